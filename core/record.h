@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Which records are signed, how they are rewritten first, and their trailers. */
+#ifndef QL_CORE_RECORD_H
+#define QL_CORE_RECORD_H
+
+#include "backend.h"
+
+#define QL_RECORD_MAX 8600U
+#define QL_TRAILER_TAG_BYTES 8
+/* " qtag=" 13 digits "." 5 digits "." 16 hex digits */
+#define QL_TRAILER_MAX 42
+
+bool ql_type_is_signed(unsigned int type);
+
+/* Rewrites text in place so that auditd finds nothing to change. Returns the new length. */
+size_t ql_record_rewrite(const struct ql_backend *backend, uint8_t *text, size_t length);
+
+/* Writes at most QL_TRAILER_MAX bytes and no NUL. Returns their number. */
+size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const struct ql_block *tag);
+
+#endif
