@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: MIT
+"""A simulated host: a kernel that signs, and an auditd that writes the log."""
+
+import random
+
+from reference.keys import Enrolment
+from reference.signer import Stream
+
+_EVENT = [
+    (
+        "SYSCALL",
+        1300,
+        "arch=c000003e syscall=257 success=yes exit=3 a0=ffffff9c a1={r:x} a2=0 a3=0 items=1 "
+        'ppid=63 pid=65 auid=1000 uid=0 gid=0 tty=(none) ses=4 comm="cat" exe="/bin/cat" key="r"',
+        'ARCH=x86_64 SYSCALL=openat AUID="user" UID="root" GID="root"',
+    ),
+    ("CWD", 1307, 'cwd="/srv/{r:x}"', ""),
+    ("PATH", 1302, 'item=0 name="/etc/{r:x}" inode=24 dev=00:02 mode=0100644', 'OUID="root"'),
+    ("PROCTITLE", 1327, "proctitle=636174002F{r:08X}", ""),
+]
+
+
+def is_seal(line: bytes) -> bool:
+    return b"): op=quicklog-seal " in line
+
+
+class Machine:
+    """Each method appends to `lines`, which have no line ends, and returns what it appended."""
+
+    def __init__(
+        self,
+        host: Enrolment,
+        rng: random.Random,
+        tags: bool = False,
+        node: str | None = None,
+        enriched: bool = True,
+    ) -> None:
+        self.host, self.rng, self.tags, self.node, self.enriched = host, rng, tags, node, enriched
+        self.lines: list[bytes] = []
+        self.next_stream = 0
+        self.clock_ms = 1_798_000_000_000
+        self._serial = self._position = 0
+        self._event_stamp = ""
+        self.stream: Stream
+
+    def stamp(self) -> str:
+        self._serial += 1
+        self.clock_ms += self.rng.randrange(2000)
+        return f"{self.clock_ms // 1000}.{self.clock_ms % 1000:03}:{self._serial}"
+
+    def write(self, name: str, text: bytes, enrichment: bytes = b"") -> bytes:
+        line = f"node={self.node} ".encode() if self.node else b""
+        line += f"type={name} msg=".encode() + text
+        self.lines.append(line + b"\x1d" + enrichment if enrichment and self.enriched else line)
+        return self.lines[-1]
+
+    def record(self, name: str, number: int, body: bytes, enrichment: bytes = b"") -> bytes:
+        text = f"audit({self.stamp()}): ".encode() + body
+        return self.write(name, self.stream.sign(number, text), enrichment)
+
+    def records(self, count: int, signed: bool = True) -> list[bytes]:
+        """The next records of a run of four-record events."""
+        for _ in range(count):
+            name, number, body, enrichment = _EVENT[self._position % len(_EVENT)]
+            if name == "SYSCALL":
+                self._event_stamp = self.stamp()
+            self._position += 1
+            text = f"audit({self._event_stamp}): {body.format(r=self.rng.getrandbits(32))}".encode()
+            self.write(
+                name, self.stream.sign(number, text) if signed else text, enrichment.encode()
+            )
+        return self.lines[len(self.lines) - count :]
+
+    def daemon(self, name: str = "DAEMON_START") -> bytes:
+        return self.write(name, f"audit({self.stamp()}): op=start ver=3.0.9 res=success".encode())
+
+    def seal(self, why: str = "full", nonce: str = "-") -> bytes:
+        return self.write("KERNEL_OTHER", self.stream.seal(self.stamp(), why, nonce))
+
+    def segments(self, count: int, size: int = 4) -> bytes:
+        """Returns the last seal."""
+        for _ in range(count):
+            self.records(size)
+            self.seal()
+        return self.lines[-1]
+
+    def start(self, segment: int = 0) -> None:
+        """Starts the next stream. It stays unopened until its first seal."""
+        self.stream = Stream.open(self.host, self.next_stream, self.rng, self.tags, segment)
+        self.next_stream += 1
+
+    def boot(self, records: int = 4) -> bytes:
+        """Returns the open seal."""
+        self.start()
+        self.records(records)
+        return self.seal("open")
