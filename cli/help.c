@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "cli/help.h"
+
+#include <string.h>
+
+#define HELP_COLUMN 22
+
+bool cli_is_help_option(const char *word)
+{
+	return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int print_option(const struct cli_option *option)
+{
+	return printf("--%s%s%s", option->name, option->argument ? " " : "",
+		      option->argument ? option->argument : "");
+}
+
+static void print_usage(const struct cli_command *command)
+{
+	bool has_optional = false;
+
+	printf("Usage: quicklog %s", command->name);
+	for (const struct cli_option *option = command->options; option && option->name; option++) {
+		has_optional |= !option->required;
+		if (option->required) {
+			putchar(' ');
+			print_option(option);
+		}
+	}
+	printf("%s%s%s\n", has_optional ? " [OPTION]..." : "", command->operands ? " " : "",
+	       command->operands ? command->operands : "");
+}
+
+static void print_option_line(const struct cli_option *option)
+{
+	int width = printf("  ");
+
+	width += print_option(option);
+	printf("%*s%s\n", width < HELP_COLUMN - 2 ? HELP_COLUMN - width : 2, "", option->help);
+}
+
+void cli_print_help(const struct cli_command *command)
+{
+	print_usage(command);
+	printf("\n%s\nOptions:\n", command->description);
+	for (const struct cli_option *option = command->options; option && option->name; option++)
+		print_option_line(option);
+	print_option_line(&(struct cli_option){ .name = "help", .help = "show this help" });
+	printf("\nExamples:\n%s\nSee quicklog-%s(1).\n", command->examples, command->name);
+}
+
+void cli_print_overview(FILE *out, const struct cli_command *const *commands, size_t count)
+{
+	fputs("Usage: quicklog COMMAND [OPTION]... [ARGUMENT]...\n"
+	      "\n"
+	      "Tamper-evident logs for Linux Audit: the kernel signs, the auditor verifies.\n"
+	      "\n"
+	      "Commands:\n",
+	      out);
+	for (size_t i = 0; i < count; i++)
+		if (commands[i])
+			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n"
+	      "Options:\n"
+	      "  --help     show this help; after a command, that command's\n"
+	      "  --version  show the version\n"
+	      "\n"
+	      "Examples:\n"
+	      "  auditor$ quicklog keygen auditor\n"
+	      "  host#    quicklog enroll auditor.pub >> hosts && quicklog open\n"
+	      "  host#    quicklog seal --nonce $NONCE\n"
+	      "  auditor$ quicklog verify --key auditor.key --hosts hosts --nonce $NONCE logs/\n"
+	      "\n"
+	      "See quicklog(1).\n",
+	      out);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Small files, read and written whole, durably, and with no copy in a library's buffer. */
+#ifndef QL_HOST_FILE_H
+#define QL_HOST_FILE_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "host/error.h"
+
+/* These five set errno when they fail. */
+
+/* Reads up to capacity bytes. Pipes work too. */
+bool ql_file_read(const char *path, void *data, size_t capacity, size_t *size);
+/* The same, as a string of less than capacity bytes. */
+bool ql_file_read_text(const char *path, char *text, size_t capacity);
+bool ql_write_all(int fd, const void *data, size_t size);
+/* Makes the name durable, by syncing the folder that holds it. */
+bool ql_sync_parent(const char *path);
+/* Writes "folder/name". */
+bool ql_path_join(char out[PATH_MAX], const char *folder, const char *name);
+
+/* Fails if path exists. The umask applies to mode, here and below. */
+bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode,
+		    struct ql_error *error);
+
+/* After a crash at any point, path has either its old content or the new. */
+bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mode,
+		     struct ql_error *error);
+
+#endif

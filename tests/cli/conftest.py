@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+"""Fixtures for the tests that run the built programs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return REPOSITORY
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The folder that holds the programs."""
+    return Path(os.environ.get("QUICKLOG_BUILD", REPOSITORY / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def quicklog(build):
+    """quicklog("verify", path, ...) runs the command and returns its CompletedProcess.
+
+    Keywords go to subprocess.run. Output is captured as text, or as bytes with text=False.
+    The command has no terminal, so it never waits for a passphrase.
+    """
+
+    def run(*arguments, text=True, **options):
+        defaults = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "timeout": 60,
+            "start_new_session": True,
+        }
+        if "input" not in options:
+            defaults["stdin"] = subprocess.DEVNULL
+        if text:
+            defaults |= {"encoding": "utf-8", "errors": "surrogateescape"}
+        command = [build / "quicklog", *(a if isinstance(a, bytes) else str(a) for a in arguments)]
+        return subprocess.run(command, check=False, **(defaults | options))
+
+    run.path = build / "quicklog"
+    return run
