@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: MIT
+"""A guest that is run as a real host would be: stock auditd, the plugin and an open stream."""
+
+import itertools
+import re
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from .auditor import Auditor, Report
+from .guest import Guest
+from .packages import unpack
+from .qemu import Machine
+
+CONTROL = "/sys/kernel/security/quicklog"
+LOG_FOLDER = "/var/log/audit"
+SYSLOG = "/var/log/messages"
+EXPORTED_SEAL = "/var/lib/quicklog/last-seal"
+WATCHED_FILE = "/srv/data/file"
+WORKLOAD_RULE = "-a always,exit -F arch=b64 -S openat -F dir=/srv/data -k workload"
+RECORDS_PER_EVENT = 4  # SYSCALL, CWD, PATH and PROCTITLE
+
+PLUGIN_CONFIGURATION = """\
+active = yes
+direction = out
+path = /usr/sbin/quicklog-plugin
+type = always
+format = string
+"""
+
+
+class AuditedHost(Guest):
+    """`settings` override Debian's auditd.conf. They and `rules` apply from the next `start`."""
+
+    def __init__(
+        self, folder: Path, machine: Machine, settings: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(folder, machine)
+        # By default auditd keeps five files, and a long run would lose its start.
+        self.settings = {"num_logs": "99", **(settings or {})}
+        self.rules = [WORKLOAD_RULE]
+        self.name = "guest"
+        self.enrolled = False
+        self.auditor = Auditor(self.folder)
+
+    def start(self, open_stream: bool = True) -> None:
+        """Boots, starts auditd, enrols the first time, opens the stream and loads the rules."""
+        self.boot()
+        self.configure()
+        self.start_auditd()
+        if open_stream:
+            if not self.enrolled:
+                self.enroll()
+            self.run("quicklog open")
+        self.run("cat >/etc/audit/audit.rules; auditctl -R /etc/audit/audit.rules", self._rules())
+
+    def stop(self) -> None:
+        """Shuts down cleanly."""
+        self.run("quicklog close")
+        self.stop_auditd()
+        self.power_off()
+
+    def _rules(self) -> bytes:
+        return "".join(f"{rule}\n" for rule in self.rules).encode()
+
+    def configure(self) -> None:
+        text = (unpack("auditd", self.machine.arch) / "etc/audit/auditd.conf").read_text()
+        for name, value in self.settings.items():
+            text = re.sub(rf"(?m)^{name} *=.*\n", "", text) + f"{name} = {value}\n"
+        self.write("/etc/audit/auditd.conf", text, 0o640)
+        if self.machine.product:
+            self.write("/etc/audit/plugins.d/quicklog.conf", PLUGIN_CONFIGURATION, 0o640)
+
+    def start_auditd(self) -> None:
+        """Returns once auditd has registered with the kernel."""
+        self.run(f"auditd || {{ tail {SYSLOG}; false; }}")
+
+    def signal_auditd(self, signal: str) -> None:
+        self.run(f"kill -{signal} $(cat /run/auditd.pid)")
+
+    def stop_auditd(self, signal: str = "TERM") -> None:
+        self.run(
+            f"pid=$(cat /run/auditd.pid); kill -{signal} $pid\n"
+            "while [ -d /proc/$pid ]; do sleep 0.05; done"
+        )
+
+    def enroll(self) -> None:
+        self.write("/tmp/auditor.pub", self.auditor.public_key.read_bytes())
+        self.auditor.trust(self.run(f"quicklog enroll --name {self.name} /tmp/auditor.pub").stdout)
+        self.enrolled = True
+
+    def workload(self, events: int) -> None:
+        """Opens the watched file that many times, shared out among all the CPUs."""
+        self.run(f"workload {WATCHED_FILE} {events}")
+
+    def start_workload(self) -> int:
+        """Opens the watched file until `stop_workload`, and returns once it has begun."""
+        process = self.spawn(f"exec workload {WATCHED_FILE}", output="/tmp/workload")
+        self.wait_for("grep -q started /tmp/workload")
+        return process
+
+    def stop_workload(self, process: int) -> int:
+        """Returns the number of events that the workload caused."""
+        self.run(f"kill {process}; while [ -d /proc/{process} ]; do sleep 0.05; done")
+        return int(self.run("tail -n 1 /tmp/workload; rm /tmp/workload").stdout)
+
+    def signer_status(self) -> dict[str, str]:
+        lines = self.read(f"{CONTROL}/status").decode().splitlines()
+        return dict(line.split("=", 1) for line in lines)
+
+    def seal(self) -> str:
+        """Asks for a seal, waits until auditd has written it, and returns its fresh nonce."""
+        nonce = secrets.token_hex(16)
+        self.run(f"quicklog seal --nonce {nonce}")
+        newest = f"{LOG_FOLDER}/audit.log.1 {LOG_FOLDER}/audit.log"
+        self.wait_for(f"tail -qc 200000 {newest} | grep -qF nonce={nonce}")
+        return nonce
+
+    def fetch_log(self) -> Path:
+        """Copies the log's files, from a running guest or from its disk, to a new folder."""
+        names = (self.folder / f"log-{number}" for number in itertools.count(1))
+        return self.fetch(LOG_FOLDER, next(name for name in names if not name.exists()))
+
+    def verify(self, *options: str | Path) -> Report:
+        """Does what an auditor does: asks for a seal, copies the log and verifies it."""
+        nonce = self.seal()
+        return self.auditor.verify(self.fetch_log(), "--nonce", nonce, *options)
