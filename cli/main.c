@@ -6,11 +6,6 @@
 #include "core/types.h"
 #include "host/secrets.h"
 
-#pragma weak cli_enroll
-#pragma weak cli_open
-#pragma weak cli_close
-#pragma weak cli_seal
-#pragma weak cli_status
 #pragma weak cli_verify
 #pragma weak cli_cat
 

@@ -87,6 +87,17 @@ bool ql_sync_parent(const char *path)
 	return close_keeping_errno(fd, fsync(fd) == 0 || errno == EINVAL);
 }
 
+bool ql_make_parent(const char *path)
+{
+	char copy[PATH_MAX];
+	const char *folder;
+
+	if (!path_fits(snprintf(copy, sizeof(copy), "%s", path)))
+		return false;
+	folder = dirname(copy);
+	return mkdir(folder, 0755) == 0 ? ql_sync_parent(folder) : errno == EEXIST;
+}
+
 static void unlink_keeping_errno(const char *path)
 {
 	int saved = errno;

@@ -8,7 +8,7 @@
 
 #include "host/error.h"
 
-/* These five set errno when they fail. */
+/* These six set errno when they fail. */
 
 /* Reads up to capacity bytes. Pipes work too. */
 bool ql_file_read(const char *path, void *data, size_t capacity, size_t *size);
@@ -17,6 +17,8 @@ bool ql_file_read_text(const char *path, char *text, size_t capacity);
 bool ql_write_all(int fd, const void *data, size_t size);
 /* Makes the name durable, by syncing the folder that holds it. */
 bool ql_sync_parent(const char *path);
+/* Makes the folder that is to hold path, durably, unless it exists. */
+bool ql_make_parent(const char *path);
 /* Writes "folder/name". */
 bool ql_path_join(char out[PATH_MAX], const char *folder, const char *name);
 

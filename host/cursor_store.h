@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a host keeps its enrolment and the cursor of its key tree. cursor_file.h is one such. */
+#ifndef QL_HOST_CURSOR_STORE_H
+#define QL_HOST_CURSOR_STORE_H
+
+#include "core/keytree.h"
+#include "host/hosts_line.h"
+#include "host/machine.h"
+
+/* The public part of what is stored. */
+struct ql_enrolment {
+	struct ql_host host;
+	struct ql_public_key auditor;
+	struct ql_machine machine;
+	uint64_t next_stream;
+};
+
+enum ql_store_content { QL_STORE_EMPTY, QL_STORE_ENROLLED, QL_STORE_UNREADABLE };
+
+/* An open store excludes every other writer. It holds no secret in memory between calls. */
+struct ql_cursor_store {
+	/* Sets error unless the result is QL_STORE_ENROLLED. */
+	enum ql_store_content (*describe)(struct ql_cursor_store *store,
+					  struct ql_enrolment *enrolment, struct ql_error *error);
+	/* Durably replaces, and erases, whatever was stored. */
+	bool (*enrol)(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+		      const struct ql_cursor *cursor, struct ql_error *error);
+	/* Hands out the next leaf, but only once no crash can bring it back. */
+	bool (*take)(struct ql_cursor_store *store, const struct ql_backend *backend,
+		     uint64_t *stream, struct ql_block *leaf, struct ql_error *error);
+	void (*close)(struct ql_cursor_store *store);
+};
+
+enum ql_store_access { QL_STORE_INSPECT, QL_STORE_ADVANCE, QL_STORE_CREATE };
+
+#endif

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+#include "host/enrol.h"
+
+#include "core/secret.h"
+#include "host/roots.h"
+#include "host/secrets.h"
+
+bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *error)
+{
+	uint8_t shared[QL_SHARED_SECRET_BYTES];
+	struct ql_key_pair trial; /* used for nothing else, so no secret */
+
+	return ql_key_generate(&trial, error) &&
+	       (ql_key_agree(&trial, auditor, shared) ||
+		ql_fail(error, "use a key that `quicklog keygen NAME` made",
+			"the auditor's public key is a weak one, which anyone could use"));
+}
+
+static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *store,
+						     const char *name,
+						     struct ql_enrolment *enrolment,
+						     struct ql_error *error)
+{
+	struct {
+		struct ql_key_pair pair;
+		struct ql_block root;
+		struct ql_cursor cursor;
+	} secret;
+	bool ok =
+		ql_key_generate(&secret.pair, error) &&
+		(ql_host_root_as_host(&secret.pair, &enrolment->auditor, name, &secret.root) ||
+		 ql_fail(error, "check the auditor's public key", "cannot derive the host's root"));
+
+	if (ok) {
+		ql_cursor_seek(&ql_backend_portable, &secret.root, 0, &secret.cursor);
+		ql_host_init(&enrolment->host, name, &secret.pair.public, &enrolment->auditor);
+		ok = store->enrol(store, enrolment, &secret.cursor, error);
+	}
+	ql_wipe(&secret, sizeof(secret));
+	return ok;
+}
+
+bool ql_enrol(struct ql_cursor_store *store, const char *name, const struct ql_public_key *auditor,
+	      struct ql_enrolment *enrolment, struct ql_error *error)
+{
+	bool ok;
+
+	*enrolment = (struct ql_enrolment){ .auditor = *auditor };
+	ql_machine_identify(&enrolment->machine);
+	ok = make_and_store(store, name, enrolment, error);
+	ql_secrets_wipe_traces();
+	return ok;
+}
+
+bool ql_enrolment_is_ours(const struct ql_enrolment *enrolment, struct ql_error *error)
+{
+	struct ql_machine machine;
+	const char *difference;
+
+	ql_machine_identify(&machine);
+	difference = ql_machine_difference(&machine, &enrolment->machine);
+	return !difference ||
+	       ql_fail(error,
+		       "two machines with one cursor look like tampering. Run `quicklog enroll --force AUDITOR.pub`, and add the new line to the hosts file",
+		       "the cursor was enrolled on another machine, as %s: %s differs",
+		       enrolment->host.name, difference);
+}

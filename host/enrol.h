@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Enrolment: a new host root, of which the host keeps only a cursor. */
+#ifndef QL_HOST_ENROL_H
+#define QL_HOST_ENROL_H
+
+#include "host/cursor_store.h"
+
+/* Overwrites what the store holds. name must be valid. Leaves no secret in memory. */
+bool ql_enrol(struct ql_cursor_store *store, const char *name, const struct ql_public_key *auditor,
+	      struct ql_enrolment *enrolment, struct ql_error *error);
+
+/* Refuses a key of small order, with which anyone could derive the root. */
+bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *error);
+
+/* False if the store was enrolled on another machine. */
+bool ql_enrolment_is_ours(const struct ql_enrolment *enrolment, struct ql_error *error);
+
+#endif

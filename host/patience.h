@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Bounded waits, on a clock that does not step. */
+#ifndef QL_HOST_PATIENCE_H
+#define QL_HOST_PATIENCE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct ql_patience {
+	uint64_t deadline_ms;
+	unsigned int pause_ms;
+};
+
+struct ql_patience ql_patience_for(uint64_t seconds);
+
+/* Sleeps a little longer at each call. False, at once, when the time is up. */
+bool ql_patience_pause(struct ql_patience *patience);
+
+#endif
