@@ -19,14 +19,7 @@ EXPORTED_SEAL = "/var/lib/quicklog/last-seal"
 WATCHED_FILE = "/srv/data/file"
 WORKLOAD_RULE = "-a always,exit -F arch=b64 -S openat -F dir=/srv/data -k workload"
 RECORDS_PER_EVENT = 4  # SYSCALL, CWD, PATH and PROCTITLE
-
-PLUGIN_CONFIGURATION = """\
-active = yes
-direction = out
-path = /usr/sbin/quicklog-plugin
-type = always
-format = string
-"""
+PATIENCE = 120  # seconds for a seal to reach the log
 
 
 class AuditedHost(Guest):
@@ -56,7 +49,7 @@ class AuditedHost(Guest):
 
     def stop(self) -> None:
         """Shuts down cleanly."""
-        self.run("quicklog close")
+        self.run(f"quicklog close --wait {PATIENCE}")
         self.stop_auditd()
         self.power_off()
 
@@ -68,8 +61,6 @@ class AuditedHost(Guest):
         for name, value in self.settings.items():
             text = re.sub(rf"(?m)^{name} *=.*\n", "", text) + f"{name} = {value}\n"
         self.write("/etc/audit/auditd.conf", text, 0o640)
-        if self.machine.product:
-            self.write("/etc/audit/plugins.d/quicklog.conf", PLUGIN_CONFIGURATION, 0o640)
 
     def start_auditd(self) -> None:
         """Returns once auditd has registered with the kernel."""
@@ -111,9 +102,7 @@ class AuditedHost(Guest):
     def seal(self) -> str:
         """Asks for a seal, waits until auditd has written it, and returns its fresh nonce."""
         nonce = secrets.token_hex(16)
-        self.run(f"quicklog seal --nonce {nonce}")
-        newest = f"{LOG_FOLDER}/audit.log.1 {LOG_FOLDER}/audit.log"
-        self.wait_for(f"tail -qc 200000 {newest} | grep -qF nonce={nonce}")
+        self.run(f"quicklog seal --nonce {nonce} --wait {PATIENCE}")
         return nonce
 
     def fetch_log(self) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from .builds import compile_program, product_folder, product_libraries
 from .packages import library_folders, output_of, unpack
-from .paths import FILES, triplet
+from .paths import FILES, REPOSITORY, triplet
 
 LOADERS = {"x86_64": "lib64/ld-linux-x86-64.so.2", "arm64": "lib/ld-linux-aarch64.so.1"}
 OWN_PROGRAMS = ("agent.c", "syslog-sink.c", "workload.c")
@@ -94,6 +94,8 @@ def write_root_image(
     if product:
         image.add_file("usr/bin/quicklog", product_folder(arch) / "quicklog")
         image.add_file("usr/sbin/quicklog-plugin", product_folder(arch) / "quicklog-plugin", 0o750)
+        plugin_settings = REPOSITORY / "auditd-plugin/quicklog.conf"
+        image.add_file("etc/audit/plugins.d/quicklog.conf", plugin_settings, 0o640)
     image.write(path)
 
 

@@ -37,6 +37,7 @@ class Machine:
     packages: tuple[str, ...] = ()  # Debian packages to unpack into the root
     programs: tuple[Path, ...] = ()  # files for /usr/bin, with the libraries that they need
     product: bool = True  # whether the root has quicklog and its plugin
+    initrd: Path | None = None  # in place of the root image; it must lead to files/agent.c
 
 
 def _kvm_works(arch: str) -> bool:
@@ -66,7 +67,7 @@ def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[s
         *("-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"),
         *_processor_options(machine),
         *("-m", str(machine.memory_mib)),
-        *("-kernel", str(machine.kernel), "-initrd", str(folder / "root.cpio")),
+        *("-kernel", str(machine.kernel), "-initrd", str(machine.initrd or folder / "root.cpio")),
         *("-append", " ".join(parameters)),
         *("-chardev", f"file,id=console,path={place}/console.log,append=on"),
         *("-serial", "chardev:console"),
