@@ -6,6 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from mock_host import CASES, MockHost
+from reference.keys import Enrolment, KeyPair
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -45,3 +48,32 @@ def quicklog(build):
 
     run.path = build / "quicklog"
     return run
+
+
+@pytest.fixture
+def host(tmp_path, quicklog):
+    """A host with no signer yet."""
+    return MockHost(tmp_path / "host", quicklog)
+
+
+@pytest.fixture(scope="session")
+def auditor():
+    return KeyPair.load(CASES / "auditor.key")
+
+
+@pytest.fixture(scope="session")
+def public_key(auditor, tmp_path_factory):
+    path = tmp_path_factory.mktemp("auditor") / "auditor.pub"
+    public = auditor.private.public_key()
+    path.write_bytes(public.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+    return path
+
+
+@pytest.fixture
+def enrolment(host, auditor, public_key):
+    """Gives `host` a signer and enrols it."""
+    host.signer()
+    done = host.run("enroll", "--name", "web01", public_key)
+    assert done.returncode == 0, done.stderr
+    host.signer()
+    return Enrolment.parse(auditor, done.stdout)
