@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cli/host_common.h"
 #include "host/escape.h"
+
+#define WATCH_SECONDS 2
 
 static bool open_unless_open(struct ql_cursor_store *store, struct ql_error *error)
 {
@@ -21,18 +25,48 @@ static bool open_unless_open(struct ql_cursor_store *store, struct ql_error *err
 	return true;
 }
 
-static int run(const struct cli_call *call)
+static bool open_once(const struct cli_call *call, struct ql_error *error)
 {
-	struct ql_error error;
-	struct ql_cursor_store *store = cli_open_store(call, QL_STORE_ADVANCE, &error);
-	bool ok = store && open_unless_open(store, &error);
+	struct ql_cursor_store *store = cli_open_store(call, QL_STORE_ADVANCE, error);
+	bool ok = store && open_unless_open(store, error);
 
 	if (store)
 		store->close(store);
-	return ok ? CLI_EXIT_OK : cli_fail(&error);
+	fflush(stdout);
+	return ok;
 }
 
-static const struct cli_option options[] = { CLI_OPTION_STATE, { 0 } };
+/* The kernel tells user space nothing when it discards a stream, so this has to ask. */
+static _Noreturn void watch(const struct cli_call *call)
+{
+	struct ql_error error, reported = { .cause = "" };
+	struct ql_signer_status signer;
+
+	for (;; sleep(WATCH_SECONDS)) {
+		if (ql_control_status(&signer, &error) &&
+		    (signer.state == QL_SIGNER_OPEN || open_once(call, &error))) {
+			reported.cause[0] = '\0';
+		} else if (strcmp(error.cause, reported.cause) != 0) {
+			reported = error;
+			cli_fail(&error);
+		}
+	}
+}
+
+static int run(const struct cli_call *call)
+{
+	struct ql_error error;
+
+	if (cli_flag(call, "watch"))
+		watch(call);
+	return open_once(call, &error) ? CLI_EXIT_OK : cli_fail(&error);
+}
+
+static const struct cli_option options[] = {
+	{ "watch", .help = "keep running, and open a stream whenever none is open" },
+	CLI_OPTION_STATE,
+	{ 0 },
+};
 
 const struct cli_command cli_open = {
 	.name = "open",

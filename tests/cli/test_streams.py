@@ -3,6 +3,7 @@
 
 import os
 import random
+import select
 import shutil
 import subprocess
 import time
@@ -54,6 +55,20 @@ def test_open_recovers_from_an_interrupted_one(host, enrolment):
     host.signer(state="opening")
     assert "interrupted" in host.run("open").stderr
     assert (host.written("discard"), opened_stream(host, enrolment)) == ("1", 0)
+
+
+def test_watch_opens_again_after_the_kernel_discards_a_stream(host, enrolment, quicklog):
+    host.signer(state="open")
+    command = [quicklog.path, "open", "--watch"]
+    with subprocess.Popen(command, env=host.env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.3)
+            host.signer()
+            assert select.select([process.stdout], [], [], 30)[0]
+            assert process.stdout.readline().startswith("opened stream 0 ")
+        finally:
+            process.kill()
 
 
 def test_a_number_is_spent_before_the_kernel_hears_it(host, enrolment):
