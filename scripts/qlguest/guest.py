@@ -63,7 +63,7 @@ class Guest:
             raise GuestError("the guest is running already")
         machine = self.machine
         inputs = (machine.arch, machine.packages, machine.programs, machine.product)
-        if machine.kernel and not machine.initrd and inputs != self._image_inputs:
+        if not machine.initrd and inputs != self._image_inputs:
             write_root_image(self.folder / "root.cpio", *inputs)
             self._image_inputs = inputs
         if not self.disk.exists():

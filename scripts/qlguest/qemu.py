@@ -24,7 +24,7 @@ class GuestError(Exception):
 class Machine:
     """What to boot. Assign `dataclasses.replace(guest.machine, ...)` to change the next boot."""
 
-    kernel: Path | None  # None boots disk.img through its own boot loader
+    kernel: Path
     arch: str = "x86_64"
     parameters: tuple[str, ...] = ()  # more kernel parameters
     audit_parameters: tuple[str, ...] = ("audit=1", "audit_backlog_limit=8192")
@@ -56,25 +56,19 @@ def _processor_options(machine: Machine) -> list[str]:
     return [*options, "-accel", accelerator, "-smp", str(machine.cpus)]
 
 
-def _kernel_options(machine: Machine, folder: Path) -> list[str]:
-    if machine.kernel is None:
-        return []
+def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[str]:
     console = "ttyS0" if machine.arch == "x86_64" else "ttyAMA0"
     # A loaded build machine can make the timer check fail, and the kernel panic.
     parameters = [f"console={console}", "panic=-1", "no_timer_check", "loglevel=5"]
     parameters += [*machine.audit_parameters, *machine.parameters]
-    initrd = machine.initrd or folder / "root.cpio"
-    return ["-kernel", str(machine.kernel), "-initrd", str(initrd), "-append", " ".join(parameters)]
-
-
-def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[str]:
     place = str(folder).replace(",", ",,")
     return [
         *("setpriv", "--pdeathsig", "KILL", f"qemu-system-{GNU_ARCH[machine.arch]}"),
         *("-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"),
         *_processor_options(machine),
         *("-m", str(machine.memory_mib)),
-        *_kernel_options(machine, folder),
+        *("-kernel", str(machine.kernel), "-initrd", str(machine.initrd or folder / "root.cpio")),
+        *("-append", " ".join(parameters)),
         *("-chardev", f"file,id=console,path={place}/console.log,append=on"),
         *("-serial", "chardev:console"),
         *("-drive", f"file={place}/disk.img,format=raw,if=none,id=disk,cache=unsafe"),
