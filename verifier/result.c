@@ -14,18 +14,12 @@ const char *ql_verdict_name(enum ql_verdict verdict)
 const char *ql_kind_name(enum ql_kind kind)
 {
 	static const char *const names[QL_KIND_COUNT] = {
-		[QL_ALTERED] = "altered",
-		[QL_INSERTED] = "inserted",
-		[QL_MISSING] = "missing",
-		[QL_REORDERED] = "reordered",
-		[QL_DUPLICATE] = "duplicate",
-		[QL_FORGED_SEAL] = "forged-seal",
-		[QL_TRUNCATED] = "truncated",
-		[QL_LOST] = "lost",
-		[QL_UNCLOSED] = "unclosed",
-		[QL_MISSING_STREAM] = "missing-stream",
-		[QL_UNSEALED] = "unsealed",
-		[QL_OPEN_START] = "open-start",
+		[QL_ALTERED] = "altered",     [QL_INSERTED] = "inserted",
+		[QL_MISSING] = "missing",     [QL_REORDERED] = "reordered",
+		[QL_DUPLICATE] = "duplicate", [QL_FORGED_SEAL] = "forged-seal",
+		[QL_TRUNCATED] = "truncated", [QL_LOST] = "lost",
+		[QL_UNCLOSED] = "unclosed",   [QL_MISSING_STREAM] = "missing-stream",
+		[QL_UNSEALED] = "unsealed",   [QL_OPEN_START] = "open-start",
 		[QL_OPEN_END] = "open-end",
 	};
 

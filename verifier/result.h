@@ -19,7 +19,7 @@
 #define QL_PROBLEMS_MAX 100U
 #define QL_TIMELINE_MAX 256U /* for each host; beyond it, neighbours merge into the worse state */
 #define QL_GAPS_MAX 256U /* for each host */
-#define QL_EXPANSION_MAX 1000U /* bytes that one compressed byte may yield, on average */
+#define QL_EXPANSION_MAX 250U /* unproven bytes that one compressed byte may yield, after 64 MiB */
 
 #define QL_NONE SIZE_MAX /* in place of an index */
 

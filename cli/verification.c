@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: MIT
+#include "cli/verification.h"
+
+#include <ctype.h>
+#include <malloc.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/secret.h"
+#include "host/file.h"
+#include "host/key_file.h"
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+#include "verifier/report/progress.h"
+#include "verifier/report/report.h"
+#include "verifier/source/files.h"
+
+#define DEFAULT_JOBS_MAX 8
+#define HEAP_KEPT_BYTES (4 << 20)
+
+const struct cli_option cli_verify_options[] = {
+	{ "key", "FILE", "the auditor's private key", .required = true },
+	{ "hosts", "FILE", "the lines that `quicklog enroll` printed", .required = true },
+	{ .name = "host", "NAME", "expect this host alone, and leave other nodes out" },
+	{ "witness", "FILE", "any text with seals that was kept off the host", .repeats = true },
+	{ .name = "nonce", "HEX", "the fresh nonce that `quicklog seal` was given" },
+	{ .name = "since", "RECEIPT", "start from an earlier audit's receipt" },
+	{ .name = "receipt", "FILE", "write a receipt, if the verdict is intact" },
+	{ .name = "accept", NULL, "write the receipt in spite of findings" },
+	{ .name = "partial", NULL, "accept an unproven start and end" },
+	{ .name = "json", NULL, "report as one JSON object" },
+	{ .name = "html", "FILE", "also write the report as one self-contained page" },
+	{ .name = "jobs", "N", "threads (default: one a CPU, at most 8)" },
+	{ 0 },
+};
+
+struct request {
+	const struct cli_call *call;
+	struct ql_verify_options options;
+	const char **witnesses;
+	char nonce[QL_NONCE_MAX + 1];
+	const char *spool_folders[5];
+	struct ql_error error;
+};
+
+static unsigned int default_jobs(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return 1;
+	return (unsigned int)QL_MIN(CPU_COUNT(&cpus), DEFAULT_JOBS_MAX);
+}
+
+static bool take_jobs(struct request *request)
+{
+	const char *text = cli_value(request->call, "jobs");
+	char *end = NULL;
+	unsigned long jobs = text ? strtoul(text, &end, 10) : default_jobs();
+
+	if (text && (!isdigit((unsigned char)*text) || *end || !jobs))
+		return ql_fail(&request->error, "give a number from 1", "--jobs %s is not valid",
+			       text);
+	request->options.jobs = (unsigned int)QL_MIN(jobs, QL_JOBS_MAX);
+	return true;
+}
+
+static bool take_nonce(struct request *request)
+{
+	const char *text = cli_value(request->call, "nonce");
+	size_t length = text ? strlen(text) : 0;
+
+	if (!text)
+		return true;
+	for (size_t i = 0; i < length && i < QL_NONCE_MAX; i++)
+		request->nonce[i] = (char)tolower((unsigned char)text[i]);
+	request->options.nonce = request->nonce;
+	if (length <= QL_NONCE_MAX && ql_nonce_is_valid(request->nonce, length))
+		return true;
+	return ql_fail(&request->error, "give the one that `quicklog seal --nonce` was given",
+		       "--nonce takes %d to %d hex digits", QL_NONCE_MIN, QL_NONCE_MAX);
+}
+
+static bool take_witnesses(struct request *request)
+{
+	struct ql_verify_options *options = &request->options;
+
+	request->witnesses = calloc(request->call->given_count + 1, sizeof(char *));
+	if (!request->witnesses)
+		return ql_fail(&request->error, NULL, "out of memory");
+	while ((request->witnesses[options->witness_count] =
+			cli_value_at(request->call, "witness", options->witness_count)))
+		options->witness_count++;
+	options->witness_paths = request->witnesses;
+	return true;
+}
+
+static void choose_spool_folders(struct request *request)
+{
+	const char *chosen = getenv("TMPDIR");
+	const char **folders = request->spool_folders;
+
+	request->options.spool_folders = folders;
+	if (chosen && *chosen) {
+		*folders = chosen;
+		return;
+	}
+	*folders++ = "/var/tmp";
+	*folders++ = "/tmp";
+	*folders = "/dev/shm";
+}
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat status;
+	bool found = strcmp(path, "-") == 0 ? !fstat(STDIN_FILENO, &status) : !stat(path, &status);
+
+	return found && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+}
+
+static bool is_a_log(const struct cli_call *call, const struct stat *output)
+{
+	struct ql_error ignored;
+	struct ql_files files;
+	struct stat status;
+	bool found = false;
+
+	for (size_t i = 0; i < call->operand_count && !found; i++) {
+		found = is_same_file(call->operands[i], output);
+		if (stat(call->operands[i], &status) || !S_ISDIR(status.st_mode) ||
+		    !ql_files_open(&files, &call->operands[i], 1, &ignored))
+			continue;
+		for (size_t j = 0; j < files.count; j++)
+			found |= is_same_file(files.items[j].path, output);
+		ql_files_close(&files);
+	}
+	return found;
+}
+
+/* A receipt may replace the one that the audit started from. Nothing else may be overwritten. */
+static bool spares_inputs(struct request *request, const char *option)
+{
+	static const char *const files[] = { "key", "hosts", "witness", "since", "receipt" };
+	const struct cli_call *call = request->call;
+	const char *path = cli_value(call, option), *other;
+	size_t kinds = strcmp(option, "receipt") == 0 ? 3 : QL_COUNT(files);
+	struct stat output;
+	bool exists = path && !stat(path, &output), clashes = exists && is_a_log(call, &output);
+
+	for (size_t kind = 0; path && kind < kinds; kind++)
+		for (size_t i = 0; (other = cli_value_at(call, files[kind], i)); i++)
+			clashes |= exists ? is_same_file(other, &output) : strcmp(other, path) == 0;
+	if (!clashes)
+		return true;
+	return ql_fail(&request->error, "choose another name",
+		       "--%s %s would overwrite a file that this run uses", option, path);
+}
+
+static bool reads_stdin_once(struct request *request)
+{
+	const struct cli_call *call = request->call;
+	size_t uses = 0;
+
+	for (size_t i = 0; i < call->operand_count; i++)
+		uses |= strcmp(call->operands[i], "-") == 0;
+	for (size_t i = 0; i < call->given_count; i++)
+		uses += strcmp(call->given[i].value, "-") == 0;
+	return uses <= 1 || ql_fail(&request->error, "save one of them to a file",
+				    "only one input can be standard input");
+}
+
+static bool take_options(struct request *request)
+{
+	const struct cli_call *call = request->call;
+	struct ql_verify_options *options = &request->options;
+
+	options->hosts_path = cli_value(call, "hosts");
+	options->host = cli_value(call, "host");
+	options->since_path = cli_value(call, "since");
+	options->receipt_path = cli_value(call, "receipt");
+	options->accept = cli_flag(call, "accept");
+	options->partial = cli_flag(call, "partial");
+	options->hash_inputs = cli_flag(call, "html");
+	options->log_paths = call->operands;
+	options->log_count = call->operand_count;
+	choose_spool_folders(request);
+	if (options->accept && !options->receipt_path)
+		return ql_fail(&request->error, "add --receipt FILE", "--accept needs --receipt");
+	return take_jobs(request) && take_nonce(request) && take_witnesses(request) &&
+	       reads_stdin_once(request) && spares_inputs(request, "receipt") &&
+	       spares_inputs(request, "html");
+}
+
+/* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */
+static void tune_process(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+#ifdef M_ARENA_MAX
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
+#endif
+}
+
+static void verify_with_key(struct request *request, struct ql_result *result)
+{
+	struct ql_progress progress;
+	struct ql_key_pair auditor;
+
+	if (!ql_private_key_load(cli_value(request->call, "key"), ql_passphrase_from_terminal, NULL,
+				 &auditor, &request->error)) {
+		ql_verify_refuse(result, QL_PROBLEM_UNREADABLE, &request->error);
+		return;
+	}
+	ql_progress_start(&progress, stderr);
+	request->options.auditor = &auditor;
+	/* A bar would be drawn through the records. */
+	if (!request->options.authentic || !isatty(STDOUT_FILENO))
+		request->options.progress = ql_progress_update;
+	request->options.progress_context = &progress;
+	ql_verify(&request->options, result);
+	ql_progress_finish(&progress);
+	ql_wipe(&auditor, sizeof(auditor));
+	request->options = (struct ql_verify_options){ 0 };
+}
+
+static void write_html(const struct cli_call *call, const char *path, struct ql_result *result)
+{
+	struct ql_error error;
+	char *page = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&page, &size);
+	bool ok = out && ql_report_html(out, result, call->argv);
+
+	if ((out && fclose(out)) || !ok)
+		ok = ql_fail(&error, NULL, "cannot write %s: out of memory", path);
+	if (!ok || !ql_file_replace(path, page, size, 0666, &error))
+		ql_ledger_error(result, QL_PROBLEM_UNREADABLE, &error);
+	free(page);
+}
+
+int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
+			 void *context)
+{
+	struct request request = {
+		.call = call,
+		.options = { .authentic = authentic, .authentic_context = context },
+	};
+	struct ql_result result;
+	enum ql_verdict verdict;
+
+	tune_process();
+	if (take_options(&request)) {
+		verify_with_key(&request, &result);
+		if (cli_flag(call, "html"))
+			write_html(call, cli_value(call, "html"), &result);
+	} else {
+		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &request.error);
+	}
+	/* Records that cat printed come before the report on them. */
+	fflush(stdout);
+	verdict = result.verdict;
+	if (!(cli_flag(call, "json") ? ql_report_json : ql_report_text)(out, &result))
+		verdict = ql_worse_verdict(verdict, QL_UNVERIFIABLE);
+	ql_result_free(&result);
+	free(request.witnesses);
+	return (int)verdict;
+}

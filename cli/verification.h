@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* What verify and cat share: their options, the run, and the reports. */
+#ifndef QL_CLI_VERIFICATION_H
+#define QL_CLI_VERIFICATION_H
+
+#include "cli/command.h"
+#include "verifier/verify.h"
+
+#define CLI_VERIFY_OPERANDS "FILE|DIR|- ..."
+
+extern const struct cli_option cli_verify_options[];
+
+/* Writes the report to out. authentic may be NULL. Returns the exit status. */
+int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
+			 void *context);
+
+#endif

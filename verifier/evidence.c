@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/evidence.h"
+
+#include <openssl/sha.h>
+#include <string.h>
+
+#include "core/text.h"
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+#include "verifier/source/reader.h"
+
+#define WINDOW_BYTES (256U << 10)
+#define JSON_ESCAPE_BYTES 6 /* \u003d */
+#define OVERLAP (QL_SEAL_MAX + JSON_ESCAPE_BYTES)
+#define STAMP_OPENING "audit("
+
+/* One file, searched through a window, because an export may be one endless line. */
+struct search {
+	struct ql_evidence *evidence;
+	struct ql_result *result;
+	struct ql_origin origin;
+	bool is_receipt;
+	bool has_text;
+	char *window;
+	size_t size;
+	size_t done; /* seals that start before this were dealt with */
+	size_t counted; /* line ends before this are in origin */
+};
+
+static uint64_t fingerprint_of(const struct ql_record *text)
+{
+	uint8_t digest[SHA256_DIGEST_LENGTH] = { 0 };
+	uint64_t fingerprint;
+
+	SHA256(text->text, text->length, digest);
+	memcpy(&fingerprint, digest, sizeof(fingerprint));
+	return fingerprint;
+}
+
+static int compare_attested(const void *left, const void *right)
+{
+	const struct ql_attested *a = left, *b = right;
+
+	if (a->segment != b->segment)
+		return a->segment < b->segment ? -1 : 1;
+	return (a->fingerprint > b->fingerprint) - (a->fingerprint < b->fingerprint);
+}
+
+static void sort_attested(struct ql_stream *stream)
+{
+	struct ql_attested *all = stream->attested;
+	size_t kept = 0;
+
+	if (stream->attested_sorted == stream->attested_count)
+		return;
+	qsort(all, stream->attested_count, sizeof(*all), compare_attested);
+	for (size_t i = 1; i < stream->attested_count; i++) {
+		if (compare_attested(&all[kept], &all[i]))
+			all[++kept] = all[i];
+		all[kept].in_witness |= all[i].in_witness;
+		all[kept].in_receipt |= all[i].in_receipt;
+	}
+	stream->attested_sorted = stream->attested_count = kept + 1;
+}
+
+/* The first sorted entry for this segment or a later one. */
+static size_t first_from(const struct ql_stream *stream, uint64_t segment)
+{
+	size_t low = 0, high = stream->attested_sorted;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (stream->attested[middle].segment < segment)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct ql_attested *find_attested(const struct ql_stream *stream,
+					 const struct ql_attested *wanted)
+{
+	if (!stream || !stream->attested_sorted)
+		return NULL;
+	return bsearch(wanted, stream->attested, stream->attested_sorted, sizeof(*wanted),
+		       compare_attested);
+}
+
+const struct ql_attested *ql_evidence_match(struct ql_stream *stream, const struct ql_claim *claim)
+{
+	struct ql_attested *match = NULL;
+
+	for (size_t i = first_from(stream, claim->seal.segment);
+	     i < stream->attested_count && stream->attested[i].segment == claim->seal.segment;
+	     i++) {
+		struct ql_attested *entry = &stream->attested[i];
+
+		if (entry->fingerprint == fingerprint_of(&claim->text)) {
+			entry->in_log = true;
+			match = entry;
+		} else {
+			entry->contradicted = true;
+		}
+	}
+	return match;
+}
+
+void ql_check_root(struct ql_keyring *keyring, struct ql_stream *stream, uint64_t segment,
+		   const char *node, const struct ql_place *place)
+{
+	if (ql_keyring_is_second_root(keyring, stream))
+		ql_ledger_finding(
+			keyring->result,
+			&(struct ql_finding){
+				.kind = QL_DUPLICATE,
+				.cause = QL_CAUSE_TWO_ROOTS,
+				.host = stream->enrolment->host,
+				.node = node,
+				.place = *place,
+				.has_position = true,
+				.position = ql_position_of(stream, segment, place->last_time),
+			});
+}
+
+static void append(struct search *search, struct ql_stream *stream, const struct ql_attested *entry)
+{
+	struct ql_attested *all =
+		ql_array_grow(stream->attested, stream->attested_count, sizeof(*all));
+	size_t count = stream->attested_count;
+
+	if (!all) {
+		ql_ledger_no_memory(search->result);
+		return;
+	}
+	stream->attested = all;
+	all[stream->attested_count++] = *entry;
+	if (stream->attested_sorted == count && (!count || all[count - 1].segment < entry->segment))
+		stream->attested_sorted++;
+	else if (count >= 2 * stream->attested_sorted)
+		sort_attested(stream);
+}
+
+/* Returns the seal's stream if it is genuine. A repeated seal costs no second check. */
+static struct ql_stream *attest(struct search *search, const struct ql_claim *claim)
+{
+	struct ql_keyring *keyring = search->evidence->keyring;
+	struct ql_stream *stream = ql_keyring_find(keyring, &claim->seal.label);
+	struct ql_attested entry = {
+		.segment = claim->seal.segment,
+		.fingerprint = fingerprint_of(&claim->text),
+		.time = ql_record_time(&claim->text),
+		.input = search->origin.input,
+		.in_witness = !search->is_receipt,
+		.in_receipt = search->is_receipt,
+	}, *known = find_attested(stream, &entry);
+	struct ql_place place = ql_place_at(&search->origin, entry.time);
+	enum ql_refusal refusal;
+
+	if (known) {
+		known->in_witness |= entry.in_witness;
+		known->in_receipt |= entry.in_receipt;
+		return stream;
+	}
+	stream = ql_authenticate(keyring, claim, &refusal);
+	if (stream) {
+		ql_check_root(keyring, stream, entry.segment, NULL, &place);
+		append(search, stream, &entry);
+	}
+	return stream;
+}
+
+static void remember_receipt(struct search *search, struct ql_stream *stream,
+			     const struct ql_claim *claim)
+{
+	struct ql_evidence *evidence = search->evidence;
+	struct ql_receipt_seal *newest;
+
+	if (!evidence->receipts)
+		evidence->receipts = calloc(search->result->host_count, sizeof(*newest));
+	if (!evidence->receipts) {
+		ql_ledger_no_memory(search->result);
+		return;
+	}
+	newest = &evidence->receipts[stream->enrolment->host];
+	if (!newest->stream || ql_compare_positions(stream, claim->seal.segment, newest->stream,
+						    newest->seal.segment) > 0)
+		*newest = (struct ql_receipt_seal){ stream, claim->seal,
+						    ql_record_time(&claim->text) };
+}
+
+static void keep_text(struct search *search, const struct ql_record *text)
+{
+	struct ql_evidence *evidence = search->evidence;
+	char **kept = ql_array_grow(evidence->kept, evidence->kept_count, sizeof(*kept));
+
+	if (kept) {
+		evidence->kept = kept;
+		kept[evidence->kept_count] = strndup((const char *)text->text, text->length);
+	}
+	if (kept && kept[evidence->kept_count])
+		evidence->kept_count++;
+	else
+		ql_ledger_no_memory(search->result);
+}
+
+/* To go on without it would quietly drop the proof that the log once reached that far. */
+static void refuse_receipt(struct search *search, const char *fault)
+{
+	struct ql_error error;
+
+	ql_error_set(&error,
+		     "use the receipt that `verify --receipt` wrote with this key and hosts file",
+		     "receipt %s: %s", search->result->inputs[search->origin.input].path, fault);
+	ql_ledger_stop(search->result, QL_PROBLEM_UNREADABLE, &error);
+}
+
+static bool is_expected(const struct search *search, const struct ql_label *label)
+{
+	const struct ql_enrolment *first =
+		ql_hosts_find(search->evidence->keyring->hosts, label->name, NULL);
+
+	return first && first->host != QL_NONE;
+}
+
+/* The text from the stamp to the mac, around the prefix at offset at. */
+static bool parse_at(const struct search *search, size_t at, struct ql_claim *claim)
+{
+	size_t reach = QL_MIN(at, QL_STAMP_MAX), room;
+	const char *prefix = search->window + at, *start = memrchr(prefix - reach, '(', reach),
+		   *mac;
+
+	if (!start || (size_t)(start + 1 - search->window) < strlen(STAMP_OPENING))
+		return false;
+	start -= strlen(STAMP_OPENING) - 1;
+	room = QL_MIN((size_t)(search->window + search->size - start), QL_SEAL_MAX);
+	mac = memmem(start, room, " mac=", strlen(" mac="));
+	if (!mac || (size_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES > room)
+		return false;
+	claim->text = (struct ql_record){ (const uint8_t *)start,
+					  (uint32_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES,
+					  QL_SEAL_TYPE };
+	return ql_seal_parse(start, claim->text.length, &claim->seal) == QL_SEAL_WELL_FORMED;
+}
+
+static void take_seal(struct search *search, size_t at)
+{
+	struct ql_input *input = &search->result->inputs[search->origin.input];
+	struct ql_claim claim;
+	bool well_formed = parse_at(search, at, &claim);
+	struct ql_stream *stream = well_formed ? attest(search, &claim) : NULL;
+
+	if (stream)
+		input->genuine_seals++;
+	if (!search->is_receipt) {
+		if (!stream && !input->ignored_seals++)
+			input->first_ignored_line = search->origin.line;
+	} else if (!stream && (!well_formed || is_expected(search, &claim.seal.label))) {
+		refuse_receipt(search, "a seal in it is damaged, or is not genuine");
+	} else {
+		keep_text(search, &claim.text);
+		if (stream)
+			remember_receipt(search, stream, &claim);
+	}
+}
+
+static void count_lines(struct search *search, size_t until)
+{
+	const char *at = search->window + search->counted, *end = search->window + until;
+
+	for (; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++)
+		search->origin.line++;
+	search->counted = until;
+}
+
+/* Some JSON writers escape "=". */
+static void unescape_equals(struct search *search)
+{
+	char *to = memchr(search->window + search->done, '\\', search->size - search->done);
+	const char *from = to, *end = search->window + search->size;
+
+	if (!to)
+		return;
+	while (from < end) {
+		bool is_escape = *from == '\\' && end - from >= JSON_ESCAPE_BYTES &&
+				 strncasecmp(from, "\\u003d", JSON_ESCAPE_BYTES) == 0;
+
+		*to++ = (char)(is_escape ? '=' : *from);
+		from += is_escape ? JSON_ESCAPE_BYTES : 1;
+	}
+	search->size = (size_t)(to - search->window);
+}
+
+static void search_window(struct search *search, bool is_last)
+{
+	size_t limit, keep;
+	const char *found;
+
+	unescape_equals(search);
+	limit = is_last ? search->size : search->size - OVERLAP;
+	while (!search->result->stopped_early &&
+	       (found = memmem(search->window + search->done, search->size - search->done,
+			       QL_SEAL_PREFIX, strlen(QL_SEAL_PREFIX))) &&
+	       found < search->window + limit) {
+		search->done = (size_t)(found - search->window);
+		count_lines(search, search->done);
+		take_seal(search, search->done++);
+	}
+	count_lines(search, limit);
+	if (is_last)
+		return;
+	keep = limit - QL_STAMP_MAX;
+	memmove(search->window, search->window + keep, search->size - keep);
+	search->size -= keep;
+	search->done = search->counted = QL_STAMP_MAX;
+}
+
+static bool has_more_than_blanks(const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (!text[i] || !strchr(" \t\r\n", text[i]))
+			return true;
+	return false;
+}
+
+static bool search_all(struct search *search, struct ql_reader *reader, struct ql_error *error)
+{
+	struct ql_input *input = &search->result->inputs[search->origin.input];
+	uint64_t text_bytes = 0;
+	bool is_last = false;
+	size_t got;
+
+	while (!is_last && !search->result->stopped_early) {
+		if (!ql_reader_read(reader, search->window + search->size,
+				    WINDOW_BYTES - search->size, &got, error))
+			return false;
+		search->size += got;
+		text_bytes += got;
+		is_last = search->size < WINDOW_BYTES;
+		search->has_text |= has_more_than_blanks(search->window, search->size);
+		if (ql_is_overexpanded(text_bytes, ql_reader_stored(reader)))
+			return ql_fail(error, "if it is no compression bomb, decompress it first",
+				       "%s expands to over %u times its size", input->path,
+				       QL_EXPANSION_MAX);
+		search_window(search, is_last);
+	}
+	input->lines =
+		search->origin.line - (!search->size || search->window[search->size - 1] == '\n');
+	return !is_last || ql_reader_describe(reader, input, error);
+}
+
+void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_role role)
+{
+	struct ql_result *result = evidence->keyring->result;
+	size_t input = ql_ledger_input(result, path, role);
+	struct search search = {
+		.evidence = evidence,
+		.result = result,
+		.origin = { .line = 1, .input = (uint32_t)input },
+		.is_receipt = role == QL_ROLE_RECEIPT,
+		.window = malloc(WINDOW_BYTES),
+	};
+	struct ql_file file = { .fd = -1 };
+	struct ql_reader *reader = NULL;
+	struct ql_error error;
+
+	if (input == QL_NONE || !search.window)
+		ql_ledger_no_memory(result);
+	else if (!ql_source_open(&file, path, &error) ||
+		 !(reader = ql_reader_open(&file, evidence->hash, &error)) ||
+		 !search_all(&search, reader, &error))
+		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+	else if (search.is_receipt && search.has_text && !evidence->kept_count)
+		refuse_receipt(&search, "it holds no seal");
+	for (struct ql_stream *stream = evidence->keyring->streams; stream; stream = stream->next)
+		sort_attested(stream);
+	ql_reader_close(reader);
+	ql_source_close(&file);
+	free(search.window);
+}
+
+void ql_evidence_free(struct ql_evidence *evidence)
+{
+	for (size_t i = 0; i < evidence->kept_count; i++)
+		free(evidence->kept[i]);
+	free(evidence->kept);
+	free(evidence->receipts);
+	*evidence = (struct ql_evidence){ 0 };
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* Seals that were kept away from the host: in witness files, and in the last audit's receipt. */
+#ifndef QL_VERIFIER_EVIDENCE_H
+#define QL_VERIFIER_EVIDENCE_H
+
+#include "verifier/scheme.h"
+
+struct ql_attested {
+	uint64_t segment;
+	uint64_t fingerprint; /* of its text */
+	ql_time time;
+	uint32_t input;
+	bool in_witness;
+	bool in_receipt;
+	bool in_log;
+	bool contradicted; /* the log has another genuine seal for its segment */
+};
+
+struct ql_receipt_seal {
+	struct ql_stream *stream; /* NULL if the receipt has no seal of this host */
+	struct ql_seal seal;
+	ql_time time;
+};
+
+struct ql_evidence {
+	struct ql_keyring *keyring;
+	bool hash;
+	struct ql_receipt_seal *receipts; /* one for each host, or NULL */
+	char **kept; /* the text of each seal in the receipt, for the next receipt */
+	size_t kept_count;
+};
+
+/* A file that cannot be used stops the run. */
+void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_role role);
+void ql_evidence_free(struct ql_evidence *evidence);
+
+/* Notes that the logs hold this genuine seal. Returns its entry, if it is attested. */
+const struct ql_attested *ql_evidence_match(struct ql_stream *stream, const struct ql_claim *claim);
+
+/* Makes a finding if the seal, which is genuine, gives its stream's number a second root. */
+void ql_check_root(struct ql_keyring *keyring, struct ql_stream *stream, uint64_t segment,
+		   const char *node, const struct ql_place *place);
+
+#endif

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/pending.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/file.h"
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+#include "verifier/source/reader.h"
+
+#define PAGE_MAX 65536U
+#define SPOOLED_PAGES_MAX (1U << 18)
+#define FILE_BLOCK 4096U
+#define LAST_BIT 63U
+
+struct ql_page {
+	uint8_t *data; /* NULL once it is in the file */
+	uint64_t offset;
+	uint32_t size, capacity;
+	uint32_t count, torn;
+};
+
+/* Before each record's text. */
+struct header {
+	struct ql_origin origin;
+	uint32_t length;
+	uint16_t type;
+};
+
+_Static_assert(sizeof(struct header) + QL_LINE_MAX <= PAGE_MAX, "a page must hold any record");
+
+static int open_unlinked(const char *folder)
+{
+	char path[PATH_MAX];
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0 || !ql_path_join(path, folder, ".quicklog-XXXXXX"))
+		return fd;
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+static bool cannot_spool(struct ql_store *store)
+{
+	ql_ledger_limit(store->result, "set TMPDIR to a writable folder with free space",
+			"cannot keep the records that wait for their seal in a temporary file: %m");
+	return false;
+}
+
+static bool open_file(struct ql_store *store)
+{
+	errno = ENOENT;
+	for (size_t i = 0; store->fd < 0 && store->folders && store->folders[i]; i++)
+		store->fd = open_unlinked(store->folders[i]);
+	if (store->fd >= 0 && !store->buffer)
+		store->buffer = malloc(PAGE_MAX);
+	return store->buffer || cannot_spool(store);
+}
+
+static uint64_t in_blocks(uint32_t size)
+{
+	return (uint64_t)(size + FILE_BLOCK - 1) / FILE_BLOCK * FILE_BLOCK;
+}
+
+static bool spool(struct ql_store *store, struct ql_page *page)
+{
+	if (store->spooled_pages == SPOOLED_PAGES_MAX) {
+		ql_ledger_limit(store->result, "verify each node's lines apart",
+				"too many records wait for a seal at once");
+		return false;
+	}
+	if (lseek(store->fd, (off_t)store->file_end, SEEK_SET) < 0 ||
+	    !ql_write_all(store->fd, page->data, page->size))
+		return cannot_spool(store);
+	free(page->data);
+	page->data = NULL;
+	page->offset = store->file_end;
+	store->file_end += in_blocks(page->size);
+	store->memory -= page->capacity;
+	store->spooled_pages++;
+	return true;
+}
+
+/* All of it, so that one busy node is not left to write tiny pages while idle ones keep theirs. */
+static bool spool_all(struct ql_store *store)
+{
+	if (!open_file(store))
+		return false;
+	for (struct ql_pending *pending = store->all; pending; pending = pending->next)
+		for (size_t i = pending->page_count; i && pending->pages[i - 1].data; i--)
+			if (!spool(store, &pending->pages[i - 1]))
+				return false;
+	return true;
+}
+
+static void release(struct ql_store *store, struct ql_page *page)
+{
+	if (page->data) {
+		free(page->data);
+		store->memory -= page->capacity;
+		return;
+	}
+	/* Where holes cannot be made, the space comes back when the file is next empty. */
+	(void)!fallocate(store->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)page->offset,
+			 (off_t)in_blocks(page->size));
+	if (!--store->spooled_pages)
+		store->file_end = 0;
+}
+
+/* A page with room for need bytes; wish is how many more are on their way. */
+static struct ql_page *make_room(struct ql_store *store, struct ql_pending *pending, size_t need,
+				 size_t wish)
+{
+	struct ql_page *page =
+		pending->page_count ? &pending->pages[pending->page_count - 1] : NULL;
+	struct ql_page larger = { 0 };
+	bool is_new;
+
+	if (store->memory > QL_PENDING_MEMORY && !spool_all(store))
+		return NULL;
+	is_new = !page || !page->data || page->size + need > PAGE_MAX;
+	if (is_new) {
+		page = ql_array_grow(pending->pages, pending->page_count, sizeof(*page));
+		if (!page)
+			goto no_memory;
+		pending->pages = page;
+		page += pending->page_count;
+		*page = larger;
+	}
+	larger.capacity = (uint32_t)QL_MIN(PAGE_MAX, 2 * (size_t)page->size + need + wish);
+	larger.data = realloc(page->data, larger.capacity);
+	if (!larger.data)
+		goto no_memory;
+	store->memory += larger.capacity - page->capacity;
+	page->data = larger.data;
+	page->capacity = larger.capacity;
+	pending->page_count += is_new;
+	return page;
+no_memory:
+	ql_ledger_no_memory(store->result);
+	return NULL;
+}
+
+void ql_pending_add(struct ql_store *store, struct ql_pending *pending,
+		    const struct ql_record *records, size_t count, struct ql_origin origin)
+{
+	struct ql_page *page =
+		pending->page_count ? &pending->pages[pending->page_count - 1] : NULL;
+	struct header header;
+
+	if (!pending->listed) {
+		pending->next = store->all;
+		store->all = pending;
+		pending->listed = true;
+	}
+	memset(&header, 0, sizeof(header));
+	header.origin = origin;
+	for (size_t i = 0; i < count; i++, header.origin.line++) {
+		size_t need = sizeof(header) + records[i].length;
+
+		if (!page || !page->data || page->size + need > page->capacity)
+			page = make_room(store, pending, need,
+					 (size_t)(records[count - 1].text - records[i].text));
+		if (!page)
+			return;
+		header.length = records[i].length;
+		header.type = records[i].type;
+		memcpy(page->data + page->size, &header, sizeof(header));
+		memcpy(page->data + page->size + sizeof(header), records[i].text, header.length);
+		page->size += (uint32_t)need;
+		page->count++;
+		page->torn += origin.torn;
+		pending->count++;
+		pending->torn += origin.torn;
+	}
+}
+
+static bool is_admitted(const struct ql_pending *pending, uint64_t torn_number)
+{
+	return pending->admitted >> QL_MIN(torn_number, LAST_BIT) & 1;
+}
+
+uint64_t ql_pending_count(const struct ql_pending *pending)
+{
+	uint64_t count = pending->count;
+
+	for (uint64_t i = 0; i < pending->torn; i++)
+		count -= !is_admitted(pending, i);
+	return count;
+}
+
+uint64_t ql_pending_surplus(const struct ql_pending *pending, uint64_t keep)
+{
+	if (pending->count <= keep ||
+	    pending->count - pending->torn < keep + pending->pages[0].count)
+		return 0;
+	return pending->pages[0].count;
+}
+
+void ql_pending_drop_surplus(struct ql_store *store, struct ql_pending *pending)
+{
+	pending->count -= pending->pages[0].count;
+	pending->torn -= pending->pages[0].torn;
+	release(store, &pending->pages[0]);
+	memmove(pending->pages, pending->pages + 1,
+		--pending->page_count * sizeof(*pending->pages));
+}
+
+void ql_pending_clear(struct ql_store *store, struct ql_pending *pending)
+{
+	for (size_t i = 0; i < pending->page_count; i++)
+		release(store, &pending->pages[i]);
+	free(pending->pages);
+	*pending = (struct ql_pending){ .next = pending->next, .listed = pending->listed };
+}
+
+void ql_store_free(struct ql_store *store)
+{
+	for (struct ql_pending *pending = store->all; pending; pending = pending->next)
+		ql_pending_clear(store, pending);
+	if (store->fd >= 0)
+		close(store->fd);
+	free(store->buffer);
+	*store = (struct ql_store){ .fd = -1 };
+}
+
+void ql_walk_start(struct ql_walk *walk, struct ql_store *store, const struct ql_pending *pending,
+		   enum ql_selection selection, uint64_t start, uint64_t end)
+{
+	memset(walk, 0, offsetof(struct ql_walk, records));
+	walk->store = store;
+	walk->pending = pending;
+	walk->selection = selection;
+	walk->skip = start;
+	walk->left = selection == QL_SELECT_LEFT_OUT && !pending->torn ? 0 : end - start;
+}
+
+static bool load(struct ql_walk *walk, const struct ql_page *page)
+{
+	const struct ql_file file = { .path = "the temporary file", .fd = walk->store->fd };
+	struct ql_error error;
+
+	walk->at = page->data ? page->data : walk->store->buffer;
+	walk->end = walk->at + page->size;
+	if (page->data ||
+	    ql_source_read_at(&file, walk->store->buffer, page->size, page->offset, &error))
+		return true;
+	ql_ledger_stop(walk->store->result, QL_PROBLEM_UNREADABLE, &error);
+	walk->left = 0;
+	return false;
+}
+
+static bool turn_page(struct ql_walk *walk)
+{
+	while (walk->next_page < walk->pending->page_count) {
+		const struct ql_page *page = &walk->pending->pages[walk->next_page++];
+		uint32_t selected = walk->selection == QL_SELECT_LEFT_OUT ? 0 : page->count;
+
+		if (page->torn || walk->skip < selected)
+			return load(walk, page);
+		walk->skip -= selected;
+	}
+	return false;
+}
+
+static bool is_selected(struct ql_walk *walk, const struct ql_origin *origin)
+{
+	bool admitted = !origin->torn || is_admitted(walk->pending, walk->torn_seen++);
+
+	return walk->selection == QL_SELECT_ALL ||
+	       admitted == (walk->selection == QL_SELECT_ADMITTED);
+}
+
+bool ql_walk_next(struct ql_walk *walk)
+{
+	struct header header;
+
+	walk->count = 0;
+	while (walk->left && walk->count < QL_VIEW_MAX) {
+		if (walk->at == walk->end && (walk->count || !turn_page(walk)))
+			break;
+		memcpy(&header, walk->at, sizeof(header));
+		walk->at += sizeof(header) + header.length;
+		if (!is_selected(walk, &header.origin))
+			continue;
+		if (walk->skip) {
+			walk->skip--;
+			continue;
+		}
+		walk->records[walk->count] =
+			(struct ql_record){ walk->at - header.length, header.length, header.type };
+		walk->origins[walk->count++] = header.origin;
+		walk->left--;
+	}
+	return walk->count;
+}
+
+void ql_walk_extent(const struct ql_walk *walk, struct ql_extent *extent)
+{
+	size_t last = walk->count - 1;
+	uint64_t before = extent->count;
+
+	for (size_t i = 0; i <= last; i++)
+		if (i == 0 || i == last || walk->origins[i].input != walk->origins[i - 1].input ||
+		    !extent->place.first_time)
+			ql_extent_add(extent, &walk->origins[i], ql_record_time(&walk->records[i]));
+	extent->count = before + walk->count;
+}

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/source/files.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "verifier/array.h"
+
+#define ATTEMPTS 50
+#define PAUSE_NS 2000000
+#define DATE_DIGITS_MIN 8
+#define SNIFFED_BYTES 4096
+
+struct names {
+	char **paths;
+	size_t count;
+	bool numbered_by_auditd;
+};
+
+static size_t without_suffix(const char *path, size_t length, const char *suffix)
+{
+	size_t size = strlen(suffix);
+
+	return length > size && memcmp(path + length - size, suffix, size) == 0 ? length - size :
+										  length;
+}
+
+static size_t without_compression(const char *path)
+{
+	static const char *const suffixes[] = { ".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4" };
+	size_t length = strlen(path);
+
+	for (size_t i = 0; i < QL_COUNT(suffixes); i++)
+		length = without_suffix(path, length, suffixes[i]);
+	return length;
+}
+
+static bool is_separator(char c)
+{
+	return c == '.' || c == '-' || c == '_';
+}
+
+/* Knows "audit.log.3", "audit.log-20260131", "audit.log.2026-01-31" and "audit-20260131.log". */
+struct ql_rotation ql_rotation_of(const char *path)
+{
+	size_t plain = without_compression(path), end = without_suffix(path, plain, ".log");
+	size_t start = end, digits = 0;
+	struct ql_rotation rotation = { 0 };
+
+	while (start && (isdigit((unsigned char)path[start - 1]) || is_separator(path[start - 1])))
+		start--;
+	while (start < end && !is_separator(path[start]))
+		start++;
+	for (size_t i = start; i < end; i++)
+		if (!is_separator(path[i]) && digits++ < 19)
+			rotation.number = rotation.number * 10 + (uint64_t)(path[i] - '0');
+	rotation.stem_length = digits ? without_suffix(path, start, ".log") : end;
+	rotation.dated = digits >= DATE_DIGITS_MIN;
+	rotation.numbered_by_auditd = !digits || (!rotation.dated && end == plain &&
+						  path[start] == '.' && start + 1 + digits == end);
+	return rotation;
+}
+
+int ql_rotation_compare(const char *a, const char *b)
+{
+	struct ql_rotation left = ql_rotation_of(a), right = ql_rotation_of(b);
+
+	if (left.dated != right.dated)
+		return left.dated ? -1 : 1;
+	if (left.dated || left.number == right.number)
+		return strcmp(a, b);
+	return left.number > right.number ? -1 : 1;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return ql_rotation_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static void free_names(struct names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		free(names->paths[i]);
+	free(names->paths);
+	*names = (struct names){ 0 };
+}
+
+/* Takes over path, which may be NULL. */
+static bool add_name(struct names *names, char *path, struct ql_error *error)
+{
+	char **paths = path ? ql_array_grow(names->paths, names->count, sizeof(*paths)) : NULL;
+
+	if (!paths) {
+		free(path);
+		return ql_fail(error, NULL, "out of memory");
+	}
+	names->paths = paths;
+	paths[names->count++] = path;
+	return true;
+}
+
+static bool has_audit_name(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+
+	return strncmp(name, "audit", 5) == 0 && strstr(name, ".log") &&
+	       ql_rotation_of(name).stem_length == 5;
+}
+
+/* One that cannot be read may be a log: taking it gets the user the reason. */
+static bool has_audit_content(const char *path)
+{
+	char text[SNIFFED_BYTES + 1];
+	struct ql_reader *reader;
+	struct ql_error error;
+	struct ql_file file;
+	struct stat status;
+	size_t size = 0, seals = 0, lines = 0;
+	bool readable;
+
+	if (strrchr(path, '/')[1] == '.' || stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	if (!ql_source_open(&file, path, &error))
+		return true;
+	reader = ql_reader_open(&file, false, &error);
+	readable = reader && ql_reader_read(reader, text, SNIFFED_BYTES, &size, &error);
+	ql_reader_close(reader);
+	ql_source_close(&file);
+	text[size] = '\0';
+	for (const char *at = text; (at = strstr(at, " msg=audit(")); at++)
+		lines++;
+	for (const char *at = text; (at = strstr(at, QL_SEAL_PREFIX)); at++)
+		seals++;
+	/* Seals alone make a witness file or a receipt. The last line may be cut before it shows. */
+	return !readable || lines > seals + (size == SNIFFED_BYTES && seals > 4);
+}
+
+static bool add_matching(struct names *names, const char *folder, bool (*wanted)(const char *),
+			 struct ql_error *error)
+{
+	const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+	DIR *listing = opendir(folder);
+	struct dirent *entry;
+	bool ok = true;
+	char *path;
+
+	if (!listing)
+		return ql_fail(error, "run as a user who may read it, or verify a copy",
+			       "cannot list %s: %m", folder);
+	while (ok && (errno = 0, entry = readdir(listing))) {
+		if (asprintf(&path, "%s%s%s", folder, slash, entry->d_name) < 0)
+			path = NULL;
+		if (!path || wanted(path))
+			ok = add_name(names, path, error);
+		else
+			free(path);
+	}
+	if (ok && errno)
+		ok = ql_fail(error, "check the disk", "cannot list %s: %m", folder);
+	closedir(listing);
+	return ok;
+}
+
+static bool add_directory(struct names *names, const char *folder, struct ql_error *error)
+{
+	size_t first = names->count;
+
+	if (!add_matching(names, folder, has_audit_name, error))
+		return false;
+	names->numbered_by_auditd = names->count > first;
+	if (names->count == first && !add_matching(names, folder, has_audit_content, error))
+		return false;
+	if (names->count == first)
+		return ql_fail(error,
+			       "name the log files themselves, or the folder that holds them",
+			       "%s holds no audit log", folder);
+	qsort(names->paths + first, names->count - first, sizeof(char *), compare_paths);
+	for (size_t i = first; i < names->count; i++)
+		names->numbered_by_auditd &= ql_rotation_of(names->paths[i]).numbered_by_auditd;
+	return true;
+}
+
+static bool list(struct names *names, const char *const *paths, size_t count,
+		 struct ql_error *error)
+{
+	struct stat status;
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < count; i++)
+		if (strcmp(paths[i], "-") != 0 && !stat(paths[i], &status) &&
+		    S_ISDIR(status.st_mode))
+			ok = add_directory(names, paths[i], error);
+		else
+			ok = add_name(names, strdup(paths[i]), error);
+	return ok;
+}
+
+static bool open_all(struct ql_files *files, const struct names *names, struct ql_error *error)
+{
+	files->items = calloc(names->count + 1, sizeof(*files->items));
+	if (!files->items)
+		return ql_fail(error, NULL, "out of memory");
+	for (; files->count < names->count; files->count++)
+		if (!ql_source_open(&files->items[files->count], names->paths[files->count], error))
+			return false;
+	return true;
+}
+
+static bool is_same_file(const struct ql_file *file, dev_t device, ino_t inode)
+{
+	return file->device == device && file->inode == inode;
+}
+
+static bool still_named_so(const struct ql_files *files, const struct names *names)
+{
+	struct stat status;
+
+	if (names->count != files->count)
+		return false;
+	for (size_t i = 0; i < files->count; i++) {
+		const struct ql_file *file = &files->items[i];
+
+		if (strcmp(file->path, names->paths[i]) != 0)
+			return false;
+		if (file->seekable && strcmp(file->path, "-") != 0 &&
+		    (stat(file->path, &status) ||
+		     !is_same_file(file, status.st_dev, status.st_ino)))
+			return false;
+	}
+	return true;
+}
+
+enum attempt { OPENED, FAILED, ROTATING };
+
+static enum attempt try_opening(struct ql_files *files, const char *const *paths, size_t count,
+				struct ql_error *error)
+{
+	struct names before = { 0 }, after = { 0 };
+	enum attempt outcome = FAILED;
+
+	if (!list(&before, paths, count, error))
+		goto out;
+	if (!open_all(files, &before, error)) {
+		outcome = errno == ENOENT ? ROTATING : FAILED;
+		goto out;
+	}
+	files->order_is_fixed = count == 1 && before.numbered_by_auditd;
+	if (!list(&after, paths, count, error))
+		goto out;
+	outcome = still_named_so(files, &after) ? OPENED : ROTATING;
+	if (outcome == ROTATING)
+		ql_error_set(error, "verify a copy of them", "the logs keep being renamed");
+out:
+	free_names(&before);
+	free_names(&after);
+	return outcome;
+}
+
+static void drop_repeats(struct ql_files *files)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < files->count; i++) {
+		struct ql_file *file = &files->items[i];
+		size_t earlier = 0;
+
+		while (earlier < kept &&
+		       !is_same_file(&files->items[earlier], file->device, file->inode))
+			earlier++;
+		if (earlier < kept)
+			ql_source_close(file);
+		else
+			files->items[kept++] = *file;
+	}
+	files->count = kept;
+}
+
+bool ql_files_open(struct ql_files *files, const char *const *paths, size_t count,
+		   struct ql_error *error)
+{
+	const struct timespec pause = { .tv_nsec = PAUSE_NS };
+	enum attempt outcome = ROTATING;
+
+	*files = (struct ql_files){ 0 };
+	for (int attempt = 0; outcome == ROTATING && attempt < ATTEMPTS; attempt++) {
+		if (attempt)
+			nanosleep(&pause, NULL);
+		outcome = try_opening(files, paths, count, error);
+		if (outcome != OPENED)
+			ql_files_close(files);
+	}
+	drop_repeats(files);
+	/* Only now: a file that was measured before its rotation would leave a hole. */
+	for (size_t i = 0; i < files->count; i++)
+		ql_source_measure(&files->items[i]);
+	return outcome == OPENED;
+}
+
+void ql_files_close(struct ql_files *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		ql_source_close(&files->items[i]);
+	free(files->items);
+	*files = (struct ql_files){ 0 };
+}

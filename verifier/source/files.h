@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens all the logs at one instant, so that a rotation under way neither hides nor repeats one. */
+#ifndef QL_VERIFIER_SOURCE_FILES_H
+#define QL_VERIFIER_SOURCE_FILES_H
+
+#include "verifier/source/reader.h"
+
+struct ql_files {
+	struct ql_file *items;
+	size_t count;
+	bool order_is_fixed; /* by auditd's numbering of one directory */
+};
+
+/* What a rotated file's name says about its age. */
+struct ql_rotation {
+	size_t stem_length; /* of the path, up to the number, date or compression suffix */
+	bool dated;
+	uint64_t number; /* 0 for the live file */
+	bool numbered_by_auditd; /* the stem alone, or with ".N" */
+};
+
+struct ql_rotation ql_rotation_of(const char *path);
+/* Oldest first, by their names alone. */
+int ql_rotation_compare(const char *a, const char *b);
+
+/* A path is a file, a directory or "-". A file that is named twice is opened once. */
+bool ql_files_open(struct ql_files *files, const char *const *paths, size_t count,
+		   struct ql_error *error);
+void ql_files_close(struct ql_files *files);
+
+#endif

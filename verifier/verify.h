@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* Verifies logs. Never exits, prints nothing, and writes only where the options say. */
+#ifndef QL_VERIFIER_VERIFY_H
+#define QL_VERIFIER_VERIFY_H
+
+#include "host/keys.h"
+#include "core/backend.h"
+#include "verifier/result.h"
+
+#define QL_JOBS_MAX 64U
+
+/* An authentic record: the very bytes that were verified, without a trailer. */
+struct ql_authentic {
+	const char *host;
+	const char *node; /* untrusted, and not signed; NULL if the line has none */
+	struct ql_record record;
+};
+
+/* Called once for each record, in the logs' order, never concurrently. False stops the run. */
+typedef bool ql_authentic_fn(void *context, const struct ql_authentic *authentic);
+
+struct ql_verify_options {
+	const struct ql_key_pair *auditor;
+	const char *hosts_path;
+	const char *host; /* this and the pointers below may be NULL */
+	const char *nonce;
+	const char *since_path;
+	const char *const *witness_paths;
+	size_t witness_count;
+	const char *const *log_paths; /* files, directories, or "-" */
+	size_t log_count;
+	bool partial;
+	bool hash_inputs;
+	unsigned int jobs; /* 1 to QL_JOBS_MAX */
+
+	const char *receipt_path; /* written if the verdict is intact, or with accept */
+	bool accept;
+	const char *const *spool_folders; /* for an unlinked file; best first, ended by NULL */
+
+	ql_progress_fn *progress;
+	void *progress_context;
+	ql_authentic_fn *authentic;
+	void *authentic_context;
+};
+
+/* Whatever goes wrong is in the result. Free it with ql_result_free(). */
+void ql_verify(const struct ql_verify_options *options, struct ql_result *result);
+
+/* The result of a run that could not start. */
+void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,
+		      const struct ql_error *error);
+
+#endif
