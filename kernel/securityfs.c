@@ -17,7 +17,7 @@ struct control_file {
 	const char *name;
 	umode_t mode;
 	const struct file_operations *fops;
-	/* Handles one written line, and leaves its reply in its place. Returns the reply's length. */
+	/* Replaces the written line with the reply, and returns the reply's length. */
 	int (*command)(char *line, size_t length);
 };
 

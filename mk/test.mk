@@ -8,13 +8,14 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 SANITIZED = $(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined WERROR=1 CFLAGS='-O1 -g'
 
-.PHONY: test-packages test-unit test-cli test-sanitized
+.PHONY: test-packages test-unit test-cli test-sanitized test-constant-time test
 
 test-packages:
 	@scripts/need-packages $(BUILD_PACKAGES) $$(sed 's/#.*//' tests/packages/*.txt)
 
 # Compared by content: a fresh clone's file is always the newer one.
-.PHONY: $(PYTHON_TOOLS)
+.PHONY: python-tools $(PYTHON_TOOLS)
+python-tools: $(PYTHON_TOOLS)
 $(PYTHON_TOOLS): | test-packages
 	@cmp -s tests/requirements.txt $@ || { python3 -m venv --clear $(VENV) && \
 		$(VENV)/bin/pip install --quiet -r tests/requirements.txt && cp tests/requirements.txt $@; }
@@ -32,3 +33,22 @@ test-cli: all $(PYTHON_TOOLS) ## the command-line tests
 
 test-sanitized: ## the CMocka tests under ASan and UBSan
 	$(SANITIZED) test-unit
+
+$(BUILD)/tests/constant_time: $(BUILD)/tests/constant_time.o $(INTERNAL)
+	$(LINK)
+
+$(BUILD)/tests/constant_time.o: | test-packages
+
+# The second run leaks on purpose, to show that the check can fail.
+test-constant-time: $(BUILD)/tests/constant_time ## no branch or address depends on a secret
+	valgrind --quiet --error-exitcode=9 $<
+	valgrind --quiet --error-exitcode=9 $< --leak 2>/dev/null; test $$? -eq 9
+
+# Other files in mk/ add theirs. They run side by side.
+TEST_SUITES += lint test-unit test-sanitized test-constant-time test-cli
+
+test: ## the linters, and the unit, command-line and quick guest tests
+	$(MAKE) python-tools
+	$(MAKE) -j$$(nproc) all
+	scripts/build-kernel
+	$(MAKE) -j$$(nproc) --output-sync=target --no-print-directory $(TEST_SUITES)
