@@ -11,7 +11,7 @@ import pytest
 from guest.forger import Forger
 from guest.key_history import NEVER, KeyHistory, words
 from guest.support import assert_intact, slow
-from guest.targets import ARM64, DEFAULT, OLDER, load_context_logger, log_from, log_from_all
+from guest.targets import ARM64, DEFAULT, OLDER, SMALL_MACHINE, load_context_logger, log_from, log_from_all
 from reference.primitives import BLOCK, leaf, update
 
 SEGMENT_SIZE = 12  # small, so that the cursor passes leaf 255 and its upper levels move too
@@ -65,7 +65,7 @@ def dumps(tmp_path):
 def start_host(new_host, target, backend, mode):
     parameters = (f"quicklog.backend={backend}", f"quicklog.segment_size={SEGMENT_SIZE}")
     parameters += ("quicklog.tick=86400", "quicklog.idle_tick=86400")
-    host = target.host(new_host, mode, parameters=parameters, memory_mib=160, disk_mib=32)
+    host = target.host(new_host, mode, parameters=parameters, **SMALL_MACHINE)
     host.start()
     return host
 

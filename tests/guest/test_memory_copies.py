@@ -9,7 +9,7 @@ import time
 import pytest
 from guest.key_history import KeyHistory, Secret, words
 from guest.support import assert_intact, authentic_lines, count_events
-from guest.targets import on_x86
+from guest.targets import SMALL_MACHINE, on_x86
 from qlguest.audited_host import CONTROL
 from reference.primitives import leaf
 
@@ -114,7 +114,7 @@ def restore_machine(host, folder, generation):
 
 @on_x86
 def test_each_fork_of_a_machine_gets_a_stream_of_its_own(new_host, target, tmp_path):
-    host = target.host(new_host, parameters=NO_TICKS, memory_mib=160, disk_mib=32)
+    host = target.host(new_host, parameters=NO_TICKS, **SMALL_MACHINE)
     with_generation(host, 1)
     host.start()
     host.workload(300)
