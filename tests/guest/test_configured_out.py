@@ -31,7 +31,11 @@ def records_of_a_session(host):
     host.power_cut()
     # The stock kernel can reorder records, and loses some as auditd starts.
     since_rule = log[log.index(b"op=add_rule") :].split(b"\n")
-    return sorted(VARYING.sub(b"", line) for line in since_rule if b"workload" in line or b"type=USER " in line)
+    return sorted(
+        VARYING.sub(b"", line)
+        for line in since_rule
+        if b"workload" in line or b"type=USER " in line
+    )
 
 
 def test_no_code_of_the_patches_remains():

@@ -11,7 +11,15 @@ import pytest
 from guest.forger import Forger
 from guest.key_history import NEVER, KeyHistory, words
 from guest.support import assert_intact, slow
-from guest.targets import ARM64, DEFAULT, OLDER, SMALL_MACHINE, load_context_logger, log_from, log_from_all
+from guest.targets import (
+    ARM64,
+    DEFAULT,
+    OLDER,
+    SMALL_MACHINE,
+    load_context_logger,
+    log_from,
+    log_from_all,
+)
 from reference.primitives import BLOCK, leaf, update
 
 SEGMENT_SIZE = 12  # small, so that the cursor passes leaf 255 and its upper levels move too

@@ -27,7 +27,8 @@ static bool edit_queue(struct sk_buff_head *queue, struct sk_buff **removed)
 	struct sk_buff *skb;
 	char *match;
 
-	skb_queue_walk(queue, skb) {
+	skb_queue_walk(queue, skb)
+	{
 		match = strnstr(nlmsg_data(nlmsg_hdr(skb)), find, skb->len - NLMSG_HDRLEN);
 		if (!match)
 			continue;

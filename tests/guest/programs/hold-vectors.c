@@ -29,8 +29,8 @@ static long open_holding(const char *path, const struct vectors *before, struct 
 			      "syscall\n1: dec %[spins]\njnz 1b\n" EACH
 			      "vmovdqu %%ymm\\n, 32*\\n(%[after])\n.endr"
 			 : "+a"(result), [spins] "+&r"(spins)
-			 : "D"((long)AT_FDCWD), "S"(path), "d"((long)O_RDONLY), [before] "r"(before),
-			   [after] "r"(after)
+			 : "D"((long)AT_FDCWD), "S"(path),
+			   "d"((long)O_RDONLY), [before] "r"(before), [after] "r"(after)
 			 : "rcx", "r11", "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4",
 			   "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12",
 			   "xmm13", "xmm14", "xmm15");
@@ -48,15 +48,15 @@ static long open_holding(const char *path, const struct vectors *before, struct 
 	register long call __asm__("x8") = SYS_openat;
 	long spins = SPINS;
 
-	__asm__ volatile(EACH "ldr q\\n, [%[before], 16*\\n]\n.endr\n"
-			      "svc 0\n1: subs %[spins], %[spins], 1\nb.ne 1b\n" EACH
-			      "str q\\n, [%[after], 16*\\n]\n.endr"
-			 : "+r"(result), [spins] "+&r"(spins)
-			 : "r"(name), "r"(flags), "r"(call), [before] "r"(before), [after] "r"(after)
-			 : "memory", "cc", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
-			   "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
-			   "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28",
-			   "v29", "v30", "v31");
+	__asm__ volatile(
+		EACH "ldr q\\n, [%[before], 16*\\n]\n.endr\n"
+		     "svc 0\n1: subs %[spins], %[spins], 1\nb.ne 1b\n" EACH
+		     "str q\\n, [%[after], 16*\\n]\n.endr"
+		: "+r"(result), [spins] "+&r"(spins)
+		: "r"(name), "r"(flags), "r"(call), [before] "r"(before), [after] "r"(after)
+		: "memory", "cc", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+		  "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
+		  "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
 	return result;
 }
 #endif
