@@ -27,8 +27,7 @@ static bool edit_queue(struct sk_buff_head *queue, struct sk_buff **removed)
 	struct sk_buff *skb;
 	char *match;
 
-	skb_queue_walk(queue, skb)
-	{
+	for (skb = skb_peek(queue); skb; skb = skb_peek_next(skb, queue)) {
 		match = strnstr(nlmsg_data(nlmsg_hdr(skb)), find, skb->len - NLMSG_HDRLEN);
 		if (!match)
 			continue;
