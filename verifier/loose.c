@@ -33,9 +33,13 @@ static void settle_one(struct ql_judge *judge, struct ql_node *node, const struc
 	struct ql_trailer trailer;
 
 	if (origin->form == QL_FORM_PLAIN && ql_trailer_parse(record, &trailer) &&
-	    ql_loose_is_authentic(judge, node, next, &trailer))
-		return;
-	ql_extent_add(origin->torn ? &torn : &node->loose, origin, ql_record_time(record));
+	    ql_loose_is_authentic(judge, node, next, &trailer)) {
+ql_neighbours_add(&node->neighbours, record, 1);
+return;
+}
+	if (!origin->torn)
+node->loose_shared_stamps += ql_neighbours_share_stamp(&node->neighbours, record);
+ql_extent_add(origin->torn ? &torn : &node->loose, origin, ql_record_time(record));
 	ql_node_uncovered(judge, node, QL_UNCOVERED_TORN_LINE, &torn);
 }
 
@@ -43,7 +47,7 @@ void ql_loose_settle(struct ql_judge *judge, struct ql_node *node, const struct 
 		     enum ql_selection selection, uint64_t count)
 {
 	struct ql_walk *walk = &judge->walk;
-	bool one_by_one = node->tags || node->pending.torn || (next && next->segment);
+	bool one_by_one = node->seal.stream || node->neighbours.count || node->pending.torn;
 
 	ql_walk_start(walk, &judge->store, &node->pending, selection, 0, count);
 	while (ql_walk_next(walk)) {
@@ -57,7 +61,15 @@ void ql_loose_settle(struct ql_judge *judge, struct ql_node *node, const struct 
 void ql_loose_list(struct ql_judge *judge, struct ql_node *node, size_t host,
 		   enum ql_uncovered_reason reason)
 {
-	ql_node_uncovered(judge, node, reason, &node->loose);
+	struct ql_uncovered *listed = ql_node_uncovered(judge, node, reason, &node->loose);
+
+/* Inside a stream, the events at both ends were split by the seals that are now absent. */
+if (node->loose_shared_stamps && reason != QL_UNCOVERED_SEAL_ABSENT) {
+node->shared_stamps += node->loose_shared_stamps;
+if (listed)
+listed->shares_stamp = true;
+}
+node->loose_shared_stamps = 0;
 	if (host != QL_NONE)
 		ql_continuity_uncovered(judge->continuity, host, &node->loose);
 	node->loose.count = 0;

@@ -9,11 +9,13 @@
 #include "verifier/array.h"
 #include "verifier/ledger.h"
 #include "verifier/source/audit.h"
+#include "verifier/source/ausearch.h"
 #include "verifier/source/splitter.h"
 
 #ifndef QL_CHUNK_BYTES
 #define QL_CHUNK_BYTES (1U << 20)
 #endif
+#define PAGE_BYTES 4096
 #define STACK_BYTES (1U << 20)
 #define LOCKED_STACK_BYTES (64U << 10)
 #define PROGRESS_INTERVAL_MS 100
@@ -134,7 +136,8 @@ static void start_input(struct pipeline *pipeline, const struct chunk *chunk)
 	pipeline->audit.input = origin.input;
 	pipeline->audit.lines = pipeline->text_bytes = 0;
 	pipeline->verified_before = result->verified;
-	if (ql_is_ausearch_display(chunk->text, chunk->size)) {
+	pipeline->judge->has_ausearch_marks |= ql_has_ausearch_marks(chunk->text, chunk->size);
+if (ql_is_ausearch_display(chunk->text, chunk->size)) {
 		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_INTERPRETED,
 								.place = ql_place_at(&origin, 0) });
 		result->stopped_early = true;
@@ -271,7 +274,8 @@ static void free_job(struct job *job)
 static bool init_job(struct job *job, struct pipeline *pipeline)
 {
 	job->pipeline = pipeline;
-	job->chunk.text = malloc(QL_CHUNK_BYTES);
+	/* The kernel's copy is three times slower on some CPUs unless both ends are aligned alike. */
+	job->chunk.text = aligned_alloc(PAGE_BYTES, QL_CHUNK_BYTES);
 	job->batch = ql_batch_new(QL_CHUNK_BYTES);
 	ql_secrets_lock(&job->prover, sizeof(job->prover));
 	return job->chunk.text && job->batch;

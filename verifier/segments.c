@@ -117,6 +117,7 @@ static void count_sound(struct hearing *hearing, uint32_t index, const struct ql
 
 	ql_node_authentic(hearing->judge, hearing->node, seal->stream, seal->segment, index,
 			  records, count, hearing->segment.claim->seal.tags);
+ql_neighbours_add(&hearing->node->neighbours, records, count);
 }
 
 static void count_last_n(struct hearing *hearing)
@@ -124,12 +125,14 @@ static void count_last_n(struct hearing *hearing)
 	uint32_t count = hearing->segment.claim->seal.records, index = 1;
 	struct ql_walk *walk;
 
-	if (!hearing->judge->options->authentic) {
-		count_sound(hearing, 1, NULL, count);
-		return;
-	}
-	for (walk = walk_last(hearing, count); ql_walk_next(walk); index += (uint32_t)walk->count)
-		count_sound(hearing, index, walk->records, walk->count);
+	/* Unless they are to be handed out, only the last few need to be read again. */
+if (!hearing->judge->options->authentic && count > QL_NEIGHBOURS) {
+ql_node_authentic(hearing->judge, hearing->node, hearing->segment.seal.stream, hearing->segment.seal.segment, 1, NULL, count - QL_NEIGHBOURS, false);
+index += count - QL_NEIGHBOURS;
+count = QL_NEIGHBOURS;
+}
+for (walk = walk_last(hearing, count); ql_walk_next(walk); index += (uint32_t)walk->count)
+count_sound(hearing, index, walk->records, walk->count);
 }
 
 static size_t host_of(const struct ql_sighting *seal)
@@ -193,6 +196,14 @@ static bool is_cut_at_start(struct hearing *hearing, uint64_t found, uint64_t le
 	       (!hearing->node->seal.stream || found + left_behind >= expected);
 }
 
+static void meet_next_neighbours(struct hearing *hearing)
+{
+struct ql_walk *walk = walk_last(hearing, hearing->segment.claim->seal.records);
+
+if (ql_walk_next(walk))
+ql_neighbours_add(&hearing->node->neighbours, walk->records, QL_MIN(walk->count, QL_NEIGHBOURS));
+}
+
 static void settle_lead(struct hearing *hearing, uint64_t count)
 {
 	const struct ql_sighting *before = &hearing->node->seal, *seal = &hearing->segment.seal;
@@ -251,14 +262,16 @@ static void judge_pending(struct hearing *hearing, uint64_t left_behind)
 		open_case.start = open_case.end - QL_MIN(open_case.end, fields->records);
 		if (fields->tags && !open_case.last_n_are_sound)
 			ql_damage_find_start(&open_case);
-		settle_lead(hearing, open_case.start);
+		if (open_case.start && open_case.last_n_are_sound)
+meet_next_neighbours(hearing);
+settle_lead(hearing, open_case.start);
 	}
 	if (!open_case.last_n_are_sound ||
 	    open_case.shed + open_case.end - open_case.start != fields->records)
 		ql_damage_assess(&open_case);
 	if (open_case.last_n_are_sound)
 		count_last_n(hearing);
-	node->loose.count = 0;
+	node->loose.count = node->loose_shared_stamps = 0;
 }
 
 static void conclude(struct hearing *hearing)
@@ -277,6 +290,7 @@ static void conclude(struct hearing *hearing)
 	node->shed = 0;
 	node->seal = *seal;
 	node->tags = fields->tags;
+ql_neighbours_seal(&node->neighbours, fields->why == QL_WHY_FULL);
 	judge->result->seals++;
 	judge->result->inputs[seal->place.input].genuine_seals++;
 }

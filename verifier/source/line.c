@@ -134,20 +134,3 @@ size_t ql_line_continuation(const struct ql_record *record, uint8_t out[QL_CONTI
 	out[length++] = '}';
 	return length;
 }
-
-bool ql_is_ausearch_display(const uint8_t *text, size_t size)
-{
-	struct ql_scanner scanner = scanner_of(text, QL_MIN(size, 512));
-	bool ruled = ql_scan_string(&scanner, "----\n") || ql_scan_string(&scanner, "----\r\n");
-	struct ql_line line = { 0 };
-
-	if (ruled && ql_scan_string(&scanner, "time->"))
-		return true;
-	if (!split(&scanner, &line) || !ql_scan_string(&scanner, "audit("))
-		return false;
-	/* A date, a space, and the time of day. */
-	if (ql_scan_until(&scanner, ' ') > 12 || ql_scan_until(&scanner, ':') != 3)
-		return false;
-	ql_scan_until(&scanner, ')');
-	return ql_scan_string(&scanner, ") :");
-}

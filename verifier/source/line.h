@@ -46,7 +46,4 @@ bool ql_type_is_ordinary(uint16_t type);
  */
 size_t ql_line_continuation(const struct ql_record *record, uint8_t out[QL_CONTINUATION_MAX]);
 
-/* Whether text starts as the output of ausearch does without --raw. */
-bool ql_is_ausearch_display(const uint8_t *text, size_t size);
-
 #endif
