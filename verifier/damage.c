@@ -37,8 +37,8 @@ struct study {
 	uint64_t unchecked, authentic;
 	bool has_nul;
 	bool has_wrong_extra;
-uint64_t events[EVENTS_KEPT]; /* the latest first */
-bool events_interleave;
+	uint64_t events[EVENTS_KEPT]; /* the latest first */
+	bool events_interleave;
 	struct mark *marks;
 	size_t mark_count;
 	bool *present; /* by index */
@@ -149,14 +149,14 @@ static void mark_record(struct study *study, const struct ql_record *record,
 
 static void follow_events(struct study *study, const struct ql_record *record)
 {
-uint64_t event = ql_event_of(record), *events = study->events;
+	uint64_t event = ql_event_of(record), *events = study->events;
 
-if (event == events[0])
-return;
-for (size_t i = 1; i < EVENTS_KEPT; i++)
-study->events_interleave |= event == events[i];
-memmove(events + 1, events, (EVENTS_KEPT - 1) * sizeof(*events));
-events[0] = event;
+	if (event == events[0])
+		return;
+	for (size_t i = 1; i < EVENTS_KEPT; i++)
+		study->events_interleave |= event == events[i];
+	memmove(events + 1, events, (EVENTS_KEPT - 1) * sizeof(*events));
+	events[0] = event;
 }
 
 static void survey(struct study *study)
@@ -169,7 +169,7 @@ static void survey(struct study *study)
 		ql_walk_extent(walk, &study->extent);
 		for (size_t i = 0; i < walk->count; i++) {
 			study->has_nul |= walk->origins[i].has_nul;
-follow_events(study, &walk->records[i]);
+			follow_events(study, &walk->records[i]);
 			if (study->marks)
 				mark_record(study, &walk->records[i], &walk->origins[i]);
 			else
@@ -376,7 +376,7 @@ static void file_pile(struct study *study, enum pile pile)
 	finding->record_count = names->record_count;
 	finding->records_left_out = names->records_left_out;
 	damage->has_wrong_trailer = pile == ALTERED || (pile == EXTRA && study->has_wrong_extra);
-finding->stamps_are_grouped = !study->events_interleave && !damage->has_wrong_trailer;
+	finding->stamps_are_grouped = !study->events_interleave && !damage->has_wrong_trailer;
 }
 
 static void count_records(struct study *study)

@@ -122,7 +122,8 @@ static bool raise_forged(struct ql_judge *judge, struct ql_node *node)
 	return raise_problem(judge, node, &node->forged.lines, problem);
 }
 
-static void conclude_unsealed(struct ql_judge *judge, struct ql_node *node)
+static void conclude_unsealed(struct ql_judge *judge, struct ql_node *node,
+			      const struct ql_extent *malformed)
 {
 	struct ql_extent records;
 	bool explained;
@@ -132,6 +133,13 @@ static void conclude_unsealed(struct ql_judge *judge, struct ql_node *node)
 	ql_loose_list(judge, node, QL_NONE, QL_UNCOVERED_NO_SEALS);
 	explained = raise_remarks(judge, node);
 	explained |= raise_forged(judge, node);
+	/* One alone is what a power cut leaves. */
+	if (!explained && malformed->count > 1)
+		explained = raise_problem(
+			judge, node, malformed,
+			(struct ql_problem){
+				.kind = QL_PROBLEM_UNREADABLE,
+				.text = "every seal is malformed, as if an editor or a log shipper had padded, wrapped or cut the lines; verify the files that auditd wrote" });
 	if (!explained && node->has_records && !judge->result->stopped_early)
 		raise_problem(judge, node, &records,
 			      (struct ql_problem){ .kind = QL_PROBLEM_UNSIGNED });
@@ -163,6 +171,7 @@ void ql_nodes_conclude(struct ql_judge *judge)
 
 	for (size_t i = 0; i < judge->node_count; i++) {
 		struct ql_node *node = judge->nodes[i];
+		struct ql_extent malformed = node->malformed;
 
 		if (is_left_out(judge, node)) {
 			result->nodes_left_out++;
@@ -174,7 +183,7 @@ void ql_nodes_conclude(struct ql_judge *judge)
 			ql_loose_end(judge, node, QL_UNCOVERED_AFTER_END);
 			raise_remarks(judge, node);
 		} else {
-			conclude_unsealed(judge, node);
+			conclude_unsealed(judge, node, &malformed);
 		}
 		result->uncovered += node->uncovered;
 		result->shared_stamps += node->shared_stamps;

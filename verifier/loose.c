@@ -34,12 +34,12 @@ static void settle_one(struct ql_judge *judge, struct ql_node *node, const struc
 
 	if (origin->form == QL_FORM_PLAIN && ql_trailer_parse(record, &trailer) &&
 	    ql_loose_is_authentic(judge, node, next, &trailer)) {
-ql_neighbours_add(&node->neighbours, record, 1);
-return;
-}
+		ql_neighbours_add(&node->neighbours, record, 1);
+		return;
+	}
 	if (!origin->torn)
-node->loose_shared_stamps += ql_neighbours_share_stamp(&node->neighbours, record);
-ql_extent_add(origin->torn ? &torn : &node->loose, origin, ql_record_time(record));
+		node->loose_shared_stamps += ql_neighbours_share_stamp(&node->neighbours, record);
+	ql_extent_add(origin->torn ? &torn : &node->loose, origin, ql_record_time(record));
 	ql_node_uncovered(judge, node, QL_UNCOVERED_TORN_LINE, &torn);
 }
 
@@ -63,13 +63,13 @@ void ql_loose_list(struct ql_judge *judge, struct ql_node *node, size_t host,
 {
 	struct ql_uncovered *listed = ql_node_uncovered(judge, node, reason, &node->loose);
 
-/* Inside a stream, the events at both ends were split by the seals that are now absent. */
-if (node->loose_shared_stamps && reason != QL_UNCOVERED_SEAL_ABSENT) {
-node->shared_stamps += node->loose_shared_stamps;
-if (listed)
-listed->shares_stamp = true;
-}
-node->loose_shared_stamps = 0;
+	/* Inside a stream, the events at both ends were split by the seals that are now absent. */
+	if (node->loose_shared_stamps && reason != QL_UNCOVERED_SEAL_ABSENT) {
+		node->shared_stamps += node->loose_shared_stamps;
+		if (listed)
+			listed->shares_stamp = true;
+	}
+	node->loose_shared_stamps = 0;
 	if (host != QL_NONE)
 		ql_continuity_uncovered(judge->continuity, host, &node->loose);
 	node->loose.count = 0;

@@ -23,8 +23,8 @@ struct ql_node {
 	uint64_t shed; /* records since that seal which had to leave pending */
 	struct ql_extent loose; /* no longer pending, not authentic, and not yet listed */
 	uint64_t loose_shared_stamps;
-struct ql_neighbours neighbours;
-uint64_t lines;
+	struct ql_neighbours neighbours;
+	uint64_t lines;
 	uint64_t uncovered; /* counts once the node is known to be checked */
 	uint64_t shared_stamps;
 	bool has_records;
@@ -50,7 +50,7 @@ struct ql_judge {
 	struct ql_node **nodes; /* in the order of their first lines */
 	size_t node_count;
 	void *nodes_by_name;
-bool has_ausearch_marks;
+	bool has_ausearch_marks;
 };
 
 /* An empty name is the node of lines without one. NULL once the run has stopped. */

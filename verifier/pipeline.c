@@ -132,15 +132,20 @@ static void start_input(struct pipeline *pipeline, const struct chunk *chunk)
 	struct ql_result *result = pipeline->judge->result;
 	struct ql_origin origin = { .input = (uint32_t)(pipeline->first_input + chunk->file),
 				    .line = 1 };
+	struct ql_error error;
 
 	pipeline->audit.input = origin.input;
 	pipeline->audit.lines = pipeline->text_bytes = 0;
 	pipeline->verified_before = result->verified;
 	pipeline->judge->has_ausearch_marks |= ql_has_ausearch_marks(chunk->text, chunk->size);
-if (ql_is_ausearch_display(chunk->text, chunk->size)) {
+	if (ql_is_ausearch_display(chunk->text, chunk->size)) {
 		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_INTERPRETED,
 								.place = ql_place_at(&origin, 0) });
 		result->stopped_early = true;
+	} else if (ql_has_bare_cr_lines(chunk->text, chunk->size)) {
+		ql_error_set(&error, "verify the original, or convert it with tr '\\r' '\\n'",
+			     "the lines of %s end in CR alone", result->inputs[origin.input].path);
+		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
 	}
 }
 

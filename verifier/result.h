@@ -96,7 +96,7 @@ enum ql_cause {
 	/* duplicate */
 	QL_CAUSE_SEGMENT_TWICE,
 	QL_CAUSE_TWO_ROOTS, /* the place may be in a witness or receipt */
-/* forged-seal. f: seals */
+	/* forged-seal. f: seals */
 	QL_CAUSE_MALFORMED_SEAL,
 	QL_CAUSE_UNKNOWN_HOST, /* text: the name:id that it claims */
 	QL_CAUSE_BAD_ROOT,
@@ -105,7 +105,7 @@ enum ql_cause {
 	QL_CAUSE_NO_ANSWER, /* to the nonce; no `other` */
 	QL_CAUSE_WITNESS_SEAL_ABSENT, /* f: such seals. text: the witness's path */
 	QL_CAUSE_RECEIPT_SEAL_ABSENT,
-QL_CAUSE_TWO_SEALS, /* the log has another genuine seal for that segment */
+	QL_CAUSE_TWO_SEALS, /* the log has another genuine seal for that segment */
 	/* lost */
 	QL_CAUSE_DROPPED, /* e, f: the counter before and after */
 	/* unclosed: `position` is the stream's last seal, `other` the next stream's first */

@@ -117,7 +117,7 @@ static void count_sound(struct hearing *hearing, uint32_t index, const struct ql
 
 	ql_node_authentic(hearing->judge, hearing->node, seal->stream, seal->segment, index,
 			  records, count, hearing->segment.claim->seal.tags);
-ql_neighbours_add(&hearing->node->neighbours, records, count);
+	ql_neighbours_add(&hearing->node->neighbours, records, count);
 }
 
 static void count_last_n(struct hearing *hearing)
@@ -126,13 +126,15 @@ static void count_last_n(struct hearing *hearing)
 	struct ql_walk *walk;
 
 	/* Unless they are to be handed out, only the last few need to be read again. */
-if (!hearing->judge->options->authentic && count > QL_NEIGHBOURS) {
-ql_node_authentic(hearing->judge, hearing->node, hearing->segment.seal.stream, hearing->segment.seal.segment, 1, NULL, count - QL_NEIGHBOURS, false);
-index += count - QL_NEIGHBOURS;
-count = QL_NEIGHBOURS;
-}
-for (walk = walk_last(hearing, count); ql_walk_next(walk); index += (uint32_t)walk->count)
-count_sound(hearing, index, walk->records, walk->count);
+	if (!hearing->judge->options->authentic && count > QL_NEIGHBOURS) {
+		ql_node_authentic(hearing->judge, hearing->node, hearing->segment.seal.stream,
+				  hearing->segment.seal.segment, 1, NULL, count - QL_NEIGHBOURS,
+				  false);
+		index += count - QL_NEIGHBOURS;
+		count = QL_NEIGHBOURS;
+	}
+	for (walk = walk_last(hearing, count); ql_walk_next(walk); index += (uint32_t)walk->count)
+		count_sound(hearing, index, walk->records, walk->count);
 }
 
 static size_t host_of(const struct ql_sighting *seal)
@@ -198,10 +200,11 @@ static bool is_cut_at_start(struct hearing *hearing, uint64_t found, uint64_t le
 
 static void meet_next_neighbours(struct hearing *hearing)
 {
-struct ql_walk *walk = walk_last(hearing, hearing->segment.claim->seal.records);
+	struct ql_walk *walk = walk_last(hearing, hearing->segment.claim->seal.records);
 
-if (ql_walk_next(walk))
-ql_neighbours_add(&hearing->node->neighbours, walk->records, QL_MIN(walk->count, QL_NEIGHBOURS));
+	if (ql_walk_next(walk))
+		ql_neighbours_add(&hearing->node->neighbours, walk->records,
+				  QL_MIN(walk->count, QL_NEIGHBOURS));
 }
 
 static void settle_lead(struct hearing *hearing, uint64_t count)
@@ -263,8 +266,8 @@ static void judge_pending(struct hearing *hearing, uint64_t left_behind)
 		if (fields->tags && !open_case.last_n_are_sound)
 			ql_damage_find_start(&open_case);
 		if (open_case.start && open_case.last_n_are_sound)
-meet_next_neighbours(hearing);
-settle_lead(hearing, open_case.start);
+			meet_next_neighbours(hearing);
+		settle_lead(hearing, open_case.start);
 	}
 	if (!open_case.last_n_are_sound ||
 	    open_case.shed + open_case.end - open_case.start != fields->records)
@@ -290,7 +293,7 @@ static void conclude(struct hearing *hearing)
 	node->shed = 0;
 	node->seal = *seal;
 	node->tags = fields->tags;
-ql_neighbours_seal(&node->neighbours, fields->why == QL_WHY_FULL);
+	ql_neighbours_seal(&node->neighbours, fields->why == QL_WHY_FULL);
 	judge->result->seals++;
 	judge->result->inputs[seal->place.input].genuine_seals++;
 }

@@ -134,7 +134,7 @@ static void check_logs(struct run *run)
 	ql_nodes_conclude(&run->judge);
 	ql_continuity_finish(&run->continuity);
 	ql_proofs_conclude(&run->continuity);
-ql_ausearch_conclude(run->result, run->judge.has_ausearch_marks);
+	ql_ausearch_conclude(run->result, run->judge.has_ausearch_marks);
 }
 
 /* A run that saw no genuine seal, or not all of them, has nothing to accept. */

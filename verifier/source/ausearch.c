@@ -24,7 +24,8 @@ bool ql_is_ausearch_display(const uint8_t *text, size_t size)
 	    !ql_scan_string(&scanner, " msg=audit("))
 		return false;
 	/* A date, a space, and the time of day. */
-	if (ql_scan_until(&scanner, ' ') > DATE_MAX || ql_scan_until(&scanner, ':') != strlen(" 23"))
+	if (ql_scan_until(&scanner, ' ') > DATE_MAX ||
+	    ql_scan_until(&scanner, ':') != strlen(" 23"))
 		return false;
 	ql_scan_until(&scanner, ')');
 	return ql_scan_string(&scanner, ") :");
@@ -43,8 +44,8 @@ void ql_ausearch_conclude(struct ql_result *result, bool has_marks)
 		seen[result->findings[i].cause] |= result->findings[i].stamps_are_grouped;
 		any |= result->findings[i].stamps_are_grouped;
 	}
-	result->from_ausearch =
-		(has_marks && any) || (seen[QL_CAUSE_EXTRA_RECORDS] && seen[QL_CAUSE_FEWER_RECORDS]);
+	result->from_ausearch = (has_marks && any) ||
+				(seen[QL_CAUSE_EXTRA_RECORDS] && seen[QL_CAUSE_FEWER_RECORDS]);
 	for (size_t i = 0; i < result->finding_count; i++)
 		result->findings[i].stamps_are_grouped &= result->from_ausearch;
 }

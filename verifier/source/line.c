@@ -134,3 +134,9 @@ size_t ql_line_continuation(const struct ql_record *record, uint8_t out[QL_CONTI
 	out[length++] = '}';
 	return length;
 }
+
+bool ql_has_bare_cr_lines(const uint8_t *text, size_t size)
+{
+	return !memchr(text, '\n', size) && (memmem(text, size, "\rtype=", strlen("\rtype=")) ||
+					     memmem(text, size, "\rnode=", strlen("\rnode=")));
+}

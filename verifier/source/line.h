@@ -46,4 +46,7 @@ bool ql_type_is_ordinary(uint16_t type);
  */
 size_t ql_line_continuation(const struct ql_record *record, uint8_t out[QL_CONTINUATION_MAX]);
 
+/* Whether text, the start of an input, has CR where its line ends should be. */
+bool ql_has_bare_cr_lines(const uint8_t *text, size_t size);
+
 #endif
