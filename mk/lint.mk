@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 # Also works in an export that has no .git.
-project_files = $(shell find . \( -name .git -o -name $(BUILD) -o -name build -o -name cases \) -prune -o \
+project_files = $(shell find . \( -name .git -o -name build -o -name cases \) -prune -o \
 	-type f \( $(1) \) -printf '%P\n' | sort)
 C_FILES = $(call project_files,-name '*.[ch]')
 KERNEL_FILES := kernel/% tests/guest/module/% bench/module/%
@@ -10,7 +10,6 @@ scripts_for = $(shell grep -lE '^\#! ?/(usr/)?bin/(env )?($(1))\b' $(call projec
 SHELL_FILES = $(call scripts_for,sh|bash) $(call project_files,-name '*.sh' -o -name '*.bash')
 PYTHON_SCRIPTS = $(call scripts_for,python3)
 PYTHON_SOURCE = $(filter-out tests/%,$(call project_files,-name '*.py') $(PYTHON_SCRIPTS))
-TIDIED = $(USER_C_FILES:%.c=$(BUILD)/lint/%.tidy)
 
 LINTS := lint-format lint-compiler lint-tidy lint-shell lint-python lint-kernel
 .PHONY: lint $(LINTS)
@@ -25,10 +24,10 @@ lint-compiler:
 	$(MAKE) --silent BUILD=$(BUILD)/lint WERROR=1 $(USER_C_FILES:%.c=$(BUILD)/lint/%.o)
 
 lint-tidy: lint-compiler
-	$(MAKE) --silent $(TIDIED)
+	$(MAKE) --silent BUILD=$(BUILD)/lint WERROR=1 $(USER_C_FILES:%.c=$(BUILD)/lint/%.tidy)
 
 # The object stands for the source and all of its headers.
-$(BUILD)/lint/%.tidy: $(BUILD)/lint/%.o .clang-tidy
+$(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 	@clang-tidy --quiet $*.c -- $(QL_CPPFLAGS) -std=c11 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
