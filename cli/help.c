@@ -59,8 +59,7 @@ void cli_print_overview(FILE *out, const struct cli_command *const *commands, si
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < count; i++)
-		if (commands[i])
-			fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n"
 	      "Options:\n"
 	      "  --help     show this help; after a command, that command's\n"

@@ -6,9 +6,6 @@
 #include "core/types.h"
 #include "host/secrets.h"
 
-#pragma weak cli_verify
-#pragma weak cli_cat
-
 static const struct cli_command *const commands[] = {
 	&cli_keygen, &cli_enroll, &cli_open,   &cli_close,
 	&cli_seal,   &cli_status, &cli_verify, &cli_cat,
@@ -17,7 +14,7 @@ static const struct cli_command *const commands[] = {
 static const struct cli_command *find_command(const char *name)
 {
 	for (size_t i = 0; i < QL_COUNT(commands); i++)
-		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
 	return NULL;
 }

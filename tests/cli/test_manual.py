@@ -22,13 +22,15 @@ def listed_options(help_text):
 
 def documented_options(page):
     text = section(page.read_text().replace("\\-", "-"), ".SH OPTIONS", "\n.SH")
+    if "Those of\n.BR quicklog-verify" in text:
+        return documented_options(page.with_name("quicklog-verify.1"))
     return set(re.findall(rf"\.TP\n\.BI? ({OPTION})", text))
 
 
 @pytest.fixture(scope="module")
 def helps(quicklog):
     names = re.findall(r"(?m)^  (\w+)", section(quicklog("--help").stdout, "Commands:", "Options:"))
-    assert {"keygen", "enroll", "open", "close", "seal", "status"} <= set(names)
+    assert {"keygen", "enroll", "open", "close", "seal", "status", "verify", "cat"} <= set(names)
     return {name: quicklog(name, "--help").stdout for name in names}
 
 
