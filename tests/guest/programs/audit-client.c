@@ -54,11 +54,22 @@ static void request(int type, size_t size)
 	close(audit);
 }
 
+static void audit_terminals(void)
+{
+	const struct audit_tty_status on = { .enabled = 1, .log_passwd = 1 };
+
+	memcpy(packet.text, &on, sizeof(on));
+	request(AUDIT_TTY_SET, sizeof(on));
+}
+
 /* message TYPE...: logs standard input as a user message of each type. */
 static void send_messages(char **types)
 {
-	size_t size = read_input(packet.text, sizeof(packet.text) - 1);
+	size_t size;
 
+	audit_terminals(); /* or the kernel refuses USER_TTY */
+	memset(packet.text, 0, sizeof(packet.text));
+	size = read_input(packet.text, sizeof(packet.text) - 1);
 	for (; *types; types++)
 		request((int)strtol(*types, NULL, 10), size + 1);
 }
@@ -77,13 +88,11 @@ static void connect_to_path(void)
 /* type: types standard input into an audited terminal, and reads it back. */
 static void type_into_terminal(void)
 {
-	const struct audit_tty_status on = { .enabled = 1, .log_passwd = 1 };
 	struct termios raw = { 0 };
 	int keyboard, terminal;
 	char key;
 
-	memcpy(packet.text, &on, sizeof(on));
-	request(AUDIT_TTY_SET, sizeof(on));
+	audit_terminals();
 	cfmakeraw(&raw);
 	if (openpty(&keyboard, &terminal, NULL, &raw, NULL))
 		err(1, "openpty");

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: MIT
+"""The plugin, as stock auditd runs it."""
+
+import re
+
+from guest.support import assert_intact
+from qlguest.audited_host import EXPORTED_SEAL, SYSLOG
+
+SEAL = re.compile(rb"audit\([0-9.:]+\): op=quicklog-seal .* mac=[0-9a-f]{32}")
+
+
+def wait_for_export(host):
+    nonce = host.seal()
+    host.wait_for(f"grep -q {nonce} {EXPORTED_SEAL} && grep -q {nonce} {SYSLOG}", timeout=60)
+
+
+def test_every_seal_reaches_the_file_and_syslog(new_host, mode):
+    host = new_host(mode=mode, parameters=("quicklog.segment_size=100",))
+    host.start()
+    host.workload(200)
+    host.signal_auditd("HUP")
+    host.wait_for("grep -q DAEMON_CONFIG /var/log/audit/audit.log")
+    host.signal_auditd("USR1")
+    host.workload(200)
+    wait_for_export(host)
+
+    witnesses = {name: host.folder / name for name in ("file", "syslog")}
+    witnesses["file"].write_bytes(host.read(EXPORTED_SEAL))
+    witnesses["syslog"].write_bytes(host.read(SYSLOG))
+    log = host.fetch_log()
+    logged = SEAL.findall((log / "audit.log.1").read_bytes() + (log / "audit.log").read_bytes())
+    exported = SEAL.findall(witnesses["syslog"].read_bytes())
+    assert len(exported) > 16
+    assert exported == logged[: len(exported)]
+    assert SEAL.fullmatch(witnesses["file"].read_bytes().rstrip(b"\n"))
+    for witness in witnesses.values():
+        assert_intact(host.auditor.verify(log, "--witness", witness))
+
+    (log / "audit.log").unlink()
+    for witness in witnesses.values():
+        report = host.auditor.verify(log, "--witness", witness)
+        assert (report.verdict, report.kinds) == ("tampered", {"truncated"})
+
+
+def test_it_ends_with_auditd_and_returns_with_it(new_host):
+    host = new_host()
+    host.start()
+    for signal in ("TERM", "KILL"):
+        host.run("pidof quicklog-plugin")
+        host.stop_auditd(signal)
+        host.wait_for("! pidof quicklog-plugin", timeout=60)
+        host.start_auditd()
+        wait_for_export(host)
+
+
+def test_an_exported_seal_survives_a_power_cut(new_host):
+    """Otherwise a witness would accuse a host that only lost power."""
+    host = new_host(settings={"flush": "none"})
+    host.start()
+    # From here on, only the plugin's sync puts the log on the disk.
+    host.run("mount -o remount,commit=600 /var; echo 0 >/proc/sys/vm/dirty_writeback_centisecs")
+    host.start_workload()
+    host.wait_for(f"grep -q ' seg=[4-9] ' {SYSLOG}")
+    witness = host.folder / "witness"
+    witness.write_bytes(host.read(SYSLOG))
+    host.power_cut()
+
+    report = host.auditor.verify(host.fetch_log(), "--witness", witness)
+    assert_intact(report)
+    assert report.verified >= 4 * 1024
