@@ -24,6 +24,16 @@ def is_seal(line: bytes) -> bool:
     return b"): op=quicklog-seal " in line
 
 
+def joined(lines: list[bytes]) -> bytes:
+    return b"".join(line + b"\n" for line in lines)
+
+
+def edited(line: bytes) -> bytes:
+    """The line with one signed byte changed: the first digit of its stamp's milliseconds."""
+    at = line.index(b".", line.index(b"audit(")) + 1
+    return line[:at] + bytes([line[at] ^ 1]) + line[at + 1 :]
+
+
 class Machine:
     """Each method appends to `lines`, which have no line ends, and returns what it appended."""
 
@@ -88,6 +98,13 @@ class Machine:
         """Starts the next stream. It stays unopened until its first seal."""
         self.stream = Stream.open(self.host, self.next_stream, self.rng, self.tags, segment)
         self.next_stream += 1
+
+    def shut_down(self, late_records: int = 0) -> bytes:
+        """Returns the close seal. Later records are signed by a stream that is never opened."""
+        seal = self.seal("close")
+        self.stream = Stream(self.rng.randbytes(16), "", self.tags)
+        self.records(late_records)
+        return seal
 
     def boot(self, records: int = 4) -> bytes:
         """Returns the open seal."""

@@ -85,7 +85,7 @@ static const struct {
 	unsigned int accidents;
 	const char *next_step;
 } by_cause[QL_CAUSE_COUNT] = {
-	[QL_CAUSE_SUM] = { BY(CRASH_HOLE) | BY(FULL_DISK) | BY(REWRITTEN_IN_TRANSIT),
+	[QL_CAUSE_SUM] = { BY_LOSS | BY(REWRITTEN_IN_TRANSIT),
 			   "Trust no record in these lines. " COMPARE_COPIES },
 	[QL_CAUSE_TRAILER] = { BY(CRASH_HOLE) | BY(FULL_DISK) | BY(REWRITTEN_IN_TRANSIT),
 			       "Do not trust the named records. " COMPARE_COPIES },

@@ -194,7 +194,7 @@ const char *ql_describe_problem(struct ql_phrase *phrase, const struct ql_proble
 		[QL_PROBLEM_UNKNOWN_TYPE] =
 			"Unknown record type $t: the type's number is signed, and this machine's libaudit does not know it.",
 		[QL_PROBLEM_INTERPRETED] =
-			"This is interpreted output (ausearch -i). It rewrites stamps and fields, so the signed bytes are gone.",
+			"This is ausearch's output for people. It adds and regroups lines, and interpreted (-i) it rewrites stamps and fields, so the signed bytes are gone.",
 	};
 	const char *sentence = sentences[problem->kind];
 	const struct ql_position no_seal = { 0 };

@@ -39,7 +39,8 @@ static const char style[] =
 	".authentic{background:var(--good)}"
 	".damaged{background:repeating-linear-gradient(90deg,var(--bad) 0 6px,#7d0b14 6px 8px)}"
 	".unproven{background:repeating-linear-gradient(135deg,#e3b341 0 4px,#f8e9bd 4px 8px)}\n"
-	"@media(max-width:36rem){dl{display:block}dt{margin-top:.4rem}}\n";
+	"@media(max-width:36rem){dl,tr,td{display:block}dt{margin-top:.4rem}th{display:none}"
+	"td{border:0;padding:0}tr{border-bottom:1px solid var(--rule);padding:.3rem 0}}\n";
 
 static void write_as_text(FILE *out, const char *text)
 {

@@ -5,12 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
-
 from reference import primitives
 from reference.keys import Enrolment, KeyPair
 from reference.signer import Stream
 
-TESTS = Path(__file__).parent.parent
+TESTS = Path(__file__).parents[2]
 S = bytes(range(16))
 
 
