@@ -14,7 +14,7 @@ from qlguest import build_kernel, build_modules
 MODULES = Path(__file__).parent / "module"
 # Quick to dump. With Debian's settings, auditd would find such a disk too full to log to.
 SMALL_MACHINE = {
-    "memory_mib": 160,
+    "memory_mib": 288,
     "disk_mib": 32,
     "settings": {"space_left": "2", "admin_space_left": "1"},
 }

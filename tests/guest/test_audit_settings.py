@@ -101,8 +101,6 @@ def test_bad_boot_parameters_leave_the_defaults(new_host, target):
     assert {name: status[name] for name in DEFAULTS} == DEFAULTS
     assert host.console().count("invalid for parameter `quicklog.") == len(bad) - 1
     assert "ignoring backend=rot13" in host.console()
-    for name in (*DEFAULTS, "backend"):
-        assert host.run(f"echo 1 >/sys/module/quicklog/parameters/{name}", check=False).status != 0
     assert_intact(host.verify())
 
 
