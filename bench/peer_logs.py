@@ -87,7 +87,7 @@ def journal(folder: Path, records: list[bytes]) -> Command:
     header = rf"(?s)Compatible flags: SEALED.*Entry objects: {len(records)}\n"
     Command([journalctl, "--header", "--file=sealed.journal"], header, environment).run(folder)
     key = (folder / "journal.key").read_text().strip()
-    verify = [journalctl, "--verify", f"--verify-key={key}", "--file=sealed.journal"]
+    verify = [str(journalctl), "--verify", f"--verify-key={key}", "--file=sealed.journal"]
     return Command(verify, r"PASS.*\n=> Validated from", environment)
 
 
@@ -98,7 +98,7 @@ def secure_log(folder: Path, records: list[bytes]) -> Command:
     environment["LD_LIBRARY_PATH"] += "".join(f":{path}" for path in modules)
 
     def command(name: str, arguments: str, must_print: str = "", status: int = 0) -> Command:
-        words = [_program("syslog-ng-mod-slog", name), *arguments.split()]
+        words: list[str | Path] = [_program("syslog-ng-mod-slog", name), *arguments.split()]
         return Command(words, must_print, environment, status)
 
     (folder / "slog.plain").write_bytes(b"".join(record + b"\n" for record in records))

@@ -14,7 +14,7 @@ static: $(BUILD)/static/quicklog ## build/static/quicklog, which needs no librar
 static-packages:
 	@scripts/need-packages $(STATIC_PACKAGES)
 
-# The linker warns of name look-ups and dlopen in OpenSSL, which quicklog never reaches.
+# The linker warns of name look-ups and dlopen in the libraries, which quicklog never reaches.
 $(BUILD)/static/quicklog: $(call objects,cli) $(INTERNAL) | static-packages
 	@mkdir -p $(@D)
 	$(LINK) -static-pie -s $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))

@@ -106,7 +106,7 @@ static void write_advice(struct page *page, const struct ql_finding *finding)
 	struct ql_advice advice = ql_advise(finding);
 
 	for (size_t i = 0; i < advice.count; i++)
-		field(page, i ? "or" : "Innocent if", advice.explanations[i]->text);
+		field(page, i ? "\u2003or" : "Innocent if", advice.explanations[i]->text);
 	field(page, "Next step", advice.next_step);
 }
 

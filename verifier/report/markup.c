@@ -78,11 +78,22 @@ void ql_markup_head(FILE *out, const char *title)
 	fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n", style);
 }
 
-static uint64_t duration(const struct ql_span *span)
+/* An unproven span lasts until the next begins: the time between two boots belongs to it. */
+static ql_time end_of(const struct ql_host_result *host, size_t index)
 {
-	return span->first_time && span->last_time > span->first_time ?
-		       span->last_time - span->first_time :
-		       0;
+	const struct ql_span *span = &host->timeline[index];
+
+	if (span->state == QL_SPAN_UNPROVEN && index + 1 < host->span_count &&
+	    span[1].first_time > span->last_time)
+		return span[1].first_time;
+	return span->last_time;
+}
+
+static uint64_t duration(const struct ql_host_result *host, size_t index)
+{
+	ql_time start = host->timeline[index].first_time, end = end_of(host, index);
+
+	return start && end > start ? end - start : 0;
 }
 
 /* Clocks step, so spans stand in the log's order, and only their widths come from the stamps. */
@@ -92,17 +103,17 @@ static void write_spans(FILE *out, const struct ql_host_result *host)
 	uint64_t longest = 1;
 
 	for (size_t i = 0; i < host->span_count; i++)
-		if (duration(&host->timeline[i]) > longest)
-			longest = duration(&host->timeline[i]);
+		if (duration(host, i) > longest)
+			longest = duration(host, i);
 	for (size_t i = 0; i < host->span_count; i++) {
 		const struct ql_span *span = &host->timeline[i];
 
 		ql_say(ql_phrase_reset(&phrase), "%s: ", ql_span_names[span->state]);
 		ql_say_count(&phrase, span->records, "record");
 		ql_say(&phrase, ", ");
-		ql_say_times(&phrase, span->first_time, span->last_time);
+		ql_say_times(&phrase, span->first_time, end_of(host, i));
 		fprintf(out, "<i style=\"flex-grow:%u\"",
-			(unsigned int)(10 + duration(span) * 1000 / longest));
+			(unsigned int)(10 + duration(host, i) * 1000 / longest));
 		ql_markup(out, " class=\"$\" role=\"img\" title=\"$\"></i>\n",
 			  ql_span_names[span->state], phrase.text);
 	}

@@ -33,6 +33,14 @@ static bool has_open_edge(const struct ql_result *result)
 	return false;
 }
 
+static bool has_accepted_loss(const struct ql_result *result)
+{
+	for (size_t i = 0; i < result->finding_count; i++)
+		if (result->findings[i].waiver == QL_WAIVED_BY_RECEIPT)
+			return true;
+	return false;
+}
+
 const char *ql_describe_verdict(struct ql_phrase *phrase, const struct ql_result *result)
 {
 	ql_say(phrase, "%s", ql_verdict_name(result->verdict));
@@ -49,6 +57,8 @@ static const char *meaning(const struct ql_result *result)
 	case QL_INTACT:
 		if (has_open_edge(result))
 			return "The sealed records are authentic and in order. --partial accepts a start or end that is not proven: records could have been cut there.";
+		if (has_accepted_loss(result))
+			return "From the receipt to the proven end, every record is authentic and in order, and none is missing. The findings below precede the receipt.";
 		return "From the proven start to the proven end, every record is authentic and in order, and none is missing.";
 	case QL_TAMPERED:
 		return "The log is not what the kernel signed.";

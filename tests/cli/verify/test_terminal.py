@@ -93,6 +93,13 @@ def test_an_excerpt_is_not_called_proven(desk, host):
     assert (text.count(", not proven"), text.count("accepted by --partial")) == (2, 2)
 
 
+def test_a_loss_before_the_receipt_is_not_called_whole(desk, host):
+    last = host.boot()
+    text = desk.run("verify", log=host.lines, witness=[last], since=last).stdout.decode()
+    assert text.splitlines()[1].startswith("From the receipt to the proven end")
+    assert "unclosed (accepted with the receipt)" in text
+
+
 def test_colour_only_where_it_is_wanted(desk, host):
     arguments = desk.arguments(log=[edited(host.lines[0]), *host.lines[1:]])
     status, coloured = Terminal(desk, arguments).finish()
