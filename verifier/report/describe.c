@@ -183,7 +183,7 @@ const char *ql_describe_problem(struct ql_phrase *phrase, const struct ql_proble
 {
 	static const char *const sentences[QL_PROBLEM_KIND_COUNT] = {
 		[QL_PROBLEM_EMPTY] = "The log is empty: it holds no record.",
-		[QL_PROBLEM_UNSIGNED] = "The log is unsigned: it holds no seal.",
+		[QL_PROBLEM_UNSIGNED] = "The log is unsigned: it holds no well-formed seal.",
 		[QL_PROBLEM_WRONG_KEY] =
 			"Wrong key: $t was enrolled for auditor id $a, but this key's id is $b.",
 		[QL_PROBLEM_HOST_NOT_ENROLLED] =
