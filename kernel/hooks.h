@@ -6,7 +6,7 @@
 #include <linux/skbuff.h>
 #include <linux/wait.h>
 
-#if IS_ENABLED(CONFIG_QUICKLOG)
+#if defined(CONFIG_QUICKLOG) || defined(MODULE)
 
 void quicklog_init(struct sk_buff_head *queue, struct sk_buff_head *held, wait_queue_head_t *wait);
 bool quicklog_sign_and_queue(struct sk_buff *skb, gfp_t gfp);

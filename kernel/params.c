@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Boot parameters. They are read-only afterwards, so root cannot loosen them. */
+/* Boot parameters. Root cannot change them afterwards, and the status file shows them. */
 #include "quicklog.h"
 
 #include <linux/cache.h>
@@ -8,6 +8,8 @@
 #define TICK_MAX (24 * 60 * 60)
 
 struct quicklog_params quicklog_params __ro_after_init = {
+	/* A module can lose a record now and then; with tags, that costs no other. */
+	.tags = QUICKLOG_IS_MODULE,
 	.segment_size = 1024,
 	.tick = 10,
 	.idle_tick = 10 * 60,
@@ -23,18 +25,17 @@ static int set_tick(const char *value, const struct kernel_param *param)
 	return param_set_uint_minmax(value, param, 1, TICK_MAX);
 }
 
-module_param_named(tags, quicklog_params.tags, bool, 0444);
+module_param_named(tags, quicklog_params.tags, bool, 0);
 MODULE_PARM_DESC(tags, "append its own tag to each record");
 
-module_param_call(segment_size, set_segment_size, param_get_uint, &quicklog_params.segment_size,
-		  0444);
+module_param_call(segment_size, set_segment_size, param_get_uint, &quicklog_params.segment_size, 0);
 MODULE_PARM_DESC(segment_size, "records after which a segment is sealed (1-65536)");
 
-module_param_call(tick, set_tick, param_get_uint, &quicklog_params.tick, 0444);
+module_param_call(tick, set_tick, param_get_uint, &quicklog_params.tick, 0);
 MODULE_PARM_DESC(tick, "seconds from a segment's first record to its seal (1-86400)");
 
-module_param_call(idle_tick, set_tick, param_get_uint, &quicklog_params.idle_tick, 0444);
+module_param_call(idle_tick, set_tick, param_get_uint, &quicklog_params.idle_tick, 0);
 MODULE_PARM_DESC(idle_tick, "seconds after which an empty segment is sealed (1-86400)");
 
-module_param_string(backend, quicklog_params.backend, sizeof(quicklog_params.backend), 0444);
+module_param_string(backend, quicklog_params.backend, sizeof(quicklog_params.backend), 0);
 MODULE_PARM_DESC(backend, "vaes, aesni, armv8 or portable; by default the fastest that works");

@@ -49,3 +49,10 @@ void __init quicklog_power_init(void)
 	register_random_vmfork_notifier(&vm_fork_notifier);
 	register_reboot_notifier(&reboot_notifier);
 }
+
+void quicklog_power_exit(void)
+{
+	unregister_reboot_notifier(&reboot_notifier);
+	unregister_random_vmfork_notifier(&vm_fork_notifier);
+	unregister_pm_notifier(&power_notifier);
+}

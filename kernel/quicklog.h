@@ -12,6 +12,9 @@
 #include "core/signer.h"
 #include "hooks.h"
 
+/* The same signer also builds as an out-of-tree module, which has no delivery fixes to rely on. */
+#define QUICKLOG_IS_MODULE __is_defined(MODULE)
+
 /* params.c */
 
 struct quicklog_params {
@@ -71,6 +74,7 @@ struct quicklog_status {
 };
 
 void quicklog_stream_init(const struct quicklog_audit *audit);
+void quicklog_stream_exit(void);
 void quicklog_get_status(struct quicklog_status *status);
 int quicklog_take_root(struct ql_block *root);
 int quicklog_discard_unopened(void);
@@ -86,9 +90,11 @@ int quicklog_close(char *text);
 /* power.c */
 
 void quicklog_power_init(void);
+void quicklog_power_exit(void);
 
 /* securityfs.c */
 
 int quicklog_securityfs_init(void);
+void quicklog_securityfs_exit(void);
 
 #endif

@@ -58,7 +58,7 @@ static int status_show(struct seq_file *out, void *unused)
 		return -EPERM;
 	quicklog_get_status(&status);
 	seq_printf(out, "version=1\nprovider=%s\nstate=%s\nbackend=%s\n",
-		   THIS_MODULE ? "module" : "builtin",
+		   QUICKLOG_IS_MODULE ? "module" : "builtin",
 		   status.enabled ? states[status.phase] : "disabled",
 		   status.enabled ? quicklog_backend->name : "none");
 	seq_printf(out, "tags=%d\nsegment_size=%u\ntick=%u\nidle_tick=%u\n", params->tags,
@@ -197,7 +197,7 @@ static const struct control_file control_files[] = {
 static struct dentry *directory;
 static struct dentry *entries[ARRAY_SIZE(control_files)];
 
-static void remove_files(void)
+void quicklog_securityfs_exit(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
 		securityfs_remove(entries[i]);
@@ -215,7 +215,7 @@ int __init quicklog_securityfs_init(void)
 		entries[i] = securityfs_create_file(control->name, control->mode, directory,
 						    (void *)control, control->fops);
 		if (IS_ERR(entries[i])) {
-			remove_files();
+			quicklog_securityfs_exit();
 			return PTR_ERR(entries[i]);
 		}
 	}

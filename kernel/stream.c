@@ -51,6 +51,16 @@ static __always_inline void leave(struct section *section, void (*wipe_traces)(v
 	quicklog_simd_end(section->backend);
 }
 
+/* The module checks these numbers on delivery. 0 is left for what did not pass here. */
+static void queue_in_order(struct sk_buff *skb)
+{
+	static u32 sequence;
+
+	if (QUICKLOG_IS_MODULE)
+		skb->mark = ++sequence ?: ++sequence;
+	__skb_queue_tail(audit.queue, skb);
+}
+
 static void arm_tick(unsigned int seconds)
 {
 	mod_timer(&tick_timer, jiffies + (unsigned long)seconds * HZ);
@@ -97,7 +107,7 @@ static noinline size_t queue_seal(const struct ql_backend *backend,
 	quicklog_set_text_length(buffer->seal, length);
 	if (copy)
 		memcpy(copy, text, length);
-	__skb_queue_tail(audit.queue, buffer->seal);
+	queue_in_order(buffer->seal);
 	__skb_queue_tail(audit.queue, buffer->eoe);
 	*buffer = (struct quicklog_seal_buffer){};
 
@@ -155,7 +165,7 @@ static bool sign_and_queue(const struct ql_backend *backend, struct sk_buff *skb
 		signed_portable += portable;
 	}
 	quicklog_set_text_length(skb, record->length + max(trailer, 0));
-	__skb_queue_tail(audit.queue, skb);
+	queue_in_order(skb);
 
 	if (signer.phase == QL_PHASE_OPEN) {
 		if (unlikely(signer.records == 1))
@@ -366,4 +376,11 @@ void __init quicklog_stream_init(const struct quicklog_audit *parts)
 	audit = *parts;
 	pr_info("signing audit records with the %s back end, tags=%d\n", quicklog_backend->name,
 		quicklog_params.tags);
+}
+
+/* No record may arrive any more. */
+void quicklog_stream_exit(void)
+{
+	quicklog_suspend_signing();
+	del_timer_sync(&tick_timer);
 }

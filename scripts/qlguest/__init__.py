@@ -22,6 +22,7 @@ from .auditor import Auditor, Report
 from .builds import build_kernel, build_modules, compile_program, product_folder
 from .guest import Guest, Result
 from .qemu import GuestError, Machine
+from .stock import build_stock_modules, signer_module, signing_modules, stock_drivers, stock_kernel
 
 __all__ = [
     "AuditedHost",
@@ -33,6 +34,11 @@ __all__ = [
     "Result",
     "build_kernel",
     "build_modules",
+    "build_stock_modules",
     "compile_program",
     "product_folder",
+    "signer_module",
+    "signing_modules",
+    "stock_drivers",
+    "stock_kernel",
 ]

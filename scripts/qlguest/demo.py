@@ -14,6 +14,7 @@ from .auditor import Auditor
 from .builds import build_kernel
 from .paths import BUILD
 from .qemu import GuestError, Machine
+from .stock import signing_modules, stock_kernel
 
 RULES = [
     "-a always,exit -F arch=b64 -S execve -k programs",
@@ -111,13 +112,22 @@ def suggest_commands(auditor: Auditor, folder: Path, nonce: str) -> None:
         print(f"\n# {comment}\n{for_shell(command)}")
 
 
+def choose_machine(kernel: str) -> Machine:
+    if kernel == "patched":
+        step("Build Linux 6.12 with QuickLog (slow only the first time)")
+        return Machine(build_kernel())
+    if kernel == "stock":
+        step("Fetch Debian's own Linux 6.1, and build QuickLog's module for it")
+        return Machine(stock_kernel("6.1"), modules=signing_modules("6.1"))
+    sys.exit(f"demo: there is no KERNEL={kernel}. Choose patched or stock.")
+
+
 def main() -> None:
     folder = BUILD / "demo"
     shutil.rmtree(folder, ignore_errors=True)
-    step("Build Linux 6.12 with QuickLog (slow only the first time)")
-    kernel = build_kernel()
-    print(kernel)
-    with AuditedHost(folder, Machine(kernel), SETTINGS) as host:
+    machine = choose_machine(sys.argv[1])
+    print(machine.kernel)
+    with AuditedHost(folder, machine, SETTINGS) as host:
         nonce = record_a_log(host)
     host.disk.unlink()
 

@@ -62,7 +62,13 @@ class Guest:
         if self.running:
             raise GuestError("the guest is running already")
         machine = self.machine
-        inputs = (machine.arch, machine.packages, machine.programs, machine.product)
+        inputs = (
+            machine.arch,
+            machine.packages,
+            machine.programs,
+            machine.modules,
+            machine.product,
+        )
         if not machine.initrd and inputs != self._image_inputs:
             write_root_image(self.folder / "root.cpio", *inputs)
             self._image_inputs = inputs

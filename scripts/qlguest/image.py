@@ -79,7 +79,12 @@ class RootImage:
 
 
 def write_root_image(
-    path: Path, arch: str, packages: Iterable[str], programs: Iterable[Path], product: bool
+    path: Path,
+    arch: str,
+    packages: Iterable[str],
+    programs: Iterable[Path],
+    modules: Iterable[Path],
+    product: bool,
 ) -> None:
     names = ["busybox-static", "auditd", *packages]
     image = RootImage(arch, library_folders(names, arch) + product_libraries(arch))
@@ -91,6 +96,8 @@ def write_root_image(
     own = [compile_program(FILES / source, arch) for source in OWN_PROGRAMS]
     for program in (*own, *programs):
         image.add_file(f"usr/bin/{program.name}", program)
+    for number, module in enumerate(modules):
+        image.add_file(f"lib/boot-modules/{number:02}/{module.name}", module, 0o644)
     if product:
         image.add_file("usr/bin/quicklog", product_folder(arch) / "quicklog")
         image.add_file("usr/sbin/quicklog-plugin", product_folder(arch) / "quicklog-plugin", 0o750)

@@ -36,6 +36,7 @@ class Machine:
     qemu_arguments: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()  # Debian packages to unpack into the root
     programs: tuple[Path, ...] = ()  # files for /usr/bin, with the libraries that they need
+    modules: tuple[Path, ...] = ()  # loaded at boot, in this order
     product: bool = True  # whether the root has quicklog and its plugin
     initrd: Path | None = None  # in place of the root image; it must lead to files/agent.c
 

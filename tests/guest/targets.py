@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from guest.support import authentic_lines, slow
-from qlguest import build_kernel, build_modules
+from qlguest import build_kernel, build_modules, build_stock_modules, signing_modules, stock_kernel
 
 MODULES = Path(__file__).parent / "module"
 # Quick to dump. With Debian's settings, auditd would find such a disk too full to log to.
@@ -37,13 +37,20 @@ class Target:
 
     def host(self, new_host, mode="aggregate", programs=(), **options):
         """A host, not booted yet, with the modules in /usr/bin."""
-        kernel = build_kernel(self.version, self.arch, self.flavour)
+        if self.flavour == "module":
+            kernel = stock_kernel(self.version)
+            options["modules"] = signing_modules(self.version)
+            options["memory_mib"] = max(options.get("memory_mib", 0), 320)
+        else:
+            kernel = build_kernel(self.version, self.arch, self.flavour)
         programs = (*_modules(self), *programs)
         return new_host(kernel, mode, arch=self.arch, programs=programs, **options)
 
 
 @functools.cache
 def _modules(target):
+    if target.flavour == "module":
+        return build_stock_modules(MODULES, target.version)
     return build_modules(MODULES, target.version, target.arch, target.flavour)
 
 
@@ -51,9 +58,13 @@ DEFAULT = Target()
 OLDER = Target(version="6.1")
 ARM64 = Target(arch="arm64")
 DEBUG = Target(flavour="debug")
+# Debian's own images, with the signer as a module.
+STOCK = (Target(flavour="module"), Target(version="6.1", flavour="module"))
 
-on_x86 = pytest.mark.parametrize("target", [DEFAULT, slow(OLDER)], ids=str)
-on_every_kernel = pytest.mark.parametrize("target", [DEFAULT, slow(OLDER), slow(ARM64)], ids=str)
+on_x86 = pytest.mark.parametrize("target", [DEFAULT, *map(slow, (OLDER, *STOCK))], ids=str)
+on_every_kernel = pytest.mark.parametrize(
+    "target", [DEFAULT, *map(slow, (OLDER, ARM64, *STOCK))], ids=str
+)
 
 
 def _symbols(listing):

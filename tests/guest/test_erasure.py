@@ -16,6 +16,7 @@ from guest.targets import (
     DEFAULT,
     OLDER,
     SMALL_MACHINE,
+    STOCK,
     load_context_logger,
     log_from,
     log_from_all,
@@ -34,6 +35,11 @@ CASES = [
         for target, vector in ((OLDER, "aesni"), (ARM64, "armv8"))
         for backend in (vector, "portable")
         for mode in ("aggregate", "tags")
+    ),
+    *(
+        slow(target, *case)
+        for target in STOCK
+        for case in (("aesni", "tags"), ("portable", "aggregate"))
     ),
 ]
 

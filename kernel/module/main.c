@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The signer as a module, for a kernel that was built without it. */
+#include "module.h"
+
+#include <linux/delay.h>
+#include <linux/module.h>
+
+#define CLOSE_ATTEMPTS 10
+
+static void __init start_stream(void)
+{
+	const struct quicklog_audit audit = {
+		.queue = stock.queue,
+		.held = stock.hold_queue,
+		.wait = stock.kauditd_wait,
+		.serial = stock_serial,
+		.log_lost = stock_log_lost,
+	};
+
+	quicklog_stream_init(&audit);
+}
+
+static int __init load(void)
+{
+	int err = stock_find();
+
+	if (err)
+		return err;
+	err = quicklog_choose_backend();
+	if (err) {
+		pr_err("not loading: no back end passed its known-answer test\n");
+		return err;
+	}
+	start_stream();
+
+	/* A record that the stock code queued behind a signed one would look inserted. */
+	quicklog_suspend_signing();
+	err = intercept_start();
+	if (err)
+		return err;
+	quicklog_resume_signing();
+
+	err = quicklog_securityfs_init();
+	if (err) {
+		pr_err("not loading: cannot create the files in securityfs (error %d)\n", err);
+		intercept_stop();
+		quicklog_stream_exit();
+		return err;
+	}
+	quicklog_power_init();
+	return 0;
+}
+module_init(load);
+
+static void __exit close_stream(void)
+{
+	static char seal[QL_SEAL_MAX];
+
+	for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
+		if (quicklog_close(seal) != -ENOMEM)
+			return;
+		msleep(100);
+	}
+	pr_warn("no memory for the last seal: the stream ends unclosed\n");
+}
+
+static void __exit unload(void)
+{
+	quicklog_securityfs_exit();
+	quicklog_power_exit();
+	close_stream();
+	intercept_stop();
+	quicklog_stream_exit();
+}
+module_exit(unload);
+
+MODULE_DESCRIPTION("Tamper-evident audit records");
+MODULE_LICENSE("Dual MIT/GPL");

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The private parts of the stock audit subsystem. Its functions are reached by
+ * static calls, which are direct: with IBT, they cannot be called by pointer.
+ */
+#include "module.h"
+
+#include <linux/kprobes.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/static_call.h>
+#include <net/netlink.h>
+
+struct stock_audit stock __ro_after_init;
+
+/* Placeholders that give each static call its type, until stock_find() points it at the kernel. */
+static unsigned long no_lookup(const char *name)
+{
+	return 0;
+}
+
+static unsigned int no_serial(void)
+{
+	return 0;
+}
+
+static int no_test_task(struct task_struct *task)
+{
+	return 0;
+}
+
+static void no_log_lost(const char *message)
+{
+}
+
+static void no_receive(struct sk_buff *request)
+{
+}
+
+DEFINE_STATIC_CALL(quicklog_lookup, no_lookup);
+DEFINE_STATIC_CALL(quicklog_serial, no_serial);
+DEFINE_STATIC_CALL(quicklog_test_task, no_test_task);
+DEFINE_STATIC_CALL(quicklog_log_lost, no_log_lost);
+DEFINE_STATIC_CALL(quicklog_receive, no_receive);
+
+unsigned long stock_address(const char *name)
+{
+	return static_call(quicklog_lookup)(name);
+}
+
+unsigned int stock_serial(void)
+{
+	return static_call(quicklog_serial)();
+}
+
+void stock_log_lost(const char *message)
+{
+	static_call(quicklog_log_lost)(message);
+}
+
+void stock_receive(struct sk_buff *request)
+{
+	static_call(quicklog_receive)(request);
+	/* No tail call: intercept.c knows our calls by their return address. */
+	barrier();
+}
+
+bool stock_current_is_auditd(void)
+{
+	return static_call(quicklog_test_task)(current);
+}
+
+static int __init find_lookup(void)
+{
+	struct kprobe probe = { .symbol_name = "kallsyms_lookup_name" };
+	int err = register_kprobe(&probe);
+
+	if (err) {
+		pr_err("not loading: a kprobe was refused (error %d); is the kernel locked down?\n",
+		       err);
+		return err;
+	}
+	unregister_kprobe(&probe);
+	static_call_update(quicklog_lookup, (typeof(&no_lookup))probe.addr);
+	return 0;
+}
+
+static void *__init require(const char *name, int *err)
+{
+	unsigned long address = stock_address(name);
+
+	if (!address) {
+		pr_err("not loading: this kernel has no %s; use the kernel patch\n", name);
+		*err = -EOPNOTSUPP;
+	}
+	return (void *)address;
+}
+
+static int __init find_symbols(void)
+{
+	void *serial, *test_task, *log_lost, *receive;
+	int err = 0;
+
+	stock.queue = require("audit_queue", &err);
+	stock.hold_queue = require("audit_hold_queue", &err);
+	stock.kauditd_wait = require("kauditd_wait", &err);
+	stock.backlog_wait = require("audit_backlog_wait", &err);
+	stock.buffer_cache = require("audit_buffer_cache", &err);
+	stock.rate_limit = require("audit_rate_limit", &err);
+	stock.backlog_wait_time = require("audit_backlog_wait_time", &err);
+	serial = require("audit_serial", &err);
+	test_task = require("auditd_test_task", &err);
+	log_lost = require("audit_log_lost", &err);
+	receive = require("audit_receive", &err);
+	if (err)
+		return err;
+
+	static_call_update(quicklog_serial, (typeof(&no_serial))serial);
+	static_call_update(quicklog_test_task, (typeof(&no_test_task))test_task);
+	static_call_update(quicklog_log_lost, (typeof(&no_log_lost))log_lost);
+	static_call_update(quicklog_receive, (typeof(&no_receive))receive);
+	return 0;
+}
+
+/* The compiler drops audit.c's own pointer to it. It never exits, so no reference is taken. */
+static struct task_struct *__init find_kauditd(void)
+{
+	struct task_struct *task, *found = NULL;
+
+	rcu_read_lock();
+	for_each_process(task) {
+		if ((task->flags & PF_KTHREAD) && !strcmp(task->comm, "kauditd"))
+			found = task;
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/* Looks into a real buffer too, unless an exclude rule withholds it. */
+static bool __init buffer_is_as_expected(void)
+{
+	struct audit_buffer *ab;
+	bool expected;
+
+	if (kmem_cache_size(*stock.buffer_cache) != sizeof(*ab))
+		return false;
+	ab = audit_log_start(NULL, GFP_KERNEL, AUDIT_KERNEL);
+	if (!ab)
+		return true;
+	expected = !ab->ctx && ab->gfp_mask == GFP_KERNEL && virt_addr_valid(ab->skb) &&
+		   nlmsg_hdr(ab->skb)->nlmsg_type == AUDIT_KERNEL;
+	audit_log_format(ab, "op=quicklog-load res=%d", expected);
+	audit_log_end(ab);
+	return expected;
+}
+
+int __init stock_find(void)
+{
+	int err = find_lookup();
+
+	if (err)
+		return err;
+	if (stock_address("quicklog_init")) {
+		pr_err("not loading: this kernel has QuickLog built in, and needs no module\n");
+		return -EOPNOTSUPP;
+	}
+	err = find_symbols();
+	if (err)
+		return err;
+	stock.kauditd = find_kauditd();
+	if (!stock.kauditd) {
+		pr_err("not loading: audit is disabled; boot with audit=1\n");
+		return -ENODEV;
+	}
+	if (!buffer_is_as_expected()) {
+		pr_err("not loading: this kernel's audit buffers are not understood; use the kernel patch\n");
+		return -EOPNOTSUPP;
+	}
+	return 0;
+}
