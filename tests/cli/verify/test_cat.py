@@ -81,6 +81,7 @@ def test_a_line_that_hides_an_event_is_flagged_and_left_out(desk, host, ausearch
 
 
 def test_a_record_behind_the_last_seal_that_joins_a_signed_event_is_flagged(desk, host):
+    host.seal("ask")  # behind a full seal, the rest of its last event is expected
     stamp = host.lines[18].split()[1]
     log = [*host.lines, b"type=PATH " + stamp + b' item=1 name="/invented"']
     report = desk.verify(log=log, witness=host.lines[-1:])

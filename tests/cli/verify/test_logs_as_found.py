@@ -232,7 +232,7 @@ def test_a_damaged_hosts_line_is_named(desk, host):
     desk.write("hosts", b"# fleet\n\n" + host.host.line.encode()[:-20] + b"\n")
     report = desk.check(host.lines)
     assert report["verdict"] == "unverifiable"
-    assert re.search(r"hosts(:|, line )3", report["problems"][0]["message"])
+    assert "hosts: line 3" in report["problems"][0]["message"]
 
 
 def test_a_repeated_hosts_line_changes_nothing(desk, host):
