@@ -103,6 +103,7 @@ static void settle(struct ql_result *result, struct ql_suspicion *suspicion, boo
 		finding->cause = QL_CAUSE_TRAILER;
 	} else if (is_excused) {
 		finding->kind = QL_LOST;
+		finding->stamps_are_grouped = false;
 	}
 	enter(result, *finding, suspicion->is_behind_receipt);
 }

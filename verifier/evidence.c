@@ -12,6 +12,7 @@
 #define WINDOW_BYTES (256U << 10)
 #define JSON_ESCAPE_BYTES 6 /* \u003d */
 #define OVERLAP (QL_SEAL_MAX + JSON_ESCAPE_BYTES)
+#define RECEIPT_BYTES_MAX (256U << 20)
 #define STAMP_OPENING "audit("
 
 /* One file, searched through a window, because an export may be one endless line. */
@@ -343,6 +344,9 @@ static bool search_all(struct search *search, struct ql_reader *reader, struct q
 			return ql_fail(error, "if it is no compression bomb, decompress it first",
 				       "%s expands to over %u times its size", input->path,
 				       QL_EXPANSION_MAX);
+		if (search->is_receipt && text_bytes > RECEIPT_BYTES_MAX)
+			return ql_fail(error, "check the path", "%s is too large for a receipt",
+				       input->path);
 		search_window(search, is_last);
 	}
 	input->lines =

@@ -8,6 +8,7 @@
 
 #define FIRST_LINE_BYTES 512
 #define MARK_SEARCH_BYTES 65536
+#define MARKS_MIN 8
 #define DATE_MAX 12
 
 bool ql_is_ausearch_display(const uint8_t *text, size_t size)
@@ -33,7 +34,13 @@ bool ql_is_ausearch_display(const uint8_t *text, size_t size)
 
 bool ql_has_ausearch_marks(const uint8_t *text, size_t size)
 {
-	return memmem(text, QL_MIN(size, MARK_SEARCH_BYTES), "\x1d\n", 2);
+	const uint8_t *end = text + QL_MIN(size, MARK_SEARCH_BYTES);
+	size_t marks = 0;
+
+	for (; marks < MARKS_MIN && (text = memmem(text, (size_t)(end - text), "\x1d\n", 2));
+	     text++)
+		marks++;
+	return marks == MARKS_MIN;
 }
 
 void ql_ausearch_conclude(struct ql_result *result, bool has_marks)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/source/order.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "verifier/array.h"
@@ -10,6 +11,8 @@
 #define PIECE_BYTES 65536
 #define HOSTS_NOTED 16
 #define SORTING_PASSES 4
+#define INTERLEAVING 8.0 /* how far the serials of neighbouring records may differ */
+#define FAR 1e30
 
 /* A seal's claim to its place. It is not checked: a forged one fails verification wherever it is. */
 struct landmark {
@@ -222,57 +225,67 @@ static double apart(uint64_t a, uint64_t b)
 	return (double)(a > b ? a - b : b - a);
 }
 
-/* Serials restart at a boot and clocks step, but seldom both where a file ends. */
+/* Serials restart at a boot and clocks step, but seldom where a file ends. */
 static double distance(const struct survey *before, const struct survey *after)
 {
 	if (!before || !after || !before->has_stamps || !after->has_stamps)
-		return 0;
+		return FAR;
 	return apart(before->last_stamp.serial, after->first_stamp.serial) +
 	       apart(before->last_stamp.time, after->first_stamp.time) / 1000;
 }
 
-/* How many records the segment across this slot lacks; -1 if the seals around it do not say. */
-static int64_t lacking_at(struct survey *const *all, size_t count, size_t slot)
+/* How many records are lacking before the first seal of all[slot]; -1 if the seals do not say. */
+static int64_t lacking_before(struct survey *const *all, size_t slot)
 {
-	size_t before = slot, after = slot;
-	const struct landmark *last, *next;
-	uint64_t found = 0;
+	const struct landmark *next = &all[slot]->firsts[0], *last;
+	uint64_t found = all[slot]->head;
+	size_t before = slot;
 
 	for (; before && !all[before - 1]->host_count; before--)
 		found += all[before - 1]->tail;
-	for (; after < count && !all[after]->host_count; after++)
-		found += all[after]->tail;
-	if (!before || after == count || all[before - 1]->host_count + all[after]->host_count > 2)
+	if (all[slot]->host_count > 1 || found > next->records)
 		return -1;
+	/* More than n may precede the first seal of all, so a full count there rules nothing out. */
+	if (!before)
+		return found < next->records ? INT64_MAX : -1;
 	last = &all[before - 1]->last;
-	next = &all[after]->firsts[0];
-	found += all[before - 1]->tail + all[after]->head;
-	if (last->enrolment != next->enrolment || last->stream != next->stream ||
-	    last->segment + 1 != next->segment)
+	found += all[before - 1]->tail;
+	if (all[before - 1]->host_count > 1 || last->enrolment != next->enrolment ||
+	    last->stream != next->stream || last->segment + 1 != next->segment ||
+	    found > next->records)
 		return -1;
-	return found > next->records ? -1 : (int64_t)(next->records - found);
+	return (int64_t)(next->records - found);
 }
 
-/* Moves all[count], which has no seal, to where its records are lacking and its stamps fit best. */
+/* One near neighbour is enough, but two, around a segment that lacks records, are better. */
+static double misfit(struct survey *const *all, size_t count, size_t slot)
+{
+	const struct survey *file = all[count];
+	int64_t lacking = slot < count ? lacking_before(all, slot) : -1;
+	double back = distance(slot ? all[slot - 1] : NULL, file);
+	double forth = distance(file, slot < count ? all[slot] : NULL);
+	double nearer = 2 * QL_MIN(back, forth);
+
+	if (lacking < 0)
+		return nearer + INTERLEAVING;
+	if ((uint64_t)lacking < file->tail)
+		return INFINITY;
+	return QL_MIN(back + forth, nearer + INTERLEAVING / 2);
+}
+
+/* Moves all[count], which has no seal, to just before a file that has, or leaves it last. */
 static void place_sealless(struct survey **all, size_t count)
 {
 	struct survey *file = all[count];
+	double least = misfit(all, count, count);
 	size_t best = count;
-	double least = 0;
-	int best_fit = -1;
 
-	for (size_t slot = count + 1; slot--;) {
-		const struct survey *before = slot ? all[slot - 1] : NULL;
-		const struct survey *after = slot < count ? all[slot] : NULL;
-		double cost =
-			distance(before, file) + distance(file, after) - distance(before, after);
-		int64_t lacking = lacking_at(all, count, slot);
-		int fit = lacking < 0 ? 1 : (uint64_t)lacking < file->tail ? 0 : 2;
+	for (size_t slot = count; slot--;) {
+		double cost = all[slot]->host_count ? misfit(all, count, slot) : INFINITY;
 
-		if (fit > best_fit || (fit == best_fit && cost < least)) {
+		if (cost < least) {
 			best = slot;
 			least = cost;
-			best_fit = fit;
 		}
 	}
 	memmove(all + best + 1, all + best, (count - best) * sizeof(void *));

@@ -63,6 +63,15 @@ static bool cannot(struct ql_error *error, const char *verb, const char *path)
 	return ql_fail(error, hint, "cannot %s %s: %m", verb, path);
 }
 
+/* Such as /dev/zero. /dev/null is an empty file, and a terminal ends when its user says so. */
+static bool is_endless_device(int fd, const struct stat *status)
+{
+	struct stat null;
+
+	return S_ISCHR(status->st_mode) && !isatty(fd) &&
+	       (stat("/dev/null", &null) || null.st_rdev != status->st_rdev);
+}
+
 bool ql_source_open(struct ql_file *file, const char *path, struct ql_error *error)
 {
 	struct stat status;
@@ -77,6 +86,11 @@ bool ql_source_open(struct ql_file *file, const char *path, struct ql_error *err
 		cannot(error, "open", path);
 		ql_source_close(file);
 		return false;
+	}
+	if (is_endless_device(file->fd, &status)) {
+		ql_source_close(file);
+		return ql_fail(error, "name a file, a pipe or a directory of logs",
+			       "%s is a device", path);
 	}
 	start = S_ISREG(status.st_mode) ? lseek(file->fd, 0, SEEK_CUR) : -1;
 	file->seekable = start >= 0;
