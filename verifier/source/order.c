@@ -220,9 +220,10 @@ static bool are_rotations_of_one_name(struct survey *const *all, size_t count)
 	return true;
 }
 
+/* A step back happens too, but is the less likely. */
 static double apart(uint64_t a, uint64_t b)
 {
-	return (double)(a > b ? a - b : b - a);
+	return a > b ? 2 * (double)(a - b) : (double)(b - a);
 }
 
 /* Serials restart at a boot and clocks step, but seldom where a file ends. */
@@ -270,7 +271,7 @@ static double misfit(struct survey *const *all, size_t count, size_t slot)
 		return nearer + INTERLEAVING;
 	if ((uint64_t)lacking < file->tail)
 		return INFINITY;
-	return QL_MIN(back + forth, nearer + INTERLEAVING / 2);
+	return QL_MIN((slot ? back : forth) + forth, nearer + INTERLEAVING / 2);
 }
 
 /* Moves all[count], which has no seal, to just before a file that has, or leaves it last. */
