@@ -122,6 +122,9 @@ static enum nature nature_of(struct study *study, const struct ql_trailer *trail
 		   !ql_trailer_is_right(&judge->other_keys, judge->keyring, seal->stream,
 					trailer)) {
 		return WRONG;
+	} else if (!open_case->follows_directly && !open_case->node->seal.stream &&
+		   trailer->segment < seal->segment) {
+		nature = EARLIER;
 	}
 	ql_node_authentic(judge, open_case->node, seal->stream, trailer->segment, trailer->index,
 			  &trailer->signed_part, 1, false);

@@ -11,7 +11,9 @@
 struct ql_neighbours {
 	uint64_t events[2 * QL_NEIGHBOURS];
 	uint64_t count;
-	uint64_t split; /* the last event, if the seal behind it may have cut it in two */
+	uint64_t endings; /* a bit for each: that record was the last of its event */
+	/* A full segment ends wherever its count is reached, so the rest of an event may follow. */
+	bool after_full_seal;
 };
 
 /* One number for the records of one event; 0 if the record has no stamp. */
@@ -20,8 +22,6 @@ uint64_t ql_event_of(const struct ql_record *record);
 /* Keeps the last QL_NEIGHBOURS of these signed records. */
 void ql_neighbours_add(struct ql_neighbours *neighbours, const struct ql_record *records,
 		       size_t count);
-/* A full segment ends wherever its count is reached, so the rest of its last event is expected. */
-void ql_neighbours_seal(struct ql_neighbours *neighbours, bool is_full);
 bool ql_neighbours_share_stamp(const struct ql_neighbours *neighbours,
 			       const struct ql_record *record);
 

@@ -13,7 +13,7 @@
 
 #define PAGE_MAX 65536U
 #define SPOOLED_PAGES_MAX (1U << 18)
-#define FILE_BLOCK 4096U
+#define SMALLEST_SLOT (PAGE_MAX >> (QL_SLOT_SIZES - 1))
 #define LAST_BIT 63U
 
 struct ql_page {
@@ -62,9 +62,24 @@ static bool open_file(struct ql_store *store)
 	return store->buffer || cannot_spool(store);
 }
 
-static uint64_t in_blocks(uint32_t size)
+/* Slots come in powers of two and are used again: to punch a hole for each page is far slower. */
+static size_t slot_size_for(const struct ql_page *page)
 {
-	return (uint64_t)(size + FILE_BLOCK - 1) / FILE_BLOCK * FILE_BLOCK;
+	size_t size = 0;
+
+	while (SMALLEST_SLOT << size < page->size)
+		size++;
+	return size;
+}
+
+static uint64_t take_slot(struct ql_store *store, size_t size)
+{
+	struct ql_free_slots *slots = &store->free_slots[size];
+
+	if (slots->count)
+		return slots->offsets[--slots->count];
+	store->file_end += SMALLEST_SLOT << size;
+	return store->file_end - (SMALLEST_SLOT << size);
 }
 
 static bool spool(struct ql_store *store, struct ql_page *page)
@@ -74,13 +89,12 @@ static bool spool(struct ql_store *store, struct ql_page *page)
 				"too many records wait for a seal at once");
 		return false;
 	}
-	if (lseek(store->fd, (off_t)store->file_end, SEEK_SET) < 0 ||
+	page->offset = take_slot(store, slot_size_for(page));
+	if (lseek(store->fd, (off_t)page->offset, SEEK_SET) < 0 ||
 	    !ql_write_all(store->fd, page->data, page->size))
 		return cannot_spool(store);
 	free(page->data);
 	page->data = NULL;
-	page->offset = store->file_end;
-	store->file_end += in_blocks(page->size);
 	store->memory -= page->capacity;
 	store->spooled_pages++;
 	return true;
@@ -100,16 +114,20 @@ static bool spool_all(struct ql_store *store)
 
 static void release(struct ql_store *store, struct ql_page *page)
 {
+	struct ql_free_slots *slots = &store->free_slots[slot_size_for(page)];
+	uint64_t *offsets;
+
 	if (page->data) {
 		free(page->data);
 		store->memory -= page->capacity;
 		return;
 	}
-	/* Where holes cannot be made, the space comes back when the file is next empty. */
-	(void)!fallocate(store->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)page->offset,
-			 (off_t)in_blocks(page->size));
-	if (!--store->spooled_pages)
-		store->file_end = 0;
+	offsets = ql_array_grow(slots->offsets, slots->count, sizeof(*offsets));
+	if (offsets) {
+		slots->offsets = offsets;
+		offsets[slots->count++] = page->offset;
+	}
+	store->spooled_pages--;
 }
 
 /* A page with room for need bytes; wish is how many more are on their way. */
@@ -223,6 +241,8 @@ void ql_store_free(struct ql_store *store)
 {
 	for (struct ql_pending *pending = store->all; pending; pending = pending->next)
 		ql_pending_clear(store, pending);
+	for (size_t i = 0; i < QL_SLOT_SIZES; i++)
+		free(store->free_slots[i].offsets);
 	if (store->fd >= 0)
 		close(store->fd);
 	free(store->buffer);

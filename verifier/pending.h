@@ -11,7 +11,15 @@
 #define QL_PENDING_MEMORY (16U << 20)
 #define QL_VIEW_MAX 256
 
+#define QL_SLOT_SIZES 5
+
 struct ql_page;
+
+/* Offsets in the file, of one size, that can be used again. */
+struct ql_free_slots {
+	uint64_t *offsets;
+	size_t count;
+};
 
 /* One node's. All zero is empty. */
 struct ql_pending {
@@ -33,6 +41,7 @@ struct ql_store {
 	size_t memory;
 	size_t spooled_pages;
 	uint64_t file_end;
+	struct ql_free_slots free_slots[QL_SLOT_SIZES];
 	uint8_t *buffer;
 };
 

@@ -293,7 +293,7 @@ static void conclude(struct hearing *hearing)
 	node->shed = 0;
 	node->seal = *seal;
 	node->tags = fields->tags;
-	ql_neighbours_seal(&node->neighbours, fields->why == QL_WHY_FULL);
+	node->neighbours.after_full_seal = fields->why == QL_WHY_FULL;
 	judge->result->seals++;
 	judge->result->inputs[seal->place.input].genuine_seals++;
 }
