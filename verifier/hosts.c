@@ -152,15 +152,6 @@ static bool read_whole(struct ql_reader *reader, const char *path, char **text, 
 	return ql_fail(error, "check the path", "%s is too large for a hosts file", path);
 }
 
-static void name_file(struct ql_error *error, const char *path)
-{
-	struct ql_error inner = *error;
-	bool has_line = strncmp(inner.cause, "line ", strlen("line ")) == 0;
-
-	ql_error_set(error, inner.hint, "hosts file %s%s %s", path, has_line ? "," : ":",
-		     inner.cause);
-}
-
 bool ql_hosts_load(struct ql_hosts *hosts, const char *path, const char *only, bool hash,
 		   struct ql_result *result, struct ql_error *error)
 {
@@ -180,7 +171,7 @@ bool ql_hosts_load(struct ql_hosts *hosts, const char *path, const char *only, b
 	for (size_t i = 0; ok && i < size; i++)
 		result->inputs[input].lines += text[i] == '\n' || i + 1 == size;
 	if (ok && !(ok = ql_hosts_parse(hosts, text, size, only, result, error)))
-		name_file(error, path);
+		ql_error_prefix(error, "hosts file %s", path);
 	free(text);
 	ql_reader_close(reader);
 	ql_source_close(&file);
