@@ -2,7 +2,8 @@
 """Every secret that a host has held, recomputed from its log with the auditor's key.
 
 Time is counted in steps: one for each record or seal that was signed. Secrets are sought as
-8-byte words, which is how general registers hold them.
+8-byte words, which is how general registers hold them. The portable code's bit-sliced
+intermediate values cannot be sought this way: tests/unit/test_core_signer.c covers their erasure.
 """
 
 import math

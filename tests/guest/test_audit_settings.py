@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The signer under each way of configuring audit, at boot and with auditctl."""
 
+import pytest
 from guest.signed_log import read_segments
 from guest.support import assert_intact, authentic_lines, count_events
 from guest.targets import on_x86
@@ -9,6 +10,7 @@ from qlguest.audited_host import CONTROL
 DEFAULTS = {"tags": "0", "segment_size": "1024", "tick": "10", "idle_tick": "600"}
 
 
+@pytest.mark.slow
 @on_x86
 def test_audit_0_disables_the_signer(new_host, target):
     host = target.host(new_host, audit_parameters=("audit=0",))
@@ -22,6 +24,7 @@ def test_audit_0_disables_the_signer(new_host, target):
     assert "audit=" in refusal.stderr
 
 
+@pytest.mark.slow
 @on_x86
 def test_records_are_held_without_audit_1(new_host, target):
     host = target.host(new_host, audit_parameters=())
@@ -54,6 +57,7 @@ def test_seals_pass_exclude_rules_and_a_locked_configuration(new_host, target):
     assert whys == ["open", "full", "close", "open", "ask"]
 
 
+@pytest.mark.slow
 @on_x86
 def test_a_rate_limit_drops_records_but_no_seal(new_host, target):
     host = target.host(new_host, parameters=("quicklog.segment_size=4",))
@@ -70,6 +74,7 @@ def test_a_rate_limit_drops_records_but_no_seal(new_host, target):
     assert numbers == list(range(len(numbers)))
 
 
+@pytest.mark.slow
 @on_x86
 def test_ticks_seal_a_waiting_record_and_an_idle_stream(new_host, target):
     host = target.host(new_host, parameters=("quicklog.tick=1", "quicklog.idle_tick=3"))
@@ -91,6 +96,7 @@ def test_ticks_seal_a_waiting_record_and_an_idle_stream(new_host, target):
     assert seconds(empty.seal) - seconds(filled.seal) > 2.9
 
 
+@pytest.mark.slow
 @on_x86
 def test_bad_boot_parameters_leave_the_defaults(new_host, target):
     bad = ("tags=maybe", "segment_size=0", "segment_size=65537", "tick=0", "idle_tick=86401")
@@ -104,6 +110,7 @@ def test_bad_boot_parameters_leave_the_defaults(new_host, target):
     assert_intact(host.verify())
 
 
+@pytest.mark.slow
 @on_x86
 def test_no_stream_starts_before_the_rng_is_ready(new_host, target):
     distrust = ("random.trust_cpu=off", "random.trust_bootloader=off")

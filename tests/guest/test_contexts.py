@@ -43,6 +43,7 @@ def test_each_context_is_signed(new_host, target, mode):
     assert authentic_contexts(host, report) == expected | {without_vectors: 2 * COUNT}
 
 
+@pytest.mark.slow
 @on_every_kernel
 def test_a_programs_vector_registers_are_unharmed(new_host, target):
     host = target.host(new_host, programs=(program("hold-vectors", target.arch),))
@@ -61,6 +62,7 @@ def test_a_programs_vector_registers_are_unharmed(new_host, target):
     assert min(contexts["softirq"], contexts["hardirq"]) >= 10
 
 
+@pytest.mark.slow
 @on_x86
 def test_netfilter_logs_packets_from_softirq(new_host, target):
     host = target.host(new_host, packages=("iptables",))
@@ -74,6 +76,7 @@ def test_netfilter_logs_packets_from_softirq(new_host, target):
     assert count_events(lines) == 300
 
 
+@pytest.mark.slow
 @on_x86
 def test_a_cpu_without_aes(new_host, target):
     host = target.host(new_host, cpu="max,-aes,-vaes", parameters=("quicklog.backend=aesni",))
