@@ -43,7 +43,7 @@ def count_events(lines, key="workload"):
 
 
 def assert_intact(report):
-    assert (report.verdict, report.status, report.findings) == ("intact", 0, [])
+    assert (report.verdict, report.status, report.findings) == ("intact", 0, []), report
 
 
 def verify_with_later_records(host):

@@ -41,8 +41,8 @@ def test_ausearch_and_aureport(new_host, mode):
         assert result.stderr == ""
         return result.stdout
 
-    found = tool(f"ausearch -k workload -f {WATCHED_FILE} -sc openat --raw").splitlines()
-    assert len(found) == EVENTS * RECORDS_PER_EVENT
+    found = tool(f"ausearch -k workload -f {WATCHED_FILE} -sc openat --raw")
+    assert found.count("\n") == EVENTS * RECORDS_PER_EVENT
     interpreted = tool("ausearch -k workload -sc openat -i")
     assert len(re.findall(r"syscall=openat success=yes .* key=workload", interpreted)) == EVENTS
     assert interpreted.count(f"proctitle=workload {WATCHED_FILE} {EVENTS}") == EVENTS
@@ -69,8 +69,9 @@ def test_laurel(new_host, mode):
     host.wait_for("test -e /run/laurel/audit.log")
     host.workload(EVENTS)
     host.run("auditctl -a always,exit -F arch=b64 -S execve; /bin/true one 'and two'; auditctl -D")
-    nonce = host.seal()
-    host.wait_for(f"grep -q {nonce} /run/laurel/audit.log", timeout=60)
+    host.seal()
+    # It decodes whatever looks like hex, so the nonce cannot be searched for.
+    host.wait_for("""grep -q '"why":"ask"' /run/laurel/audit.log""", timeout=60)
 
     events = [json.loads(line) for line in host.read("/run/laurel/audit.log").splitlines()]
     opens = [event for event in events if event.get("SYSCALL", {}).get("key") == "workload"]

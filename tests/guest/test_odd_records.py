@@ -9,6 +9,7 @@ from guest.support import MODES_AND_FORMATS, assert_intact, authentic_lines, pro
 USER, USER_TTY = 1005, 1124
 USER_TYPES = [USER, *range(1100, 1200), *range(2100, 3000)]
 LONGEST_TEXT = 8600
+LONGEST_ARGUMENT = 131_071
 TTY_BUFFER = 4096
 FAKE_SEAL = b"type=KERNEL_OTHER msg=audit(1.000:1): op=quicklog-seal v=1 host=guest:00000000"
 
@@ -49,10 +50,10 @@ def log_odd_records(host):
     host.run("audit-client type", b"\x02" * (2 * TTY_BUFFER))
     for path in SOCKET_PATHS:
         host.run("audit-client connect", path)
-    # Arguments of the greatest length that execve takes, one as text and one that needs hex.
+    # The kernel logs a long argument in hex, over many records.
     host.run(
-        "plain=$(head -c 131071 /dev/zero | tr '\\0' Q); odd=$(echo $plain | tr Q '\\377')\n"
-        'auditctl -a always,exit -F arch=b64 -S execve; /bin/true "$plain" "$odd"; auditctl -D'
+        f"long=$(head -c {LONGEST_ARGUMENT} /dev/zero | tr '\\0' '\\377')\n"
+        'auditctl -a always,exit -F arch=b64 -S execve; /bin/true "$long" "$long"; auditctl -D'
     )
 
 
@@ -64,15 +65,13 @@ def assert_all_are_there(lines):
         rewritten = re.sub(rb"[\n\r\x1d]", b" ", message)
         assert any(b"msg='" + rewritten in line for line in of_type(b"USER")), message
     assert sum(b"LLLL" in line for line in of_type(b"USER")) == 4
-    # The kernel logs USER_TTY's text in hex.
-    assert sum(b"every-type" in line for line in lines) == len(USER_TYPES) - 1
+    assert sum(b"every-type" in line for line in lines) == len(USER_TYPES)
     assert sum(b"data=" + b"02" * TTY_BUFFER in line for line in of_type(b"TTY")) == 2
     assert any(b"01" * 4000 in line for line in of_type(b"USER_TTY"))
     for path in SOCKET_PATHS:
         assert any(path.hex().upper().encode() in line for line in of_type(b"SOCKADDR")), path
     arguments = b"".join(of_type(b"EXECVE"))
-    assert arguments.count(b"Q") == 131071
-    assert arguments.count(b"FF") == 131071
+    assert arguments.count(b"FF") == 2 * LONGEST_ARGUMENT
 
 
 @pytest.mark.parametrize(("mode", "log_format"), MODES_AND_FORMATS)
