@@ -132,6 +132,15 @@ static void daemon_changed(u32 departed)
 		quicklog_count_fault();
 }
 
+/* A send that times out is repeated. Told ENOBUFS before its ack, auditd would exit. */
+static void silence_overruns(struct socket *daemon)
+{
+	int on = 1;
+
+	daemon->ops->setsockopt(daemon, SOL_NETLINK, NETLINK_NO_ENOBUFS, KERNEL_SOCKPTR(&on),
+				sizeof(on));
+}
+
 static bool sets_pid(struct sk_buff *request, struct nlmsghdr *header, u32 *pid)
 {
 	struct audit_status status = {};
@@ -159,6 +168,7 @@ void delivery_receive(struct sk_buff *request)
 			continue;
 		if (pid) {
 			daemon_changed(0);
+			silence_overruns(NETLINK_CB(request).sk->sk_socket);
 			WRITE_ONCE(newcomer_portid, portid);
 		} else if (stock_current_is_auditd()) {
 			/* The record of its leaving is logged before it is unregistered. */
