@@ -15,42 +15,44 @@ const struct ql_backend *const ql_backends[] = {
 };
 
 /* These lengths reach every path of every back end: short texts, and each number of lanes. */
-static const uint8_t test_lengths[] = { 1, 15, 16, 28, 29, 56, 57, 70, 84, 113, 140, 255 };
+static const uint16_t test_lengths[] = { 1,   15,  16,	29,  56,  84,  113, 140,
+					 168, 197, 210, 250, 280, 320, 28 };
+#define TEST_TEXT_BYTES 320
 #define TEST_TYPE 1300
 
-/* The chain's state and the sum that passes_test() ends with, computed on OpenSSL's AES. */
-static const struct ql_block test_answer[2] = {
-	{ { 0x2d, 0xb2, 0xa3, 0x49, 0x97, 0x76, 0x9a, 0x80, 0x46, 0xff, 0x4a, 0x6f, 0xf3, 0x5a,
-	    0xbc, 0x49 } },
-	{ { 0xd3, 0xe5, 0x55, 0xaf, 0xf0, 0xf7, 0x7f, 0xb1, 0x07, 0x25, 0x10, 0xf2, 0x6c, 0x40,
-	    0x60, 0x53 } },
+/*
+ * From the all-zero state: the state and the sum after those records, and the
+ * XMAC of the whole text under the next key. Computed on OpenSSL's AES.
+ */
+static const struct ql_block test_answer[3] = {
+	{ { 0x86, 0x5e, 0x4a, 0xb5, 0xe2, 0xc6, 0x08, 0xb1, 0xee, 0x54, 0xb8, 0x76, 0x49, 0x9c,
+	    0x9d, 0x18 } },
+	{ { 0x96, 0x4c, 0xf9, 0x56, 0xe2, 0x8a, 0x9d, 0x84, 0xd9, 0x7e, 0xe2, 0x68, 0x2f, 0x68,
+	    0x4b, 0x93 } },
+	{ { 0x3a, 0x1b, 0xa4, 0x52, 0xb0, 0x75, 0x60, 0xc8, 0x88, 0xa4, 0xc9, 0xee, 0x92, 0x0d,
+	    0x88, 0x8d } },
 };
 
 /* Emulators and CPUs have got these instructions wrong, so none is trusted untested. */
 static bool passes_test(const struct ql_backend *backend)
 {
-	struct ql_block single[2] = { 0 };
-	struct ql_block batched[2] = { 0 };
-	uint8_t text[255];
+	struct ql_record records[QL_COUNT(test_lengths)];
+	struct ql_block single[3] = { 0 }, batched[2] = { 0 }, state, key;
+	struct ql_run run = { &batched[0], &batched[1], records, QL_COUNT(records), NULL };
+	uint8_t text[TEST_TEXT_BYTES];
 
 	for (size_t i = 0; i < sizeof(text); i++)
 		text[i] = (uint8_t)i;
-	for (size_t i = 0; i < QL_COUNT(test_lengths); i++) {
-		struct ql_record record = { text, test_lengths[i], TEST_TYPE };
-		struct ql_run run = { &batched[0], &batched[1], &record, 1, NULL };
-		struct ql_block key, tag;
-
-		backend->sign(&single[0], &record, &single[1], NULL);
-		backend->sign_runs(&run, 1);
-
-		backend->update(&single[0], &key);
-		backend->mac(&key, i % 2 ? TEST_TYPE : -1, text, record.length, &tag);
-		ql_block_xor(&single[1], &tag);
-		backend->update(&batched[0], &key);
-		ql_block_xor(&batched[1], &tag);
+	for (size_t i = 0; i < QL_COUNT(records); i++) {
+		records[i] = (struct ql_record){ text, test_lengths[i], TEST_TYPE };
+		backend->sign(&single[0], &records[i], &single[1], NULL);
 	}
-	return ql_equal(single, test_answer, sizeof(test_answer)) &&
-	       ql_equal(batched, test_answer, sizeof(test_answer));
+	backend->sign_runs(&run, 1);
+	state = single[0];
+	backend->update(&state, &key);
+	backend->mac(&key, -1, text, sizeof(text), &single[2]);
+	return ql_equal(single, test_answer, sizeof(single)) &&
+	       ql_equal(batched, test_answer, sizeof(batched));
 }
 
 bool ql_backend_is_usable(const struct ql_backend *backend, unsigned int cpu_features)

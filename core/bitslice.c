@@ -89,6 +89,7 @@ static uint64_t swap_bits(uint64_t word, uint64_t mask, int distance)
 /* Rows 2 and 3 turn by two columns; then rows 1 and 3 turn by one. */
 static void shift_rows(uint64_t *planes)
 {
+	UNROLLED
 	for (int b = 0; b < PLANES; b++) {
 		uint64_t x = swap_bits(planes[b], 0x00ff00ff00000000, 8);
 
@@ -108,6 +109,7 @@ static void mix_columns(uint64_t *planes)
 	const uint64_t overflow = planes[7] ^ rows_up(planes[7], 1);
 	uint64_t carry = 0;
 
+	UNROLLED
 	for (int b = 0; b < PLANES; b++) {
 		uint64_t next_row = rows_up(planes[b], 1);
 		uint64_t two_rows = planes[b] ^ next_row;
@@ -127,9 +129,11 @@ static void transpose(uint64_t *words)
 	static const uint64_t masks[] = { 0x5555555555555555, 0x3333333333333333,
 					  0x0f0f0f0f0f0f0f0f };
 
+	UNROLLED
 	for (size_t level = 0; level < QL_COUNT(masks); level++) {
 		int distance = 1 << level;
 
+		UNROLLED
 		for (int w = 0; w < PLANES; w++) {
 			uint64_t difference;
 
@@ -154,7 +158,9 @@ void ql_bitslice_encrypt(struct ql_block blocks[QL_BITSLICE_BLOCKS])
 {
 	uint64_t planes[PLANES] = { 0 };
 
+	UNROLLED
 	for (int w = 0; w < PLANES; w++) {
+		UNROLLED
 		for (int at = 0; at < 8; at++)
 			planes[w] |= (uint64_t)*byte_in_word(blocks, w, at) << (8 * at);
 	}
@@ -164,11 +170,14 @@ void ql_bitslice_encrypt(struct ql_block blocks[QL_BITSLICE_BLOCKS])
 		shift_rows(planes);
 		if (round < ROUNDS)
 			mix_columns(planes);
+		UNROLLED
 		for (int b = 0; b < PLANES; b++)
 			planes[b] ^= round_keys[round - 1][b];
 	}
 	transpose(planes);
+	UNROLLED
 	for (int w = 0; w < PLANES; w++) {
+		UNROLLED
 		for (int at = 0; at < 8; at++)
 			*byte_in_word(blocks, w, at) = (uint8_t)(planes[w] >> (8 * at));
 	}

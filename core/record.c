@@ -44,8 +44,11 @@ size_t ql_record_rewrite(const struct ql_backend *backend, uint8_t *text, size_t
 
 size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const struct ql_block *tag)
 {
-	char *end = ql_put_number(ql_put_string(out, " qtag="), segment);
+	static const char key[] = " qtag=";
+	char *end;
 
+	__builtin_memcpy(out, key, sizeof(key) - 1);
+	end = ql_put_number(out + sizeof(key) - 1, segment);
 	*end++ = '.';
 	end = ql_put_number(end, index);
 	*end++ = '.';

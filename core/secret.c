@@ -44,9 +44,7 @@ BARE_FRAME void ql_wipe_traces_shallow(void)
 	volatile uint64_t area[SHALLOW_WORDS];
 
 	wipe_scratch_registers();
-#ifndef __CHECKER__
-#pragma GCC unroll 32
-#endif
+	UNROLLED
 	for (size_t i = 0; i < QL_COUNT(area); i++)
 		area[i] = 0;
 }

@@ -14,24 +14,41 @@ char *ql_put_number(char *out, uint64_t number)
 {
 	char *end = out + 1;
 
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
+	for (uint64_t power = 10; number >= power && end < out + DECIMAL_DIGITS_MAX; power *= 10)
 		end++;
 	for (char *digit = end; digit > out; number /= 10)
 		*--digit = (char)('0' + number % 10);
 	return end;
 }
 
-/* Arithmetic, not a table: a tag is secret until its record is queued. */
-static char hex_digit(unsigned int value)
+#define EACH_BYTE 0x0101010101010101ULL
+
+/* Four bytes become eight digits by arithmetic, not by a table: a tag is secret until queued. */
+static inline void put_eight_digits(char *out, const uint8_t *bytes)
 {
-	return (char)('0' + value + (((9 - value) >> 8) & ('a' - '0' - 10)));
+	uint64_t spread = bytes[0] | (uint64_t)bytes[1] << 16 | (uint64_t)bytes[2] << 32 |
+			  (uint64_t)bytes[3] << 48;
+	uint64_t values = (spread >> 4 | spread << 8) & 0x0f * EACH_BYTE;
+	uint64_t is_letter = (values + 6 * EACH_BYTE) >> 4 & EACH_BYTE;
+	uint64_t digits = values + '0' * EACH_BYTE + is_letter * ('a' - '0' - 10);
+
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+	digits = __builtin_bswap64(digits);
+#endif
+	__builtin_memcpy(out, &digits, sizeof(digits));
 }
 
 char *ql_put_hex(char *out, const uint8_t *bytes, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		*out++ = hex_digit(bytes[i] >> 4);
-		*out++ = hex_digit(bytes[i] & 0xf);
+	for (; count >= 4; count -= 4, bytes += 4, out += 8)
+		put_eight_digits(out, bytes);
+	for (; count; count--) {
+		const uint8_t one[4] = { *bytes++ };
+		char digits[8];
+
+		put_eight_digits(digits, one);
+		*out++ = digits[0];
+		*out++ = digits[1];
 	}
 	return out;
 }

@@ -21,4 +21,11 @@ struct ql_block {
 
 #define QL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Before a loop with a small, constant count. */
+#ifdef __CHECKER__
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
 #endif

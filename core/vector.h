@@ -12,11 +12,6 @@
 #define VECTOR_INLINE static inline __attribute__((__always_inline__)) VECTOR_CODE
 /* For struct ql_backend. Inline only so that a back end may leave one unused. */
 #define VECTOR_ENTRY static inline VECTOR_CODE
-#ifdef __CHECKER__
-#define UNROLLED
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
 
 #define AES_ROUNDS 10
 

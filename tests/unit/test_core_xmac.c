@@ -66,8 +66,8 @@ static void every_alignment(void **state)
 	struct fenced area = map_fenced(1024);
 
 	(void)state;
-	for (size_t offset = 0; offset < 64; offset++) {
-		for (size_t length = 1; length <= 280; length++)
+	for (size_t offset = 0; offset < 32; offset++) {
+		for (size_t length = 1; length <= 560; length++)
 			check_message(area.start + offset, length);
 	}
 }
@@ -95,7 +95,7 @@ static void flipping_any_byte_changes_the_tag(void **state)
 
 	(void)state;
 	fill_seeded(text, sizeof(text));
-	for (size_t length = 1; length <= 280; length++)
+	for (size_t length = 1; length <= 320; length++)
 		assert_each_byte_counts(text, length);
 	assert_each_byte_counts(text, LONGEST);
 }
@@ -219,7 +219,7 @@ static void sign_wrongly(struct ql_block *state, const struct ql_record *record,
 			 struct ql_block *sum, struct ql_block *tag)
 {
 	tested->sign(state, record, sum, tag);
-	sum->bytes[15] ^= record->length > 200;
+	sum->bytes[15] ^= record->length == 320;
 }
 
 static void only_a_right_backend_is_usable(void **state)
