@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdalign.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,6 +32,12 @@ struct header {
 };
 
 _Static_assert(sizeof(struct header) + QL_LINE_MAX <= PAGE_MAX, "a page must hold any record");
+
+static size_t stored_size(uint32_t length)
+{
+	return (sizeof(struct header) + length + alignof(struct header) - 1) &
+	       -alignof(struct header);
+}
 
 static int open_unlinked(const char *folder)
 {
@@ -169,27 +176,25 @@ void ql_pending_add(struct ql_store *store, struct ql_pending *pending,
 {
 	struct ql_page *page =
 		pending->page_count ? &pending->pages[pending->page_count - 1] : NULL;
-	struct header header;
+	struct header *header;
 
 	if (!pending->listed) {
 		pending->next = store->all;
 		store->all = pending;
 		pending->listed = true;
 	}
-	memset(&header, 0, sizeof(header));
-	header.origin = origin;
-	for (size_t i = 0; i < count; i++, header.origin.line++) {
-		size_t need = sizeof(header) + records[i].length;
+	for (size_t i = 0; i < count; i++) {
+		size_t need = stored_size(records[i].length);
 
 		if (!page || !page->data || page->size + need > page->capacity)
 			page = make_room(store, pending, need,
 					 (size_t)(records[count - 1].text - records[i].text));
 		if (!page)
 			return;
-		header.length = records[i].length;
-		header.type = records[i].type;
-		memcpy(page->data + page->size, &header, sizeof(header));
-		memcpy(page->data + page->size + sizeof(header), records[i].text, header.length);
+		header = (struct header *)(page->data + page->size);
+		*header = (struct header){ origin, records[i].length, records[i].type };
+		header->origin.line += i;
+		memcpy(header + 1, records[i].text, records[i].length);
 		page->size += (uint32_t)need;
 		page->count++;
 		page->torn += origin.torn;
@@ -298,23 +303,23 @@ static bool is_selected(struct ql_walk *walk, const struct ql_origin *origin)
 
 bool ql_walk_next(struct ql_walk *walk)
 {
-	struct header header;
+	const struct header *header;
 
 	walk->count = 0;
 	while (walk->left && walk->count < QL_VIEW_MAX) {
 		if (walk->at == walk->end && (walk->count || !turn_page(walk)))
 			break;
-		memcpy(&header, walk->at, sizeof(header));
-		walk->at += sizeof(header) + header.length;
-		if (!is_selected(walk, &header.origin))
+		header = (const struct header *)walk->at;
+		walk->at += stored_size(header->length);
+		if (!is_selected(walk, &header->origin))
 			continue;
 		if (walk->skip) {
 			walk->skip--;
 			continue;
 		}
-		walk->records[walk->count] =
-			(struct ql_record){ walk->at - header.length, header.length, header.type };
-		walk->origins[walk->count++] = header.origin;
+		walk->records[walk->count] = (struct ql_record){ (const uint8_t *)(header + 1),
+								 header->length, header->type };
+		walk->origins[walk->count++] = header->origin;
 		walk->left--;
 	}
 	return walk->count;

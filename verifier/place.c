@@ -7,11 +7,14 @@
 
 static bool read_digits(const uint8_t **at, const uint8_t *end, uint64_t *number)
 {
-	const uint8_t *start = *at;
+	const uint8_t *start = *at, *digit = start;
+	uint64_t value = 0;
 
-	for (*number = 0; *at < end && **at >= '0' && **at <= '9'; (*at)++)
-		*number = *number > UINT64_MAX / 16 ? UINT64_MAX : *number * 10 + (**at - '0');
-	return *at > start;
+	for (; digit < end && *digit >= '0' && *digit <= '9'; digit++)
+		value = value * 10 + (*digit - '0');
+	*number = value;
+	*at = digit;
+	return digit > start;
 }
 
 static bool read_byte(const uint8_t **at, const uint8_t *end, uint8_t byte)

@@ -61,6 +61,25 @@ static void expect_next(struct expected_trailer *trailer)
 	}
 }
 
+static inline uint64_t word_at(const void *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return le64toh(word);
+}
+
+/* In overlapping words, of which the shortest trailer holds one: a call of memcmp() costs more. */
+static inline bool is_expected(const struct expected_trailer *trailer, const uint8_t *text)
+{
+	size_t last = trailer->length - sizeof(uint64_t);
+	uint64_t difference = word_at(text + last) ^ word_at(trailer->text + last);
+
+	for (size_t at = 0; at < last; at += sizeof(uint64_t))
+		difference |= word_at(text + at) ^ word_at(trailer->text + at);
+	return !difference;
+}
+
 /* Eight hex digits, first digit in the lowest byte, with no branch or look-up on the secret. */
 static inline uint64_t hex_of(const uint8_t bytes[4])
 {
@@ -74,11 +93,8 @@ static inline uint64_t hex_of(const uint8_t bytes[4])
 
 static inline uint64_t hex_difference(const uint8_t *digits, const struct ql_block *tag)
 {
-	uint64_t words[2];
-
-	memcpy(words, digits, sizeof(words));
-	return (le64toh(words[0]) ^ hex_of(tag->bytes)) |
-	       (le64toh(words[1]) ^ hex_of(tag->bytes + 4));
+	return (word_at(digits) ^ hex_of(tag->bytes)) |
+	       (word_at(digits + 8) ^ hex_of(tag->bytes + 4));
 }
 
 static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
@@ -91,7 +107,7 @@ static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
 		parts[i] = records[i];
 		parts[i].length -= (uint32_t)trailer->length + TAG_DIGITS;
 		if (parts[i].length > records[i].length ||
-		    memcmp(parts[i].text + parts[i].length, trailer->text, trailer->length) != 0) {
+		    !is_expected(trailer, parts[i].text + parts[i].length)) {
 			check->failed = true;
 			return;
 		}

@@ -112,7 +112,7 @@ static void every_control_byte_is_found_at_every_length(void **state)
 {
 	static uint16_t offsets[QL_CONTROLS_ROOM];
 	uint32_t seed = 1;
-	uint8_t text[300];
+	uint8_t text[300] = { 0 };
 
 	(void)state;
 	for (size_t size = 0; size <= sizeof(text); size++) {

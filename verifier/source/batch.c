@@ -163,6 +163,12 @@ static __attribute__((noinline)) void parse_any_line(struct ql_batch *batch, str
 	add_line(batch, &line, raw.torn, raw.nul);
 }
 
+static inline bool is_open_run(const struct ql_batch *batch, const struct ql_entry *run)
+{
+	return run->kind == QL_LINE_RECORD && run->line + run->count == batch->lines &&
+	       !run->has_nul;
+}
+
 /* The usual line: a record of a type seen before, which adds to the run before it. */
 static inline bool extend_run(struct ql_batch *batch, const struct raw_line *raw)
 {
@@ -175,8 +181,7 @@ static inline bool extend_run(struct ql_batch *batch, const struct raw_line *raw
 		return false;
 	run = &batch->entries[batch->entry_count - 1];
 	node_field = run->node.length ? strlen("node= ") + run->node.length : 0;
-	if (run->kind != QL_LINE_RECORD || run->line + run->count != batch->lines || run->has_nul ||
-	    (size_t)(end - type_field) < node_field + PREFIX_BYTES)
+	if (!is_open_run(batch, run) || (size_t)(end - type_field) < node_field + PREFIX_BYTES)
 		return false;
 	if (node_field && memcmp(type_field, run->node.bytes - strlen("node="), node_field) != 0)
 		return false;
@@ -287,6 +292,48 @@ static bool end_input(struct ql_batch *batch, struct raw_line raw, const uint8_t
 	return true;
 }
 
+/*
+ * extend_run() for as many lines as have no node and nothing odd, with its state in registers.
+ * Starts at control byte number first, and returns the number of the first that it left.
+ */
+static inline size_t extend_plain_run(struct ql_batch *batch, struct raw_line *raw,
+				      const uint8_t *window, size_t first, size_t count)
+{
+	struct ql_record *records = batch->records + batch->record_count, *record = records;
+	const struct ql_record *last = batch->records + batch->record_room - 2;
+	struct ql_entry *run = &batch->entries[batch->entry_count - 1];
+	const uint16_t *control = batch->controls + first, *end = batch->controls + count;
+	const uint8_t *start = raw->start;
+	uint32_t added;
+
+	if (!is_open_run(batch, run) || run->node.length)
+		return first;
+	while (control + 1 < end && record < last) {
+		const uint8_t *text_end = window + control[0];
+		bool is_enriched = *text_end == QL_ENRICHMENT_MARK;
+		const uint8_t *feed = window + control[is_enriched];
+		const struct ql_prefix *prefix;
+
+		if (*feed != '\n' || text_end - start < (ptrdiff_t)PREFIX_BYTES ||
+		    feed - start > QL_LINE_MAX)
+			break;
+		prefix = prefix_slot(batch, start);
+		if (!has_prefix(prefix, start) || (prefix->type == QL_SOCKADDR_TYPE && is_enriched))
+			break;
+		*record++ = (struct ql_record){ start + prefix->length,
+						(uint32_t)(text_end - start) - prefix->length,
+						prefix->type };
+		start = feed + 1;
+		control += 1 + is_enriched;
+	}
+	added = (uint32_t)(record - records);
+	batch->record_count += added;
+	batch->lines += added;
+	run->count += added;
+	raw->start = start;
+	return (size_t)(control - batch->controls);
+}
+
 size_t ql_batch_parse(struct ql_batch *batch, const uint8_t *text, size_t size,
 		      enum ql_sequel sequel)
 {
@@ -308,6 +355,10 @@ size_t ql_batch_parse(struct ql_batch *batch, const uint8_t *text, size_t size,
 				if (!next)
 					return (size_t)(raw.start - text);
 				raw = (struct raw_line){ .start = next };
+				if (next == at + 1 && batch->entry_count)
+					i = extend_plain_run(batch, &raw, text + window, i + 1,
+							     count) -
+					    1;
 			} else if (*at == QL_ENRICHMENT_MARK) {
 				raw.mark = raw.mark ? raw.mark : at;
 			} else if (*at == '\0') {
