@@ -13,7 +13,7 @@
 #include "verifier/source/splitter.h"
 
 #ifndef QL_CHUNK_BYTES
-#define QL_CHUNK_BYTES (1U << 20)
+#define QL_CHUNK_BYTES (2U << 20)
 #endif
 #define PAGE_BYTES 4096
 #define STACK_BYTES (1U << 20)

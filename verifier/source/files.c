@@ -224,7 +224,7 @@ static bool still_named_so(const struct ql_files *files, const struct names *nam
 	for (size_t i = 0; i < files->count; i++) {
 		const struct ql_file *file = &files->items[i];
 
-		if (strcmp(file->path, names->paths[i]) != 0)
+		if (!file->path || strcmp(file->path, names->paths[i]) != 0)
 			return false;
 		if (file->seekable && strcmp(file->path, "-") != 0 &&
 		    (stat(file->path, &status) ||
