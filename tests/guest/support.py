@@ -18,6 +18,8 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
+AGGREGATE_QUICK = ["aggregate", slow("tags")]
+TAGS_QUICK = ["tags", slow("aggregate")]
 # The quick cases have each mode and each format once.
 MODES_AND_FORMATS = [
     ("aggregate", "ENRICHED"),

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from guest.support import assert_intact, authentic_lines, count_events, program
+from guest.support import TAGS_QUICK, assert_intact, authentic_lines, count_events, program, slow
 from qlguest.audited_host import LOG_FOLDER, RECORDS_PER_EVENT, SYSLOG, WATCHED_FILE
 
 EVENTS = 200
@@ -28,6 +28,7 @@ args = --config /etc/laurel/config.toml
 """
 
 
+@pytest.mark.parametrize("mode", TAGS_QUICK)
 def test_ausearch_and_aureport(new_host, mode):
     host = new_host(mode=mode, parameters=SHORT_SEGMENTS)
     host.start()
@@ -59,6 +60,7 @@ def test_ausearch_and_aureport(new_host, mode):
     assert count_events(found.split(b"\n")) == EVENTS
 
 
+@pytest.mark.parametrize("mode", TAGS_QUICK)
 def test_laurel(new_host, mode):
     host = new_host(mode=mode, parameters=SHORT_SEGMENTS, packages=("laurel",))
     host.start()
@@ -83,7 +85,15 @@ def test_laurel(new_host, mode):
     assert_intact(host.verify())
 
 
-@pytest.mark.parametrize("auditd", ["running", "stopped"])
+@pytest.mark.parametrize(
+    ("mode", "auditd"),
+    [
+        ("tags", "stopped"),
+        slow("tags", "running"),
+        slow("aggregate", "stopped"),
+        slow("aggregate", "running"),
+    ],
+)
 def test_a_multicast_listener_gets_a_stream_that_verifies(new_host, kernel, mode, auditd):
     host = new_host(kernel, mode, parameters=SHORT_SEGMENTS, programs=(program("audit-client"),))
     host.start(open_stream=False)

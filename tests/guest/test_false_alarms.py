@@ -6,6 +6,7 @@ import time
 
 import pytest
 from guest.support import (
+    AGGREGATE_QUICK,
     assert_intact,
     authentic_lines,
     count_events,
@@ -15,7 +16,6 @@ from guest.support import (
 from qlguest.audited_host import CONTROL, WATCHED_FILE
 
 YEAR = 365 * 24 * 3600
-ONE_MODE_QUICK = ["aggregate", slow("tags")]
 
 
 def assert_intact_with(host, events):
@@ -53,7 +53,7 @@ def test_20_quiet_auditd_restarts_are_intact(new_host, kernel, boot):
     assert_intact_with(host, 20 * 10)
 
 
-@pytest.mark.parametrize("mode", ONE_MODE_QUICK)
+@pytest.mark.slow
 def test_busy_auditd_restarts_lose_nothing(new_host, kernel, mode):
     host = new_host(kernel, mode)
     host.start()
@@ -107,7 +107,7 @@ def test_clock_steps_of_a_year_are_intact(new_host):
     assert count_events(lines) == 150
 
 
-@pytest.mark.parametrize("mode", ONE_MODE_QUICK)
+@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
 def test_killing_a_busy_auditd_is_lost(new_host, kernel, mode):
     host = new_host(kernel, mode)
     host.start()
@@ -119,7 +119,7 @@ def test_killing_a_busy_auditd_is_lost(new_host, kernel, mode):
     assert_lost_and_nothing_worse(host)
 
 
-@pytest.mark.parametrize("mode", ONE_MODE_QUICK)
+@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
 def test_a_backlog_overflow_is_lost(new_host, kernel, mode):
     host = new_host(kernel, mode)
     host.start()

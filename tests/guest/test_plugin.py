@@ -3,7 +3,8 @@
 
 import re
 
-from guest.support import assert_intact
+import pytest
+from guest.support import AGGREGATE_QUICK, assert_intact
 from qlguest.audited_host import EXPORTED_SEAL, SYSLOG
 
 SEAL = re.compile(rb"audit\([0-9.:]+\): op=quicklog-seal .* mac=[0-9a-f]{32}")
@@ -14,6 +15,7 @@ def wait_for_export(host):
     host.wait_for(f"grep -q {nonce} {EXPORTED_SEAL} && grep -q {nonce} {SYSLOG}", timeout=60)
 
 
+@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
 def test_every_seal_reaches_the_file_and_syslog(new_host, mode):
     host = new_host(mode=mode, parameters=("quicklog.segment_size=100",))
     host.start()

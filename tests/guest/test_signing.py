@@ -4,7 +4,7 @@
 import shutil
 
 import pytest
-from guest.support import MODES_AND_FORMATS, assert_intact, authentic_lines, count_events
+from guest.support import AGGREGATE_QUICK, assert_intact, authentic_lines, count_events, slow
 from qlguest.audited_host import LOG_FOLDER, RECORDS_PER_EVENT
 
 RECORDS = 50_000
@@ -30,7 +30,8 @@ def assert_an_edited_copy_is_tampered(host, log):
     assert "altered" in report.kinds
 
 
-@pytest.mark.parametrize(("mode", "log_format"), MODES_AND_FORMATS)
+@pytest.mark.parametrize("log_format", ["ENRICHED", slow("RAW")])
+@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
 def test_50000_records_across_rotation_restart_and_reboot(new_host, kernel, mode, log_format):
     host = new_host(kernel, mode, {"log_format": log_format, "max_log_file": "3"})
     host.start()
