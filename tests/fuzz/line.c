@@ -3,6 +3,7 @@
 #include "host/record_type.h"
 #include "tests/fuzz/fuzz.h"
 #include "verifier/scheme.h"
+#include "verifier/source/ausearch.h"
 #include "verifier/source/line.h"
 
 static const uint8_t *behind(const uint8_t *at, const void *expected, size_t length)
