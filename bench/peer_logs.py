@@ -84,11 +84,15 @@ def journal(folder: Path, records: list[bytes]) -> Command:
     converter = _program("systemd-journal-remote", "systemd-journal-remote")
     sealing = [*unshare, "sh", "-c", SEAL_JOURNAL, "sh", str(journalctl), str(converter)]
     Command(sealing, "", environment).run(folder)
-    header = rf"(?s)Compatible flags: SEALED.*Entry objects: {len(records)}\n"
-    Command([journalctl, "--header", "--file=sealed.journal"], header, environment).run(folder)
+    # A journal rotates when its hash table fills, so there may be several files.
+    files = [f"--file={path.name}" for path in sorted(folder.glob("sealed*.journal"))]
+    headers = Command([str(journalctl), "--header", *files], "SEALED", environment).run(folder)
+    entries = sum(map(int, re.findall(r"Entry objects: (\d+)", headers)))
+    if entries != len(records):
+        raise RuntimeError(f"the journal holds {entries} entries, not {len(records)}")
     key = (folder / "journal.key").read_text().strip()
-    verify = [str(journalctl), "--verify", f"--verify-key={key}", "--file=sealed.journal"]
-    return Command(verify, r"PASS.*\n=> Validated from", environment)
+    verify = [str(journalctl), "--verify", f"--verify-key={key}", *files]
+    return Command(verify, rf"(PASS.*\n=> Validated from.*\n){{{len(files)}}}", environment)
 
 
 def secure_log(folder: Path, records: list[bytes]) -> Command:
