@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+WIDEST = 8  # columns; a wider table is printed on its side
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -59,6 +61,8 @@ class Table:
         lines += [
             [name, *(str(row.get(c, "")) for c in self.columns)] for name, row in self.rows.items()
         ]
+        if len(self.columns) > WIDEST:
+            lines = [list(column) for column in zip(*lines, strict=True)]
         return f"{self.title} ({self.unit})\n\n{markdown(lines)}\n{self.note}".rstrip()
 
 

@@ -7,14 +7,6 @@
 #define CUT_MARK_MAX (sizeof(CUT_MARK) - 1 + 20)
 #define GROUP_SEPARATOR 0x1d /* auditd puts it before its enrichment */
 
-bool ql_type_is_signed(unsigned int type)
-{
-	if (type >= 1300 && type <= 1899)
-		return type != 1320 && type != 1329; /* EOE and REPLACE */
-	return type == 1005 || type == 1006 || (type >= 1100 && type <= 1199) || type == 2000 ||
-	       (type >= 2100 && type <= 2999);
-}
-
 static void blank_separators(uint8_t *text, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
@@ -31,12 +23,11 @@ static size_t cut(uint8_t *text, size_t length)
 	return (size_t)(ql_put_number(ql_put_string(mark, CUT_MARK), length) - (char *)text);
 }
 
-size_t ql_record_rewrite(const struct ql_backend *backend, uint8_t *text, size_t length)
+size_t ql_record_rewrite_bytewise(uint8_t *text, size_t length)
 {
 	if (length > QL_RECORD_MAX)
 		length = cut(text, length);
-	if (backend->has_control_byte(text, length))
-		blank_separators(text, length);
+	blank_separators(text, length);
 	while (length && text[length - 1] == ' ')
 		length--;
 	return length;

@@ -3,7 +3,6 @@
 
 #include "record.h"
 #include "secret.h"
-#include "xmac.h"
 
 /* A stream that has used its 2^40 segments ends unclosed. */
 static void start_segment(const struct ql_backend *backend, struct ql_signer *signer)
@@ -63,25 +62,16 @@ void ql_signer_abandon_segment(const struct ql_backend *backend, struct ql_signe
 	start_segment(backend, signer);
 }
 
-int ql_signer_sign(const struct ql_backend *backend, struct ql_signer *signer,
-		   const struct ql_record *record, char *trailer)
+size_t ql_signer_sign_with_trailer(const struct ql_backend *backend, struct ql_signer *signer,
+				   const struct ql_record *record, char *trailer)
 {
-	struct ql_signer_secrets *secrets = &signer->secrets;
 	struct ql_block tag;
 	size_t length;
 
-	if (signer->phase == QL_PHASE_IDLE || ql_signer_is_exhausted(signer) ||
-	    record->length > QL_TAG_TEXT_MAX)
-		return -1;
-	signer->records++;
-	if (!signer->tags) {
-		backend->sign(&secrets->chain, record, &secrets->sum, NULL);
-		return 0;
-	}
-	backend->sign(&secrets->chain, record, &secrets->sum, &tag);
+	backend->sign(&signer->secrets.chain, record, &signer->secrets.sum, &tag);
 	length = ql_trailer_format(trailer, signer->segment, signer->records, &tag);
 	ql_wipe(&tag, sizeof(tag));
-	return (int)length;
+	return length;
 }
 
 static size_t format_fields(const struct ql_signer *signer, enum ql_why why, const char *nonce,

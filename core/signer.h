@@ -5,6 +5,7 @@
 
 #include "keytree.h"
 #include "seal.h"
+#include "xmac.h"
 
 enum ql_phase {
 	QL_PHASE_IDLE, /* no stream: nothing is signed */
@@ -62,14 +63,28 @@ static inline bool ql_signer_is_exhausted(const struct ql_signer *signer)
 /* Erases the segment's keys unsealed, counts a fault, and starts the next segment. */
 void ql_signer_abandon_segment(const struct ql_backend *backend, struct ql_signer *signer);
 
+/* A part of ql_signer_sign(), which is inline because it runs for every record. */
+size_t ql_signer_sign_with_trailer(const struct ql_backend *backend, struct ql_signer *signer,
+				   const struct ql_record *record, char *trailer);
+
 /*
  * Signs a rewritten record. With tags, writes its trailer (at most
  * QL_TRAILER_MAX bytes) and returns the trailer's length; otherwise returns 0.
  * Signs nothing, and returns -1, if the signer is idle or exhausted or the
  * record is longer than QL_TAG_TEXT_MAX.
  */
-int ql_signer_sign(const struct ql_backend *backend, struct ql_signer *signer,
-		   const struct ql_record *record, char *trailer);
+static inline int ql_signer_sign(const struct ql_backend *backend, struct ql_signer *signer,
+				 const struct ql_record *record, char *trailer)
+{
+	if (signer->phase == QL_PHASE_IDLE || ql_signer_is_exhausted(signer) ||
+	    record->length > QL_TAG_TEXT_MAX)
+		return -1;
+	signer->records++;
+	if (signer->tags)
+		return (int)ql_signer_sign_with_trailer(backend, signer, record, trailer);
+	backend->sign(&signer->secrets.chain, record, &signer->secrets.sum, NULL);
+	return 0;
+}
 
 /*
  * Ends the segment, and for QL_WHY_CLOSE the stream. text has room for

@@ -154,6 +154,7 @@ static bool sign_and_queue(const struct ql_backend *backend, struct sk_buff *skb
 	bool portable = backend == &ql_backend_portable;
 	bool deep = signer.phase == QL_PHASE_IDLE || ql_signer_is_exhausted(&signer);
 	char *text = nlmsg_data(nlmsg_hdr(skb));
+	size_t length;
 	int trailer;
 
 	if (unlikely(deep))
@@ -164,7 +165,9 @@ static bool sign_and_queue(const struct ql_backend *backend, struct sk_buff *skb
 		signed_total++;
 		signed_portable += portable;
 	}
-	quicklog_set_text_length(skb, record->length + max(trailer, 0));
+	length = record->length + max(trailer, 0);
+	if (length != nlmsg_hdr(skb)->nlmsg_len)
+		quicklog_set_text_length(skb, length);
 	queue_in_order(skb);
 
 	if (signer.phase == QL_PHASE_OPEN) {
@@ -186,7 +189,7 @@ static bool reserve_trailer(struct sk_buff *skb, gfp_t gfp)
 
 /**
  * quicklog_sign_and_queue - sign a finished record and put it on the audit queue
- * @skb: the record
+ * @skb: the record, with its text's length in nlmsg_len
  * @gfp: how its buffer may be grown
  *
  * The caller wakes kauditd.
@@ -211,7 +214,7 @@ bool quicklog_sign_and_queue(struct sk_buff *skb, gfp_t gfp)
 
 	/* As enter(), but the rewrite needs no lock. */
 	section.backend = quicklog_simd_begin();
-	record.length = ql_record_rewrite(section.backend, text, skb->len - NLMSG_HDRLEN);
+	record.length = ql_record_rewrite(section.backend, text, nlmsg_hdr(skb)->nlmsg_len);
 	spin_lock_irqsave(&audit.queue->lock, section.flags);
 	if (unlikely(sign_and_queue(section.backend, skb, &record)))
 		leave(&section, ql_wipe_traces);
