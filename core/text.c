@@ -21,16 +21,9 @@ char *ql_put_number(char *out, uint64_t number)
 	return end;
 }
 
-#define EACH_BYTE 0x0101010101010101ULL
-
-/* Four bytes become eight digits by arithmetic, not by a table: a tag is secret until queued. */
 static inline void put_eight_digits(char *out, const uint8_t *bytes)
 {
-	uint64_t spread = bytes[0] | (uint64_t)bytes[1] << 16 | (uint64_t)bytes[2] << 32 |
-			  (uint64_t)bytes[3] << 48;
-	uint64_t values = (spread >> 4 | spread << 8) & 0x0f * EACH_BYTE;
-	uint64_t is_letter = (values + 6 * EACH_BYTE) >> 4 & EACH_BYTE;
-	uint64_t digits = values + '0' * EACH_BYTE + is_letter * ('a' - '0' - 10);
+	uint64_t digits = ql_hex_word(bytes);
 
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 	digits = __builtin_bswap64(digits);

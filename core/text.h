@@ -10,6 +10,18 @@ char *ql_put_string(char *out, const char *string);
 char *ql_put_number(char *out, uint64_t number);
 char *ql_put_hex(char *out, const uint8_t *bytes, size_t count);
 
+/* Eight hex digits, the first in the lowest byte. No branch or table: a tag may be secret. */
+static inline uint64_t ql_hex_word(const uint8_t bytes[4])
+{
+	const uint64_t each_byte = 0x0101010101010101;
+	uint64_t spread = bytes[0] | (uint64_t)bytes[1] << 16 | (uint64_t)bytes[2] << 32 |
+			  (uint64_t)bytes[3] << 48;
+	uint64_t values = (spread >> 4 | spread << 8) & 0x0f * each_byte;
+	uint64_t is_letter = (values + 6 * each_byte) >> 4 & each_byte;
+
+	return values + '0' * each_byte + is_letter * ('a' - '0' - 10);
+}
+
 struct ql_scanner {
 	const char *at;
 	const char *end;

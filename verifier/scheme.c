@@ -80,21 +80,10 @@ static inline bool is_expected(const struct expected_trailer *trailer, const uin
 	return !difference;
 }
 
-/* Eight hex digits, first digit in the lowest byte, with no branch or look-up on the secret. */
-static inline uint64_t hex_of(const uint8_t bytes[4])
-{
-	const uint64_t ones = UINT64_MAX / 0xff;
-	uint64_t spread = bytes[0] | (uint64_t)bytes[1] << 16 | (uint64_t)bytes[2] << 32 |
-			  (uint64_t)bytes[3] << 48;
-	uint64_t digits = (spread >> 4 | spread << 8) & ones * 0x0f;
-
-	return digits + ones * '0' + ((digits + ones * 6) >> 4 & ones) * ('a' - '0' - 10);
-}
-
 static inline uint64_t hex_difference(const uint8_t *digits, const struct ql_block *tag)
 {
-	return (word_at(digits) ^ hex_of(tag->bytes)) |
-	       (word_at(digits + 8) ^ hex_of(tag->bytes + 4));
+	return (word_at(digits) ^ ql_hex_word(tag->bytes)) |
+	       (word_at(digits + 8) ^ ql_hex_word(tag->bytes + 4));
 }
 
 static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
