@@ -172,7 +172,7 @@ def growth(folder: Path, size: int) -> Results:
     )
 
 
-def run(large: int = 400_000_000, small: int = 50_000_000) -> Results:
+def run(large: int = 400_000_000, small: int = 100_000_000) -> Results:
     """The peers get the small log: they take seconds even on that."""
     with tempfile.TemporaryDirectory(dir=BUILD) as name:
         folder = Path(name)

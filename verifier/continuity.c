@@ -166,6 +166,9 @@ static void follow_counters(struct step *step)
 		step->host->faults += fields->faults - stream->faults;
 		stream->faults = fields->faults;
 		step->history->seals_at_last_rise = step->host->seals;
+		/* The receipt's audit never saw a later fault, so it accepted no loss on its account. */
+		for (struct ql_suspicion *each = step->history->suspicions; each; each = each->next)
+			each->is_behind_receipt &= step->is_behind_receipt;
 		settle_through(step->result, step->history, UINT64_MAX, true);
 	}
 	if (fields->dropped > stream->dropped) {

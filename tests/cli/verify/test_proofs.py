@@ -148,6 +148,15 @@ def test_a_receipt_waives_only_incomplete_findings_up_to_its_seal(desk, host):
     assert desk.check(host.lines, since=after_crash).outcome == "tampered altered"
 
 
+def test_a_fault_staged_after_a_receipt_hides_no_change_before_it(desk, host):
+    receipt = host.lines[-1]
+    host.stream.faults += 1
+    fault = host.segments(1)
+    host.lines[6] = edited(host.lines[6])
+    assert desk.check(host.lines, since=receipt).outcome == "incomplete lost"
+    assert desk.check(host.lines, since=fault).finding("lost")["accepted_by"] == "receipt"
+
+
 def test_a_receipt_does_not_waive_what_follows_its_close_seal(desk, host):
     close = host.shut_down(late_records=300)
     assert (
