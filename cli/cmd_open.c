@@ -5,6 +5,7 @@
 
 #include "cli/host_common.h"
 #include "host/escape.h"
+#include "host/secrets.h"
 
 #define WATCH_SECONDS 2
 
@@ -32,6 +33,7 @@ static bool open_once(const struct cli_call *call, struct ql_error *error)
 
 	if (store)
 		store->close(store);
+	ql_secrets_wipe_traces(); /* a refused cursor was read too, and --watch lives on */
 	fflush(stdout);
 	return ok;
 }
