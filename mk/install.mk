@@ -64,7 +64,8 @@ deb: ## the Debian packages, in build/deb/
 	mkdir -p $(BUILD)/deb/source
 	tar -c --anchored --exclude=./.git --exclude=./build --exclude=./$(BUILD) . | \
 		tar -x -C $(BUILD)/deb/source
-	cd $(BUILD)/deb/source && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage -b --no-sign
+	cd $(BUILD)/deb/source && env -u MAKEFLAGS -u MAKELEVEL -u BUILD \
+		DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b --no-sign
 	rm -rf $(BUILD)/deb/source
 
 test-install: all deb $(PYTHON_TOOLS) ## install the packages in a Debian guest, and verify its log
