@@ -95,18 +95,23 @@ def test_a_cpu_without_aes(new_host, target):
 def test_cpus_come_and_go_under_load(new_host, target):
     host = target.host(new_host, cpus=3, parameters=("quicklog.tick=1",))
     host.start()
-    load_context_logger(host, pause_us=2000)
-    workload = host.start_workload()
-    host.spawn(f"{log_from('hardirq', 1000, 1)} & {log_from('softirq', 1000, 2)}; wait; >/tmp/done")
+    load_context_logger(host, pause_us=10000)
+    # In all, fewer records than the backlog holds: an interrupt cannot wait for room.
+    host.spawn(
+        f"{log_from('hardirq', 1000, 1)} & {log_from('softirq', 1000, 2)} &\n"
+        "taskset 1 workload /srv/data/file 1000; wait; touch /tmp/done"
+    )
+    # A timer starts on its CPU, and moves when that goes away.
+    for context in ("hardirq", "softirq"):
+        host.wait_for(f"grep -q context={context} /var/log/audit/audit.log")
     for cpu in [1, 2] * 5:
         switch = f"/sys/devices/system/cpu/cpu{cpu}/online"
-        host.run(f"echo 0 >{switch}; sleep 0.1; echo 1 >{switch}")
-    events = host.stop_workload(workload)
+        host.run(f"echo 0 >{switch}; sleep 0.1; echo 1 >{switch}; workload /srv/data/file 30")
     host.wait_for("[ -e /tmp/done ]")
 
     report = host.verify()
     assert_intact(report)
-    assert count_events(authentic_lines(host, report)) == events
+    assert count_events(authentic_lines(host, report)) == 1300
     assert authentic_contexts(host, report) == {"hardirq": 1000, "softirq": 1000}
 
 

@@ -88,6 +88,6 @@ def test_an_unopened_stream_outlasts_a_segments_keys(new_host, target):
 
     host.run("quicklog open")
     report = host.verify()
-    assert report.verdict == "incomplete"
-    assert "lost" in report.kinds
+    # Segment 0 was never sealed, so nothing proves the log's start.
+    assert (report.verdict, report.kinds) == ("incomplete", {"open-start"})
     assert authentic_contexts(host, report) == {"task": 10}
