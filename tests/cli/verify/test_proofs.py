@@ -152,7 +152,7 @@ def test_a_fault_staged_after_a_receipt_hides_no_change_before_it(desk, host):
     receipt = host.lines[-1]
     host.stream.faults += 1
     fault = host.segments(1)
-    host.lines[6] = edited(host.lines[6])
+    del host.lines[6]
     assert desk.check(host.lines, since=receipt).outcome == "incomplete lost"
     assert desk.check(host.lines, since=fault).finding("lost")["accepted_by"] == "receipt"
 
