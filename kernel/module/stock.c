@@ -81,7 +81,7 @@ static int __init find_lookup(void)
 		return err;
 	}
 	unregister_kprobe(&probe);
-	static_call_update(quicklog_lookup, (typeof(&no_lookup))probe.addr);
+	static_call_update(quicklog_lookup, (void *)probe.addr);
 	return 0;
 }
 
@@ -115,10 +115,10 @@ static int __init find_symbols(void)
 	if (err)
 		return err;
 
-	static_call_update(quicklog_serial, (typeof(&no_serial))serial);
-	static_call_update(quicklog_test_task, (typeof(&no_test_task))test_task);
-	static_call_update(quicklog_log_lost, (typeof(&no_log_lost))log_lost);
-	static_call_update(quicklog_receive, (typeof(&no_receive))receive);
+	static_call_update(quicklog_serial, serial);
+	static_call_update(quicklog_test_task, test_task);
+	static_call_update(quicklog_log_lost, log_lost);
+	static_call_update(quicklog_receive, receive);
 	return 0;
 }
 

@@ -117,9 +117,9 @@ def test_unloading_closes_the_stream(new_host, version):
     host.run("rmmod quicklog; [ ! -e /sys/kernel/security/quicklog ]")
     host.wait_for("grep -q why=close /var/log/audit/audit.log")
     host.run(f"{LOAD}; quicklog open")
-    assert_intact(verify_with_later_records(host))
+    host.workload(100)
+    assert_intact(host.verify())
 
-    host.run("auditctl -D; auditctl -w /srv/data/file -p r")
     workload = host.start_workload()
     host.run(f"for round in 1 2 3; do rmmod quicklog; {LOAD}; quicklog open; done")
     host.stop_workload(workload)
