@@ -4,8 +4,11 @@
 import re
 
 import pytest
-from guest.support import assert_intact, authentic_lines, count_events, program
+from guest.support import assert_intact, authentic_lines, count_events, program, slow
 from guest.targets import (
+    ARM64,
+    DEFAULT,
+    OLDER,
     authentic_contexts,
     load_context_logger,
     log_from,
@@ -115,7 +118,7 @@ def test_cpus_come_and_go_under_load(new_host, target):
     assert authentic_contexts(host, report) == {"hardirq": 1000, "softirq": 1000}
 
 
-@on_every_kernel
+@pytest.mark.parametrize("target", [DEFAULT, slow(OLDER), slow(ARM64)], ids=str)
 def test_the_kunit_suite_passes(new_host, target):
     host = target.host(new_host, parameters=("kunit.enable=1",))
     host.boot()

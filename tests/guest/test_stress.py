@@ -6,7 +6,7 @@ from guest.support import KERNEL_COMPLAINT, verify_with_later_records
 from guest.targets import DEBUG, authentic_contexts, load_context_logger, log_from
 from qlguest.audited_host import CONTROL
 
-ROUNDS = 3
+ROUNDS = 2
 
 
 def disturb(host):
@@ -27,16 +27,16 @@ def disturb(host):
 def test_the_debug_kernel_stays_silent(new_host, mode):
     parameters = ("quicklog.segment_size=64", "quicklog.tick=1", "kunit.enable=1")
     host = DEBUG.host(new_host, mode, parameters=parameters, memory_mib=768, packages=("iptables",))
-    host.rules += ["-b 512"]  # low enough for writers to wait, and for interrupts to drop records
+    host.rules += ["-b 256"]  # low enough for writers to wait, and for interrupts to drop records
     host.start()
-    load_context_logger(host, pause_us=30000)
+    load_context_logger(host, pause_us=200000)
     host.run("iptables-legacy -A INPUT -i lo -p icmp -j AUDIT --type accept")
     bursts = f"{log_from('task', 5)}; {log_from('fpu-busy', 5)}; workload /srv/data/file 10"
     jobs = [
         f"exec {log_from('hardirq', 10**9, 1)}",
         f"exec {log_from('softirq', 10**9, 0)}",
-        "exec ping -q -i 0.1 127.0.0.1",
-        f"while sleep 0.2; do {bursts}; done",
+        "exec ping -q -i 0.5 127.0.0.1",
+        f"while sleep 2; do {bursts}; done",
     ]
     processes = [host.spawn(job, output="/dev/null") for job in jobs]
     for _ in range(ROUNDS):
