@@ -115,6 +115,14 @@ static void a_stream_ends_with_its_last_leaf(void **state)
 static struct ql_signer watched;
 static uint8_t dead_stack[DEAD_STACK_BYTES];
 
+static __attribute__((noinline)) void leak_below_the_wipe(void)
+{
+	struct ql_block frame[DEAD_STACK_BYTES / 2 / QL_BLOCK_BYTES];
+
+	frame[0] = watched.secrets.chain;
+	__asm__ volatile("" : : "r"(frame) : "memory");
+}
+
 /* Signs as the kernel does, and copies the stack below this frame without calling anything. */
 static __attribute__((noinline)) void sign_and_copy_stack(uint32_t length, bool leak)
 {
@@ -124,10 +132,7 @@ static __attribute__((noinline)) void sign_and_copy_stack(uint32_t length, bool 
 
 	record = (struct ql_record){ text, length, 1300 };
 	if (leak)
-		__asm__ volatile(""
-				 :
-				 : "r"((struct ql_block[]){ watched.secrets.chain })
-				 : "memory");
+		leak_below_the_wipe();
 	ql_signer_sign(tested, &watched, &record, trailer);
 	tested->wipe_registers();
 	if (tested == &ql_backend_portable)
