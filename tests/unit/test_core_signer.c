@@ -169,8 +169,27 @@ static void no_spent_key_stays_on_the_stack(void **state)
 	}
 	assert_true(leaves_a_trace(100, true));
 }
+
+/* Whatever form a key takes on the stack, such as bit planes, another key would differ. */
+static void the_stack_does_not_depend_on_the_key(void **state)
+{
+	static uint8_t first[DEAD_STACK_BYTES];
+	static volatile int round; /* in a register, it would be saved on the stack */
+
+	(void)state;
+	watched = open_signer(false);
+	/* The first round only fills in what the library's own first calls leave. */
+	for (round = 0; round < 3; round++) {
+		memcpy(first, dead_stack, sizeof(first));
+		sign_and_copy_stack(300, false);
+	}
+	assert_memory_equal(first, dead_stack, sizeof(first));
+}
 #else
-static void no_spent_key_stays_on_the_stack(void **state)
+#define no_spent_key_stays_on_the_stack needs_plain_frames
+#define the_stack_does_not_depend_on_the_key needs_plain_frames
+
+static void needs_plain_frames(void **state)
 {
 	(void)state;
 	print_message("SKIPPED: AddressSanitizer moves stack frames; the plain build runs this\n");
@@ -185,6 +204,7 @@ int main(void)
 		cmocka_unit_test(unreported_faults_outlive_their_stream),
 		cmocka_unit_test(a_stream_ends_with_its_last_leaf),
 		cmocka_unit_test(no_spent_key_stays_on_the_stack),
+		cmocka_unit_test(the_stack_does_not_depend_on_the_key),
 	};
 
 	return run_on_each_backend(tests, QL_COUNT(tests));
