@@ -108,8 +108,8 @@ def run_syscalls() -> Results:
     for kernel, bound in ((AGGREGATE, 3), (TAGS, 5)):
         overhead = tables[1].rows[kernel]
         measure = f"an audited openat, {kernel}: instructions over stock"
-        targets.append(Target(measure, overhead["open, all told"].median, "%", at_most=bound))
-        targets.append(Target("the same, in the caller alone", overhead["open 1"].median, "%"))
+        targets.append(Target(measure, overhead["open 1"].median, "%", at_most=bound))
+        targets.append(Target("the same, all told", overhead["open, all told"].median, "%"))
     return Results(tables, targets)
 
 

@@ -26,6 +26,13 @@ VECTOR_INLINE pair pair_load(const void *from)
 	return *(const unaligned_pair *)from;
 }
 
+VECTOR_INLINE pair pair_zero(void)
+{
+	const pair zero = { 0 };
+
+	return zero;
+}
+
 VECTOR_INLINE pair pair_broadcast(const struct ql_block *block)
 {
 	pair x;
@@ -131,7 +138,7 @@ static const uint64_t middle_counters[LEADING_PAIRS_MAX + 1][4] __attribute__((a
 /* In two halves, since each step waits for the one before. The last round key is left out. */
 VECTOR_INLINE pair sum_last_rounds(pair sum, const pair *blocks, int count)
 {
-	pair other = sum ^ sum;
+	pair other = pair_zero();
 
 	UNROLLED
 	for (int i = 0; i < count; i++) {
@@ -160,7 +167,7 @@ VECTOR_INLINE pair absorb_leading(pair key, const pair *ends, const uint8_t *tex
 	pair_first_rounds(blocks, (int)(message - blocks) + 2 + middles);
 	if (chain)
 		finish_update(chain, blocks[0]);
-	return sum_last_rounds(key ^ key, message, 2 + middles);
+	return sum_last_rounds(pair_zero(), message, 2 + middles);
 }
 
 VECTOR_INLINE pair absorb_rest(pair sum, pair key, const uint8_t *text, size_t first, size_t end)

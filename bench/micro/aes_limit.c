@@ -8,6 +8,7 @@
 
 #include "bench/micro/micro.h"
 #include "core/bitslice.h"
+#include "core/secret.h"
 #include "core/vector.h"
 #include "core/xmac.h"
 #include "host/cpu.h"
@@ -63,7 +64,7 @@ static void prepare(const struct contender *self, const struct workload *workloa
 		for (int i = 0; i < CHAINS; i++) {                                                 \
 			type result = chains[i];                                                   \
                                                                                                    \
-			right &= memcmp(&result, expected, sizeof(result)) == 0;                   \
+			right &= ql_equal(&result, expected, sizeof(result));                      \
 		}                                                                                  \
 		return right;                                                                      \
 	}
