@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Signing and verifying single records: the tables and targets for what micro/ measures."""
 
-from collections import defaultdict
 from pathlib import Path
 
 from qlguest.packages import output_of
@@ -19,10 +18,11 @@ def backend() -> str:
 
 
 def run() -> Results:
-    figures: dict[str, dict[str, dict[str, Figure]]] = defaultdict(lambda: defaultdict(dict))
+    figures: dict[str, dict[str, dict[str, Figure]]] = {}
     for line in output_of(PROGRAM, SAMPLE).splitlines():
         table, contender, column, *samples = line.split("\t")
-        figures[table][contender][column] = Figure.of([float(each) for each in samples])
+        row = figures.setdefault(table, {}).setdefault(contender, {})
+        row[column] = Figure.of([float(each) for each in samples])
 
     def ratio(table: str, column: str, dividend: str, divisor: str) -> float:
         return figures[table][dividend][column].median / figures[table][divisor][column].median
