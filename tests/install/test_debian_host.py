@@ -97,12 +97,11 @@ def newer(deb, folder):
     return folder / deb.name
 
 
-def test_an_upgrade_keeps_the_stream(host, packages, tmp_path):
+def test_an_upgrade_keeps_the_stream(host, ours, tmp_path):
     before = stream(host)
-    upgrades = [newer(packages[name], tmp_path) for name in ("quicklog", "quicklog-host")]
-    host.put(upgrades, "/root/next")
+    host.put([newer(deb, tmp_path) for deb in ours], "/root/next")
     host.shell("apt install -y ./next/*.deb")
-    assert "+next" in host.shell("dpkg-query -W quicklog-host")
+    assert host.shell("dpkg-query -W 'quicklog*'").count("+next") == len(ours)
     assert (stream(host), host.problems()) == (before, {"disk-full-action"})
     assert host.verify().verdict == "intact"
 
