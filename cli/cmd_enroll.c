@@ -37,8 +37,23 @@ static bool restart_stream(struct ql_error *error)
 						ql_control_discard(error);
 }
 
+static bool signs_open_stream(struct ql_cursor_store *store)
+{
+	char id[QL_ID_TEXT_SIZE], host[QL_STATUS_WORD_SIZE];
+	struct ql_signer_status signer;
+	struct ql_enrolment old;
+	struct ql_error unused;
+
+	if (store->describe(store, &old, &unused) != QL_STORE_ENROLLED ||
+	    !ql_control_status(&signer, &unused) || signer.state != QL_SIGNER_OPEN)
+		return false;
+	snprintf(host, sizeof(host), "%s:%s", old.host.name, ql_id_text(id, old.host.id));
+	return strcmp(host, signer.host) == 0;
+}
+
+/* Sets *for_kernel if the enrolment that is replaced turns out to be the kernel's. */
 static bool enrol(const struct cli_call *call, const char *name,
-		  const struct ql_public_key *auditor, struct ql_error *error)
+		  const struct ql_public_key *auditor, bool *for_kernel, struct ql_error *error)
 {
 	struct ql_cursor_store *store = cli_open_store(call, QL_STORE_CREATE, error);
 	struct ql_enrolment enrolment;
@@ -47,7 +62,8 @@ static bool enrol(const struct cli_call *call, const char *name,
 
 	if (!store)
 		return false;
-	ok = may_enrol(call, store, error) && restart_stream(error) &&
+	*for_kernel = *for_kernel || signs_open_stream(store);
+	ok = may_enrol(call, store, error) && (!*for_kernel || restart_stream(error)) &&
 	     ql_enrol(store, name, auditor, &enrolment, error);
 	store->close(store);
 	if (ok)
@@ -55,14 +71,31 @@ static bool enrol(const struct cli_call *call, const char *name,
 	return ok;
 }
 
+static void say_what_is_next(bool for_kernel)
+{
+	struct ql_signer_status signer;
+	struct ql_error no_signer;
+
+	fflush(stdout);
+	if (!for_kernel)
+		fputs("Enrolled. Add that line to the auditor's hosts file. The kernel's stream was left alone.\n",
+		      stderr);
+	else if (ql_control_status(&signer, &no_signer))
+		fputs("Enrolled. Add that line to the auditor's hosts file. Protection begins with `quicklog open`.\n",
+		      stderr);
+	else
+		ql_error_print(stderr, "quicklog: enrolled, but nothing is signed yet", &no_signer);
+}
+
 static int run(const struct cli_call *call)
 {
+	bool for_kernel =
+		cli_flag(call, "kernel") || ql_state_folder_is_default(cli_value(call, "state"));
 	const char *name = cli_value(call, "name");
-	struct ql_error error, no_signer;
 	struct ql_signer_status signer;
 	struct ql_public_key auditor;
 	struct utsname system = { 0 };
-	bool has_signer;
+	struct ql_error error;
 
 	if (!name) {
 		uname(&system);
@@ -76,17 +109,12 @@ static int run(const struct cli_call *call)
 	if (!ql_public_key_load(call->operands[0], &auditor, &error) ||
 	    !ql_auditor_key_check(&auditor, &error))
 		return cli_fail(&error);
-	has_signer = ql_control_status(&signer, &no_signer);
-	if (signer.state == QL_SIGNER_FORBIDDEN)
-		return cli_fail(&no_signer);
-	if (!enrol(call, name, &auditor, &error))
+	if (for_kernel && !ql_control_status(&signer, &error) &&
+	    signer.state == QL_SIGNER_FORBIDDEN)
 		return cli_fail(&error);
-	fflush(stdout);
-	if (has_signer)
-		fputs("Enrolled. Add that line to the auditor's hosts file. Protection begins with `quicklog open`.\n",
-		      stderr);
-	else
-		ql_error_print(stderr, "quicklog: enrolled, but nothing is signed yet", &no_signer);
+	if (!enrol(call, name, &auditor, &for_kernel, &error))
+		return cli_fail(&error);
+	say_what_is_next(for_kernel);
 	return CLI_EXIT_OK;
 }
 
@@ -94,6 +122,7 @@ static const struct cli_option options[] = {
 	{ "name", "NAME", .help = "this host's name in the hosts file (default: its host name)" },
 	{ "force", .help = "replace an earlier enrolment" },
 	CLI_OPTION_STATE,
+	{ "kernel", .help = "with --state: the kernel's streams will be opened from DIR" },
 	{ 0 },
 };
 
@@ -106,7 +135,8 @@ const struct cli_command cli_enroll = {
 	.description =
 		"Makes this host's keys from the auditor's public key, and prints one public line.\n"
 		"Add it to the auditor's hosts file while the host is still trusted.\n"
-		"Closes an open stream, or discards an unopened one: run `quicklog open` next.\n",
+		"Closes an open stream, or discards an unopened one: run `quicklog open` next.\n"
+		"With a --state folder of your own it needs no root, and leaves the kernel alone.\n",
 	.options = options,
 	.examples =
 		"  quicklog enroll auditor.pub\n"

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "host/audit_log.h"
-#include "host/cursor_file.h"
 #include "host/secrets.h"
 
 #define DEFAULT_WAIT_SECONDS 30
@@ -14,7 +13,7 @@ struct ql_cursor_store *cli_open_store(const struct cli_call *call, enum ql_stor
 				       struct ql_error *error)
 {
 	ql_secrets_lock_all();
-	return ql_cursor_file_open(cli_value(call, "state"), access, error);
+	return ql_cursor_store_open(cli_value(call, "state"), access, error);
 }
 
 bool cli_open_stream(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,

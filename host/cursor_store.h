@@ -33,4 +33,14 @@ struct ql_cursor_store {
 
 enum ql_store_access { QL_STORE_INSPECT, QL_STORE_ADVANCE, QL_STORE_CREATE };
 
+/*
+ * Opens whichever store the state folder uses. folder is NULL for the default. Waits for another
+ * holder, so close it soon. Returns NULL on failure; a folder with no enrolment is none.
+ */
+struct ql_cursor_store *ql_cursor_store_open(const char *folder, enum ql_store_access access,
+					     struct ql_error *error);
+
+/* Whether folder is, by any name, the one from which every boot opens the kernel's stream. */
+bool ql_state_folder_is_default(const char *folder);
+
 #endif

@@ -19,7 +19,7 @@
 static void read_store(struct ql_host_facts *facts, const char *folder)
 {
 	struct ql_cursor_store *store =
-		ql_cursor_file_open(folder, QL_STORE_INSPECT, &facts->store_error);
+		ql_cursor_store_open(folder, QL_STORE_INSPECT, &facts->store_error);
 
 	facts->store = QL_STORE_UNREADABLE;
 	if (!store)

@@ -142,3 +142,42 @@ def test_of_two_enrolments_at_once_one_wins(host, public_key, quicklog):
     racers = [subprocess.Popen(command, env=host.env, **output) for _ in range(4)]
     lines = [line for racer in racers if (line := racer.communicate()[0])]
     assert len(lines) == 1 and lines[0] in host.run("status").stdout
+
+
+@pytest.mark.parametrize("state", ["open", "unopened"])
+def test_another_state_folder_leaves_the_kernel_alone(host, public_key, tmp_path, state):
+    host.signer(state=state)
+    for force in ([], ["--force"]):
+        done = host.run("enroll", "--name", "web01", "--state", tmp_path / "s", *force, public_key)
+        assert done.returncode == 0 and "left alone" in done.stderr
+    assert (host.written("discard"), host.written("close")) == ("", "")
+    assert not host.cursor.exists()
+
+
+def test_another_state_folder_needs_no_root(host, public_key, quicklog, tmp_path):
+    host.signer()
+    for path in host.control.iterdir():
+        path.chmod(0)
+    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
+    words = [quicklog.path, "enroll", "--name", "app", "--state", tmp_path / "s", public_key]
+    done = subprocess.run([*powerless, *words], env=host.env, capture_output=True, check=True)
+    assert done.stdout.startswith(b"quicklog-host-v1 app:") and b"signer" not in done.stderr
+
+
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize("folder", ["var/lib/quicklog/", "link/quicklog", "other --kernel"])
+def test_the_kernels_folder_by_any_name_restarts_the_stream(host, public_key, folder, exists):
+    host.signer()
+    (host.root / "link").symlink_to("var/lib")
+    if exists:
+        host.cursor.parent.mkdir()
+    done = host.run("enroll", "--name", "w", "--state", *folder.split(), public_key, cwd=host.root)
+    assert (done.returncode, host.written("discard")) == (0, "1")
+
+
+def test_replacing_the_open_streams_enrolment_closes_it(host, public_key, tmp_path):
+    words = ["enroll", "--force", "--name", "web01", "--state", tmp_path / "s", public_key]
+    host.signer(state="open", host=host.run(*words).stdout.split()[1])
+    host.answer("close", "1", seal_text(4, why="close"))
+    assert host.run(*words).returncode == 0
+    assert host.written("close").startswith("1audit(")
