@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+# Auditing a fleet, and the slow tests of many hosts and daemons.
+
+.PHONY: test-fleet
+
+# Any files or folders in tests/fleet.
+FLEET_TESTS ?= tests/fleet
+
+test-fleet: all $(BUILD)/bench/sign-log $(PYTHON_TOOLS) ## witnesses, collection, the TPM and 500 simulated hosts
+	@scripts/need-packages $$(find tests/fleet -name packages.txt -exec sed 's/#.*//' {} +)
+	$(PYTEST) $(FLEET_TESTS)
