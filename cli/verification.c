@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/secret.h"
+#include "cli/auditor_keys.h"
 #include "host/file.h"
-#include "host/key_file.h"
+#include "host/time_text.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
 #include "verifier/report/progress.h"
@@ -23,10 +23,12 @@
 #define HEAP_KEPT_BYTES (4 << 20)
 
 const struct cli_option cli_verify_options[] = {
-	{ "key", "FILE", "the auditor's private key", .required = true },
+	{ "key", "FILE", "an auditor's private key; repeat it for several", .required = true,
+	  .repeats = true },
 	{ "hosts", "FILE", "the lines that `quicklog enroll` printed", .required = true },
 	{ .name = "host", "NAME", "expect this host alone, and leave other nodes out" },
 	{ "witness", "FILE", "any text with seals that was kept off the host", .repeats = true },
+	{ .name = "until", "TIME", "leave out witness seals that are newer than this" },
 	{ .name = "nonce", "HEX", "the fresh nonce that `quicklog seal` was given" },
 	{ .name = "since", "RECEIPT", "start from an earlier audit's receipt" },
 	{ .name = "receipt", "FILE", "write a receipt, if the verdict is intact" },
@@ -83,6 +85,20 @@ static bool take_nonce(struct request *request)
 		return true;
 	return ql_fail(&request->error, "give the one that `quicklog seal --nonce` was given",
 		       "--nonce takes %d to %d hex digits", QL_NONCE_MIN, QL_NONCE_MAX);
+}
+
+static bool take_until(struct request *request)
+{
+	const char *text = cli_value(request->call, "until");
+
+	if (!text)
+		return true;
+	if (!cli_flag(request->call, "witness"))
+		return ql_fail(&request->error, "add --witness FILE", "--until needs --witness");
+	if (ql_time_parse(text, &request->options.until, &request->error))
+		return true;
+	ql_error_prefix(&request->error, "--until");
+	return false;
 }
 
 static bool take_witnesses(struct request *request)
@@ -144,10 +160,10 @@ static bool is_a_log(const struct cli_call *call, const struct stat *output)
 /* A receipt may replace the one that the audit started from. Nothing else may be overwritten. */
 static bool spares_inputs(struct request *request, const char *option)
 {
-	static const char *const files[] = { "key", "hosts", "witness", "since", "receipt" };
+	static const char *const files[] = { "key", "pub", "hosts", "witness", "since", "receipt" };
 	const struct cli_call *call = request->call;
 	const char *path = cli_value(call, option), *other;
-	size_t kinds = strcmp(option, "receipt") == 0 ? 3 : QL_COUNT(files);
+	size_t kinds = strcmp(option, "receipt") == 0 ? QL_COUNT(files) - 2 : QL_COUNT(files);
 	struct stat output;
 	bool exists = path && !stat(path, &output), clashes = exists && is_a_log(call, &output);
 
@@ -191,8 +207,8 @@ static bool take_options(struct request *request)
 	if (options->accept && !options->receipt_path)
 		return ql_fail(&request->error, "add --receipt FILE", "--accept needs --receipt");
 	return take_jobs(request) && take_nonce(request) && take_witnesses(request) &&
-	       reads_stdin_once(request) && spares_inputs(request, "receipt") &&
-	       spares_inputs(request, "html");
+	       take_until(request) && reads_stdin_once(request) &&
+	       spares_inputs(request, "receipt") && spares_inputs(request, "html");
 }
 
 /* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */
@@ -213,22 +229,22 @@ static void tune_process(void)
 static void verify_with_key(struct request *request, struct ql_result *result)
 {
 	struct ql_progress progress;
-	struct ql_key_pair auditor;
+	struct cli_auditor_keys keys;
 
-	if (!ql_private_key_load(cli_value(request->call, "key"), ql_passphrase_from_terminal, NULL,
-				 &auditor, &request->error)) {
+	if (!cli_auditor_keys_load(&keys, request->call, &request->error)) {
 		ql_verify_refuse(result, QL_PROBLEM_UNREADABLE, &request->error);
 		return;
 	}
 	ql_progress_start(&progress, stderr);
-	request->options.auditor = &auditor;
+	request->options.auditor = keys.pairs;
+	request->options.further_auditors = keys.count ? keys.count - 1 : 0;
 	/* A bar would be drawn through the records. */
 	if (!request->options.authentic || !isatty(STDOUT_FILENO))
 		request->options.progress = ql_progress_update;
 	request->options.progress_context = &progress;
 	ql_verify(&request->options, result);
 	ql_progress_finish(&progress);
-	ql_wipe(&auditor, sizeof(auditor));
+	cli_auditor_keys_free(&keys);
 	request->options = (struct ql_verify_options){ 0 };
 }
 
@@ -242,18 +258,18 @@ static void write_html(const struct cli_call *call, const char *path, struct ql_
 
 	if ((out && fclose(out)) || !ok)
 		ok = ql_fail(&error, NULL, "cannot write %s: out of memory", path);
+	if (ok && ql_result_rests_on(result, path))
+		ok = ql_fail(&error, "choose another name",
+			     "--html %s would overwrite a file that this run uses", path);
 	if (!ok || !ql_file_replace(path, page, size, 0666, &error))
 		ql_ledger_error(result, QL_PROBLEM_UNREADABLE, &error);
 	free(page);
 }
 
-int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
-			 void *context)
+int cli_verification_run_with(const struct cli_call *call, FILE *out,
+			      const struct ql_verify_options *preset)
 {
-	struct request request = {
-		.call = call,
-		.options = { .authentic = authentic, .authentic_context = context },
-	};
+	struct request request = { .call = call, .options = *preset };
 	struct ql_result result;
 	enum ql_verdict verdict;
 
@@ -273,4 +289,13 @@ int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn
 	ql_result_free(&result);
 	free(request.witnesses);
 	return (int)verdict;
+}
+
+int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
+			 void *context)
+{
+	const struct ql_verify_options preset = { .authentic = authentic,
+						  .authentic_context = context };
+
+	return cli_verification_run_with(call, out, &preset);
 }

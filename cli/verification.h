@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What verify and cat share: their options, the run, and the reports. */
+/* What the commands that verify share: their options, the run, and the reports. */
 #ifndef QL_CLI_VERIFICATION_H
 #define QL_CLI_VERIFICATION_H
 
@@ -13,5 +13,8 @@ extern const struct cli_option cli_verify_options[];
 /* Writes the report to out. authentic may be NULL. Returns the exit status. */
 int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
 			 void *context);
+/* The same from a preset, such as a source. The command may lack any of cli_verify_options. */
+int cli_verification_run_with(const struct cli_call *call, FILE *out,
+			      const struct ql_verify_options *preset);
 
 #endif

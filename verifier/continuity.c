@@ -358,9 +358,10 @@ static void become_newest(struct step *step)
 	host->tags = step->fields->tags;
 	host->node = step->seal->node;
 	if (!host->last_seal)
-		host->last_seal = malloc(QL_SEAL_MAX + 1);
+		host->last_seal = malloc(QL_SEAL_TEXT_MAX + 1);
 	if (host->last_seal)
-		snprintf(host->last_seal, QL_SEAL_MAX + 1, "%.*s", (int)text->length, text->text);
+		snprintf(host->last_seal, QL_SEAL_TEXT_MAX + 1, "%.*s", (int)text->length,
+			 text->text);
 	else
 		ql_ledger_no_memory(step->result);
 }

@@ -32,7 +32,7 @@ struct ql_damage {
 struct ql_segment {
 	const struct ql_claim *claim;
 	struct ql_sighting seal;
-	const struct ql_sighting *before_in_node;
+	const struct ql_sighting *before_in_node; /* a source without nodes leaves it NULL */
 	struct ql_place place; /* of its records and its seal */
 	bool whole; /* it has no fewer than its n records */
 	enum ql_span_state state;

@@ -11,9 +11,8 @@
 
 #define WINDOW_BYTES (256U << 10)
 #define JSON_ESCAPE_BYTES 6 /* \u003d */
-#define OVERLAP (QL_SEAL_MAX + JSON_ESCAPE_BYTES)
+#define OVERLAP (QL_SEAL_TEXT_MAX + JSON_ESCAPE_BYTES)
 #define RECEIPT_BYTES_MAX (256U << 20)
-#define STAMP_OPENING "audit("
 
 /* One file, searched through a window, because an export may be one endless line. */
 struct search {
@@ -144,36 +143,36 @@ static void append(struct search *search, struct ql_stream *stream, const struct
 }
 
 /* Returns the seal's stream if it is genuine. A repeated seal costs no second check. */
-static struct ql_stream *attest(struct search *search, const struct ql_claim *claim)
+static struct ql_stream *attest(struct search *search, const struct ql_claim *claim, ql_time time)
 {
-	struct ql_keyring *keyring = search->evidence->keyring;
-	struct ql_stream *stream = ql_keyring_find(keyring, &claim->seal.label);
+	const struct ql_evidence *evidence = search->evidence;
+	const struct ql_dialect *dialect = evidence->dialect;
+	struct ql_stream *stream = dialect->find ? dialect->find(evidence->context, claim) : NULL;
 	struct ql_attested entry = {
 		.segment = claim->seal.segment,
 		.fingerprint = fingerprint_of(&claim->text),
-		.time = ql_record_time(&claim->text),
+		.time = time,
 		.input = search->origin.input,
 		.in_witness = !search->is_receipt,
 		.in_receipt = search->is_receipt,
 	}, *known = find_attested(stream, &entry);
 	struct ql_place place = ql_place_at(&search->origin, entry.time);
-	enum ql_refusal refusal;
 
 	if (known) {
 		known->in_witness |= entry.in_witness;
 		known->in_receipt |= entry.in_receipt;
 		return stream;
 	}
-	stream = ql_authenticate(keyring, claim, &refusal);
+	stream = dialect->authenticate(evidence->context, claim);
 	if (stream) {
-		ql_check_root(keyring, stream, entry.segment, NULL, &place);
+		ql_check_root(evidence->keyring, stream, entry.segment, NULL, &place);
 		append(search, stream, &entry);
 	}
 	return stream;
 }
 
 static void remember_receipt(struct search *search, struct ql_stream *stream,
-			     const struct ql_claim *claim)
+			     const struct ql_claim *claim, ql_time time)
 {
 	struct ql_evidence *evidence = search->evidence;
 	struct ql_receipt_seal *newest;
@@ -187,20 +186,22 @@ static void remember_receipt(struct search *search, struct ql_stream *stream,
 	newest = &evidence->receipts[stream->enrolment->host];
 	if (!newest->stream || ql_compare_positions(stream, claim->seal.segment, newest->stream,
 						    newest->seal.segment) > 0)
-		*newest = (struct ql_receipt_seal){ stream, claim->seal,
-						    ql_record_time(&claim->text) };
+		*newest = (struct ql_receipt_seal){ stream, claim->seal, time };
 }
 
-static void keep_text(struct search *search, const struct ql_record *text)
+static void keep_text(struct search *search, const struct ql_record *text, size_t host)
 {
 	struct ql_evidence *evidence = search->evidence;
-	char **kept = ql_array_grow(evidence->kept, evidence->kept_count, sizeof(*kept));
+	struct ql_kept_seal *kept =
+		ql_array_grow(evidence->kept, evidence->kept_count, sizeof(*kept));
 
 	if (kept) {
 		evidence->kept = kept;
-		kept[evidence->kept_count] = strndup((const char *)text->text, text->length);
+		kept[evidence->kept_count] =
+			(struct ql_kept_seal){ strndup((const char *)text->text, text->length),
+					       host };
 	}
-	if (kept && kept[evidence->kept_count])
+	if (kept && kept[evidence->kept_count].text)
 		evidence->kept_count++;
 	else
 		ql_ledger_no_memory(search->result);
@@ -217,53 +218,47 @@ static void refuse_receipt(struct search *search, const char *fault)
 	ql_ledger_stop(search->result, QL_PROBLEM_UNREADABLE, &error);
 }
 
-static bool is_expected(const struct search *search, const struct ql_label *label)
+static void take_from_receipt(struct search *search, const struct ql_claim *claim, ql_time time)
 {
-	const struct ql_enrolment *first =
-		ql_hosts_find(search->evidence->keyring->hosts, label->name, NULL);
+	const struct ql_evidence *evidence = search->evidence;
+	struct ql_stream *stream = claim ? attest(search, claim, time) : NULL;
 
-	return first && first->host != QL_NONE;
+	if (!stream && (!claim || evidence->dialect->expects(evidence->context, claim))) {
+		refuse_receipt(search, "a seal in it is damaged, or is not genuine");
+		return;
+	}
+	keep_text(search, &claim->text, stream ? stream->enrolment->host : QL_NONE);
+	if (stream) {
+		search->result->inputs[search->origin.input].genuine_seals++;
+		remember_receipt(search, stream, claim, time);
+	}
 }
 
-/* The text from the stamp to the mac, around the prefix at offset at. */
-static bool parse_at(const struct search *search, size_t at, struct ql_claim *claim)
+static void take_from_witness(struct search *search, const struct ql_claim *claim, ql_time time)
 {
-	size_t reach = QL_MIN(at, QL_STAMP_MAX), room;
-	const char *prefix = search->window + at, *start = memrchr(prefix - reach, '(', reach),
-		   *mac;
+	struct ql_input *input = &search->result->inputs[search->origin.input];
+	ql_time until = search->evidence->until;
 
-	if (!start || (size_t)(start + 1 - search->window) < strlen(STAMP_OPENING))
-		return false;
-	start -= strlen(STAMP_OPENING) - 1;
-	room = QL_MIN((size_t)(search->window + search->size - start), QL_SEAL_MAX);
-	mac = memmem(start, room, " mac=", strlen(" mac="));
-	if (!mac || (size_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES > room)
-		return false;
-	claim->text = (struct ql_record){ (const uint8_t *)start,
-					  (uint32_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES,
-					  QL_SEAL_TYPE };
-	return ql_seal_parse(start, claim->text.length, &claim->seal) == QL_SEAL_WELL_FORMED;
+	if (claim && until && time > until)
+		input->later_seals++;
+	else if (claim && attest(search, claim, time))
+		input->genuine_seals++;
+	else if (!input->ignored_seals++)
+		input->first_ignored_line = search->origin.line;
 }
 
 static void take_seal(struct search *search, size_t at)
 {
-	struct ql_input *input = &search->result->inputs[search->origin.input];
-	struct ql_claim claim;
-	bool well_formed = parse_at(search, at, &claim);
-	struct ql_stream *stream = well_formed ? attest(search, &claim) : NULL;
+	const struct ql_evidence *evidence = search->evidence;
+	struct ql_claim claim = { 0 };
+	ql_time time = 0;
+	bool well_formed = evidence->dialect->parse(evidence->context, search->window, search->size,
+						    at, &claim, &time);
 
-	if (stream)
-		input->genuine_seals++;
-	if (!search->is_receipt) {
-		if (!stream && !input->ignored_seals++)
-			input->first_ignored_line = search->origin.line;
-	} else if (!stream && (!well_formed || is_expected(search, &claim.seal.label))) {
-		refuse_receipt(search, "a seal in it is damaged, or is not genuine");
-	} else {
-		keep_text(search, &claim.text);
-		if (stream)
-			remember_receipt(search, stream, &claim);
-	}
+	if (search->is_receipt)
+		take_from_receipt(search, well_formed ? &claim : NULL, time);
+	else
+		take_from_witness(search, well_formed ? &claim : NULL, time);
 }
 
 static void count_lines(struct search *search, size_t until)
@@ -275,8 +270,19 @@ static void count_lines(struct search *search, size_t until)
 	search->counted = until;
 }
 
-/* Some JSON writers escape "=". */
-static void unescape_equals(struct search *search)
+/* The character that \u00XX stands for, or 0 unless it is one that a seal can hold. */
+static char escaped_character(const char *escape)
+{
+	int high = ql_hex_value(escape[4]), low = ql_hex_value((char)(escape[5] | 0x20));
+
+	if (memcmp(escape, "\\u00", 4) != 0 || high < 2 || high > 7 || low < 0 ||
+	    high * 16 + low == '\\')
+		return 0;
+	return (char)(high * 16 + low);
+}
+
+/* Some JSON writers escape "=", and some all punctuation. */
+static void unescape(struct search *search)
 {
 	char *to = memchr(search->window + search->done, '\\', search->size - search->done);
 	const char *from = to, *end = search->window + search->size;
@@ -284,25 +290,27 @@ static void unescape_equals(struct search *search)
 	if (!to)
 		return;
 	while (from < end) {
-		bool is_escape = *from == '\\' && end - from >= JSON_ESCAPE_BYTES &&
-				 strncasecmp(from, "\\u003d", JSON_ESCAPE_BYTES) == 0;
+		char meant = 0;
 
-		*to++ = (char)(is_escape ? '=' : *from);
-		from += is_escape ? JSON_ESCAPE_BYTES : 1;
+		if (*from == '\\' && end - from >= JSON_ESCAPE_BYTES)
+			meant = escaped_character(from);
+		*to++ = (char)(meant ? meant : *from);
+		from += meant ? JSON_ESCAPE_BYTES : 1;
 	}
 	search->size = (size_t)(to - search->window);
 }
 
 static void search_window(struct search *search, bool is_last)
 {
+	const char *marker = search->evidence->dialect->marker;
 	size_t limit, keep;
 	const char *found;
 
-	unescape_equals(search);
+	unescape(search);
 	limit = is_last ? search->size : search->size - OVERLAP;
 	while (!search->result->stopped_early &&
-	       (found = memmem(search->window + search->done, search->size - search->done,
-			       QL_SEAL_PREFIX, strlen(QL_SEAL_PREFIX))) &&
+	       (found = memmem(search->window + search->done, search->size - search->done, marker,
+			       strlen(marker))) &&
 	       found < search->window + limit) {
 		search->done = (size_t)(found - search->window);
 		count_lines(search, search->done);
@@ -387,7 +395,7 @@ void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_ro
 void ql_evidence_free(struct ql_evidence *evidence)
 {
 	for (size_t i = 0; i < evidence->kept_count; i++)
-		free(evidence->kept[i]);
+		free(evidence->kept[i].text);
 	free(evidence->kept);
 	free(evidence->receipts);
 	*evidence = (struct ql_evidence){ 0 };

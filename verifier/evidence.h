@@ -22,11 +22,34 @@ struct ql_receipt_seal {
 	ql_time time;
 };
 
+/* How the seals of one kind of log are found in any text, and told from forgeries. */
+struct ql_dialect {
+	const char *marker; /* in each seal, at most QL_STAMP_MAX bytes from its start */
+	const char *receipt_prefix; /* stands before each seal in a receipt */
+	/* Reads the seal around text[marker], of at most QL_SEAL_TEXT_MAX bytes. */
+	bool (*parse)(void *context, const char *text, size_t size, size_t marker,
+		      struct ql_claim *claim, ql_time *time);
+	/* Whether it claims to be of a log under test. If not, a receipt passes it on unchecked. */
+	bool (*expects)(void *context, const struct ql_claim *claim);
+	/* Its stream, if that is known already, so that a repeat costs no check. May be NULL. */
+	struct ql_stream *(*find)(void *context, const struct ql_claim *claim);
+	/* Its stream, if it is genuine. Charges the keyring if it is not. */
+	struct ql_stream *(*authenticate)(void *context, const struct ql_claim *claim);
+};
+
+struct ql_kept_seal {
+	char *text;
+	size_t host; /* or QL_NONE */
+};
+
 struct ql_evidence {
 	struct ql_keyring *keyring;
+	const struct ql_dialect *dialect;
+	void *context; /* for the dialect */
+	ql_time until; /* or 0 */
 	bool hash;
 	struct ql_receipt_seal *receipts; /* one for each host, or NULL */
-	char **kept; /* the text of each seal in the receipt, for the next receipt */
+	struct ql_kept_seal *kept; /* each seal in the receipt, for the next receipt */
 	size_t kept_count;
 };
 

@@ -31,12 +31,14 @@ static int compare_labels(const void *left, const void *right)
 }
 
 bool ql_keyring_init(struct ql_keyring *keyring, const struct ql_backend *backend,
-		     const struct ql_key_pair *auditor, const struct ql_hosts *hosts,
-		     struct ql_result *result)
+		     const struct ql_key_pair *auditors, size_t auditor_count,
+		     const struct ql_hosts *hosts, struct ql_result *result)
 {
 	*keyring = (struct ql_keyring){
 		.backend = backend,
-		.auditor = auditor,
+		.auditors = auditors,
+		.auditor_ids = calloc(auditor_count + 1, QL_ID_BYTES),
+		.auditor_count = auditor_count,
 		.hosts = hosts,
 		.result = result,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -44,7 +46,18 @@ bool ql_keyring_init(struct ql_keyring *keyring, const struct ql_backend *backen
 		.refused = calloc(REFUSALS_KEPT, sizeof(*keyring->refused)),
 		.work_left = QL_WASTED_WORK_MAX,
 	};
-	return keyring->refused;
+	for (size_t i = 0; keyring->auditor_ids && i < auditor_count; i++)
+		ql_key_id(&auditors[i].public, keyring->auditor_ids[i]);
+	return keyring->refused && keyring->auditor_ids;
+}
+
+const struct ql_key_pair *ql_keyring_auditor(const struct ql_keyring *keyring,
+					     const struct ql_host *host)
+{
+	for (size_t i = 0; i < keyring->auditor_count; i++)
+		if (memcmp(keyring->auditor_ids[i], host->auditor_id, QL_ID_BYTES) == 0)
+			return &keyring->auditors[i];
+	return NULL;
 }
 
 static void keep(void *stream)
@@ -68,6 +81,7 @@ void ql_keyring_free(struct ql_keyring *keyring)
 	tdestroy(keyring->by_number, keep);
 	tdestroy(keyring->by_label, free_stream);
 	free(keyring->refused);
+	free(keyring->auditor_ids);
 	memset(keyring, 0, sizeof(*keyring));
 }
 
@@ -83,7 +97,7 @@ static bool describe(const struct ql_keyring *keyring, const struct ql_label *la
 	return stream->enrolment && stream->enrolment->host != QL_NONE;
 }
 
-static struct ql_stream *look_up(struct ql_keyring *keyring, const struct ql_stream *wanted)
+struct ql_stream *ql_keyring_look_up(struct ql_keyring *keyring, const struct ql_stream *wanted)
 {
 	struct ql_stream **found, *stream;
 
@@ -98,7 +112,7 @@ struct ql_stream *ql_keyring_find(struct ql_keyring *keyring, const struct ql_la
 {
 	struct ql_stream wanted;
 
-	return describe(keyring, label, &wanted) ? look_up(keyring, &wanted) : NULL;
+	return describe(keyring, label, &wanted) ? ql_keyring_look_up(keyring, &wanted) : NULL;
 }
 
 static bool is_same_label(const struct ql_label *a, const struct ql_label *b)
@@ -114,14 +128,15 @@ static bool unwrap(struct ql_keyring *keyring, const struct ql_label *label,
 {
 	struct ql_label *refused = &keyring->refused[stream->enrolment->number % REFUSALS_KEPT];
 	const struct ql_host *host = &stream->enrolment->line;
+	const struct ql_key_pair *auditor = ql_keyring_auditor(keyring, host);
 	struct ql_block host_root, leaf;
 	bool ok;
 
 	if (is_same_label(refused, label))
 		return false;
-	ok = ql_host_root_as_auditor(keyring->auditor, &host->key, host->name, &host_root) &&
+	ok = ql_host_root_as_auditor(auditor, &host->key, host->name, &host_root) &&
 	     ql_leaf(keyring->backend, &host_root, label->stream, &leaf) &&
-	     ql_stream_root_unwrap(keyring->auditor, &leaf, label, &stream->root);
+	     ql_stream_root_unwrap(auditor, &leaf, label, &stream->root);
 	ql_wipe(&host_root, sizeof(host_root));
 	ql_wipe(&leaf, sizeof(leaf));
 	if (!ok) {
@@ -131,7 +146,7 @@ static bool unwrap(struct ql_keyring *keyring, const struct ql_label *label,
 	return ok;
 }
 
-static struct ql_stream *adopt(struct ql_keyring *keyring, const struct ql_stream *unwrapped)
+struct ql_stream *ql_keyring_adopt(struct ql_keyring *keyring, const struct ql_stream *wanted)
 {
 	size_t limit = QL_STREAMS_MAX + 64 * keyring->hosts->count;
 	struct ql_stream *stream;
@@ -142,10 +157,10 @@ static struct ql_stream *adopt(struct ql_keyring *keyring, const struct ql_strea
 				"the inputs hold more than %zu streams", limit);
 		return NULL;
 	}
-	stream = malloc(sizeof(*stream));
+	stream = calloc(1, sizeof(*stream));
 	if (stream) {
 		ql_secrets_lock(stream, sizeof(*stream));
-		*stream = *unwrapped;
+		*stream = *wanted;
 		pthread_mutex_lock(&keyring->lock);
 		added = tsearch(stream, &keyring->by_label, compare_labels);
 		pthread_mutex_unlock(&keyring->lock);
@@ -171,13 +186,12 @@ struct ql_stream *ql_keyring_open(struct ql_keyring *keyring, const struct ql_la
 	if (!describe(keyring, label, &wanted))
 		return NULL;
 	*refusal = QL_REFUSED_KEY;
-	if (memcmp(wanted.enrolment->line.auditor_id, keyring->result->auditor_id, QL_ID_BYTES) !=
-	    0)
+	if (!ql_keyring_auditor(keyring, &wanted.enrolment->line))
 		return NULL;
 	*refusal = QL_REFUSED_ROOT;
-	stream = look_up(keyring, &wanted);
+	stream = ql_keyring_look_up(keyring, &wanted);
 	if (!stream && unwrap(keyring, label, &wanted))
-		stream = adopt(keyring, &wanted);
+		stream = ql_keyring_adopt(keyring, &wanted);
 	ql_wipe(&wanted.root, sizeof(wanted.root));
 	if (stream)
 		*refusal = QL_REFUSED_MAC;

@@ -38,7 +38,9 @@ struct ql_stream {
 
 struct ql_keyring {
 	const struct ql_backend *backend;
-	const struct ql_key_pair *auditor;
+	const struct ql_key_pair *auditors;
+	uint8_t (*auditor_ids)[QL_ID_BYTES];
+	size_t auditor_count;
 	const struct ql_hosts *hosts;
 	struct ql_result *result;
 	pthread_mutex_t lock; /* over by_label, against ql_keyring_find() */
@@ -54,15 +56,24 @@ struct ql_keyring {
 enum ql_refusal { QL_REFUSED_HOST, QL_REFUSED_KEY, QL_REFUSED_ROOT, QL_REFUSED_MAC };
 
 bool ql_keyring_init(struct ql_keyring *keyring, const struct ql_backend *backend,
-		     const struct ql_key_pair *auditor, const struct ql_hosts *hosts,
-		     struct ql_result *result);
+		     const struct ql_key_pair *auditors, size_t auditor_count,
+		     const struct ql_hosts *hosts, struct ql_result *result);
 void ql_keyring_free(struct ql_keyring *keyring);
 
-/* Only streams that are known already. The one call here that any thread may make. */
+/* The key that the host enrolled with, or NULL. */
+const struct ql_key_pair *ql_keyring_auditor(const struct ql_keyring *keyring,
+					     const struct ql_host *host);
+
+/* Only streams that are known already. Any thread may make this call, and ql_keyring_look_up(). */
 struct ql_stream *ql_keyring_find(struct ql_keyring *keyring, const struct ql_label *label);
 /* Unwraps the label's root if need be. */
 struct ql_stream *ql_keyring_open(struct ql_keyring *keyring, const struct ql_label *label,
 				  enum ql_refusal *refusal);
+
+/* For a source that finds its own roots. Of wanted, only the fields up to root may be set. */
+struct ql_stream *ql_keyring_look_up(struct ql_keyring *keyring, const struct ql_stream *wanted);
+/* For one that it does not have yet. NULL once the run has stopped. */
+struct ql_stream *ql_keyring_adopt(struct ql_keyring *keyring, const struct ql_stream *wanted);
 
 /* Call for each genuine seal. True, once a stream, if its number has had another root. */
 bool ql_keyring_is_second_root(struct ql_keyring *keyring, struct ql_stream *stream);

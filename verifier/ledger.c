@@ -165,7 +165,9 @@ static int compare_places(const struct ql_place *a, const struct ql_place *b)
 {
 	int order = compare_numbers(a->input, b->input);
 
-	return order ? order : compare_numbers(a->last_line, b->last_line);
+	if (!order)
+		order = compare_numbers(a->last_line, b->last_line);
+	return order ? order : compare_numbers(a->end_byte, b->end_byte);
 }
 
 static int compare_findings(const void *left, const void *right)

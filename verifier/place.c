@@ -64,6 +64,11 @@ void ql_place_extend(struct ql_place *place, const struct ql_place *later)
 {
 	if (later->input != place->input)
 		place->first_line = later->first_line;
+	if (later->input != place->input || !place->has_bytes ||
+	    later->first_byte < place->first_byte)
+		place->first_byte = later->first_byte;
+	place->has_bytes = later->has_bytes;
+	place->end_byte = later->end_byte;
 	place->input = later->input;
 	place->last_line = later->last_line;
 	if (!place->first_time)

@@ -2,23 +2,12 @@
 #include "verifier/receipt.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "host/file.h"
 
-static void put_seal(FILE *out, const char *text)
+static void put_seal(FILE *out, const struct ql_evidence *evidence, const char *text)
 {
-	fprintf(out, "type=KERNEL_OTHER msg=%s\n", text);
-}
-
-static bool is_superseded(const struct ql_keyring *keyring, const char *text)
-{
-	const struct ql_enrolment *first = NULL;
-	struct ql_seal seal;
-
-	if (ql_seal_parse(text, strlen(text), &seal) == QL_SEAL_WELL_FORMED)
-		first = ql_hosts_find(keyring->hosts, seal.label.name, NULL);
-	return first && first->host != QL_NONE && keyring->result->hosts[first->host].last_seal;
+	fprintf(out, "%s%s\n", evidence->dialect->receipt_prefix, text);
 }
 
 bool ql_receipt_write(const char *path, const struct ql_evidence *evidence, struct ql_error *error)
@@ -26,17 +15,24 @@ bool ql_receipt_write(const char *path, const struct ql_evidence *evidence, stru
 	const struct ql_result *result = evidence->keyring->result;
 	char *text = NULL;
 	size_t size = 0;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out;
 	bool ok;
 
+	if (ql_result_rests_on(result, path))
+		return ql_fail(error, "choose another name",
+			       "the receipt %s would overwrite a file that this run uses", path);
+	out = open_memstream(&text, &size);
 	if (!out)
 		return ql_fail(error, NULL, "cannot write %s: %m", path);
 	for (size_t i = 0; i < result->host_count; i++)
 		if (result->hosts[i].last_seal)
-			put_seal(out, result->hosts[i].last_seal);
-	for (size_t i = 0; i < evidence->kept_count; i++)
-		if (!is_superseded(evidence->keyring, evidence->kept[i]))
-			put_seal(out, evidence->kept[i]);
+			put_seal(out, evidence, result->hosts[i].last_seal);
+	for (size_t i = 0; i < evidence->kept_count; i++) {
+		const struct ql_kept_seal *kept = &evidence->kept[i];
+
+		if (kept->host == QL_NONE || !result->hosts[kept->host].last_seal)
+			put_seal(out, evidence, kept->text);
+	}
 	ok = !ferror(out);
 	if (fclose(out) || !ok)
 		ok = ql_fail(error, NULL, "cannot write %s: out of memory", path);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 const char *ql_verdict_name(enum ql_verdict verdict)
 {
@@ -43,11 +44,26 @@ enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b)
 	return badness[a] >= badness[b] ? a : b;
 }
 
+bool ql_result_rests_on(const struct ql_result *result, const char *path)
+{
+	struct stat file, input;
+
+	if (stat(path, &file))
+		return false;
+	for (size_t i = 0; i < result->input_count; i++)
+		if (result->inputs[i].role != QL_ROLE_RECEIPT &&
+		    !stat(result->inputs[i].path, &input) && input.st_dev == file.st_dev &&
+		    input.st_ino == file.st_ino)
+			return true;
+	return false;
+}
+
 void ql_result_free(struct ql_result *result)
 {
 	for (size_t i = 0; i < result->input_count; i++)
 		free(result->inputs[i].path);
 	for (size_t i = 0; i < result->host_count; i++) {
+		free(result->hosts[i].log);
 		free(result->hosts[i].timeline);
 		free(result->hosts[i].gaps);
 		free(result->hosts[i].last_seal);

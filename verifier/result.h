@@ -12,6 +12,7 @@
 /* The limits. Whatever a list leaves out is still counted, and still decides the verdict. */
 #define QL_LINE_MAX 32768U
 #define QL_NODES_MAX 4096U /* or twice the lines of the hosts file, if that is more */
+#define QL_SEAL_TEXT_MAX 1024U /* for any kind of log */
 #define QL_NODE_NAME_MAX 255U
 #define QL_FINDINGS_MAX 1000U
 #define QL_RECORDS_NAMED_MAX 32U /* for each finding */
@@ -29,9 +30,12 @@ enum ql_verdict { QL_INTACT, QL_TAMPERED, QL_UNVERIFIABLE, QL_INCOMPLETE };
 /* Milliseconds since 1970, as a stamp claims them; 0 if unknown. At most the year 9999. */
 typedef uint64_t ql_time;
 
+/* Who signed. Reports choose their words by it. */
+enum ql_signer_kind { QL_SIGNED_BY_KERNEL, QL_SIGNED_BY_PROGRAM, QL_SIGNED_PUBLICLY };
+
 /*
- * Lines, counted from 1 in each input after decompression. A place may start in
- * an earlier input; first_line and last_line are its part in the last one.
+ * Lines, counted from 1 in each input after decompression; 0 where it has none. A place may start
+ * in an earlier input; its lines and bytes are its part in the last one.
  */
 struct ql_place {
 	size_t input; /* index into inputs, or QL_NONE: there is no place */
@@ -41,6 +45,9 @@ struct ql_place {
 	uint64_t start_line;
 	ql_time first_time;
 	ql_time last_time;
+	bool has_bytes;
+	uint64_t first_byte; /* from 0 */
+	uint64_t end_byte; /* the first after it */
 };
 
 /* Names a seal. */
@@ -62,6 +69,7 @@ struct ql_input {
 	uint64_t genuine_seals;
 	uint64_t ignored_seals; /* in a witness: not genuine, and so ignored */
 	uint64_t first_ignored_line;
+	uint64_t later_seals; /* in a witness: left out by --until */
 	bool has_sha256; /* only if the options asked for it */
 	uint8_t sha256[32]; /* of the bytes read, as stored */
 };
@@ -235,9 +243,10 @@ struct ql_gap {
 	uint64_t records; /* uncovered */
 };
 
-/* One expected name. */
+/* One expected name, or one log of it. */
 struct ql_host_result {
 	char name[QL_NAME_MAX + 1];
+	char *log; /* untrusted; NULL for the audit log */
 	const char *node; /* untrusted; of its last seal. May be NULL */
 	enum ql_verdict verdict;
 	bool present; /* the logs hold a genuine seal of it; if not, all below is zero */
@@ -263,8 +272,9 @@ struct ql_host_result {
 
 struct ql_result {
 	enum ql_verdict verdict;
+	enum ql_signer_kind signer;
 	const char *backend;
-	uint8_t auditor_id[QL_ID_BYTES];
+	uint8_t auditor_id[QL_ID_BYTES]; /* of the first key */
 
 	/* Counts of records; seals are left out. */
 	uint64_t verified;
@@ -304,6 +314,9 @@ const char *ql_kind_name(enum ql_kind kind);
 /* QL_TAMPERED or QL_INCOMPLETE. */
 enum ql_verdict ql_kind_class(enum ql_kind kind);
 enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b);
+
+/* Whether the file at path is one of the inputs, other than a receipt. */
+bool ql_result_rests_on(const struct ql_result *result, const char *path);
 
 /* Frees what the result owns, and zeroes it. */
 void ql_result_free(struct ql_result *result);

@@ -19,14 +19,24 @@ struct ql_authentic {
 /* Called once for each record, in the logs' order, never concurrently. False stops the run. */
 typedef bool ql_authentic_fn(void *context, const struct ql_authentic *authentic);
 
+struct ql_session;
+
+/* Reads one kind of log, and hands its segments to the session. */
+typedef void ql_source_fn(struct ql_session *session);
+
 struct ql_verify_options {
-	const struct ql_key_pair *auditor;
+	ql_source_fn *source; /* NULL: the one that the logs call for */
+	const void *source_options;
+
+	const struct ql_key_pair *auditor; /* NULL only for a source that needs no key */
+	size_t further_auditors; /* that follow it in an array */
 	const char *hosts_path;
 	const char *host; /* this and the pointers below may be NULL */
 	const char *nonce;
 	const char *since_path;
 	const char *const *witness_paths;
 	size_t witness_count;
+	ql_time until; /* witness seals with later stamps are left out; 0 for none */
 	const char *const *log_paths; /* files, directories, or "-" */
 	size_t log_count;
 	bool partial;

@@ -72,6 +72,21 @@ static const struct ql_explanation explanations[ACCIDENT_COUNT] = {
 			  "The hosts file lists hosts whose logs were not meant to be in this check." },
 };
 
+/* Where the signer is a program, these replace their namesakes. */
+static const struct ql_explanation file_explanations[ACCIDENT_COUNT] = {
+	[DELIVERY_FAULT] = { "delivery-fault", "The signer counted a failed write nearby." },
+	[CLONED_DISK] = { "cloned-disk",
+			  "The signer's state was copied, or restored from a snapshot or backup." },
+	[OVERLOAD] = { "overload", "The signer could not write, as on a full disk." },
+	[CRASH] = { "crash", "The signer was killed, or its host crashed or lost power." },
+	[FAILED_BOOT] = { "failed-boot", "The signer died as it started, before its first seal." },
+	[NO_SIGNER] = { "no-signer", "A program wrote to the file directly, past the signer." },
+	[RENAMED] = { "renamed", "The host was enrolled again." },
+	[NO_PROOF_GIVEN] = { "no-proof-given",
+			     "No --nonce was given, and no --witness holds a seal of this log." },
+	[OTHER_HOSTS] = { "other-hosts", "This log's files were not meant to be in this check." },
+};
+
 #define BY(accident) (1U << (accident))
 #define BY_LOSS (BY(CRASH_HOLE) | BY(FULL_DISK) | BY(FAULT_NOT_YET_LOGGED))
 
@@ -111,7 +126,7 @@ static const struct {
 	[QL_CAUSE_NO_ANSWER] = { BY(COPIED_BEFORE_ANSWER) | BY(FULL_DISK),
 				 "Ask for a seal with a fresh nonce, then copy the log again. If the answer is still absent, treat the host as compromised." },
 	[QL_CAUSE_WITNESS_SEAL_ABSENT] = { BY(WITNESS_READ_LATE) | BY(SEAL_LOST),
-					   "Read the witness first, then copy the log again. If the seal is still absent and the host had no fault then, its log was cut." },
+					   "Pass --until with the time of the copy, or copy the log again. If the seal is still absent and the host had no fault then, its log was cut." },
 	[QL_CAUSE_RECEIPT_SEAL_ABSENT] = { BY(OLDER_COPY) | BY(CRASH_HOLE),
 					   "Copy the log again. If the seal is still absent, the log was cut after the last audit." },
 	[QL_CAUSE_DROPPED] = { BY(OVERLOAD),
@@ -135,20 +150,51 @@ static const struct {
 				   "Add this host's logs, or check one host with --host NAME." },
 };
 
+/* A program writes a seal only once its records are on disk, so no loss leaves a seal behind. */
+#define KERNEL_ONLY (BY_LOSS | BY(SEAL_LOST))
+
+#define COMPARE_OR_SUSPECT \
+	"Check that these are all of the log's files, unchanged. If so, treat the host as compromised."
+
+static const char *const file_steps[QL_CAUSE_COUNT] = {
+	[QL_CAUSE_FEWER_RECORDS] = COMPARE_OR_SUSPECT,
+	[QL_CAUSE_SKIPPED_SEGMENTS] = COMPARE_OR_SUSPECT,
+	[QL_CAUSE_MALFORMED_SEAL] = COMPARE_OR_SUSPECT,
+	[QL_CAUSE_SEGMENT_TWICE] =
+		"Give each file once. If the repeat is within one of the signer's own files, treat the host as compromised.",
+	[QL_CAUSE_DROPPED] =
+		"Find what filled or loaded the host at this time: a flood can be cover.",
+	[QL_CAUSE_SKIPPED_STREAMS] =
+		"Compare with the signer's starts as another system recorded them, or pass a --witness file.",
+	[QL_CAUSE_RECORDS_AFTER_CLOSE] = "Do not trust these records. Find out what wrote them.",
+	[QL_CAUSE_END_UNPROVEN] =
+		"Pass a --witness file with a recent seal that was kept off the host.",
+	[QL_CAUSE_HOST_ABSENT] =
+		"Add this log's files. If they are gone, find out who removed them.",
+};
+
 static bool is_about_segment(enum ql_cause cause)
 {
 	return cause <= QL_CAUSE_SEAL_ORDER;
 }
 
-struct ql_advice ql_advise(const struct ql_finding *finding)
+struct ql_advice ql_advise(const struct ql_result *result, const struct ql_finding *finding)
 {
+	bool by_kernel = result->signer == QL_SIGNED_BY_KERNEL;
 	struct ql_advice advice = { .next_step = by_cause[finding->cause].next_step };
 	unsigned int accidents = by_cause[finding->cause].accidents;
 
+	if (!by_kernel) {
+		accidents &= ~KERNEL_ONLY;
+		if (file_steps[finding->cause])
+			advice.next_step = file_steps[finding->cause];
+	}
 	if (finding->kind == QL_LOST && is_about_segment(finding->cause)) {
 		accidents = BY(DELIVERY_FAULT);
 		advice.next_step =
-			"Find out why auditd was away at this time: an intruder can stop it too.";
+			by_kernel ?
+				"Find out why auditd was away at this time: an intruder can stop it too." :
+				"Find out why the write failed: an intruder can fill a disk too.";
 	}
 	if (finding->has_nul_bytes)
 		accidents |= BY(CRASH_HOLE);
@@ -159,11 +205,13 @@ struct ql_advice ql_advise(const struct ql_finding *finding)
 	}
 	for (unsigned int i = 0; i < ACCIDENT_COUNT && advice.count < QL_EXPLANATIONS_MAX; i++)
 		if (accidents & BY(i))
-			advice.explanations[advice.count++] = &explanations[i];
+			advice.explanations[advice.count++] =
+				by_kernel || !file_explanations[i].id ? &explanations[i] :
+									&file_explanations[i];
 	return advice;
 }
 
-const char *ql_problem_next_step(const struct ql_problem *problem)
+const char *ql_problem_next_step(const struct ql_result *result, const struct ql_problem *problem)
 {
 	/* The kinds that are left out bring their next step in their own text. */
 	static const char *const steps[QL_PROBLEM_KIND_COUNT] = {
@@ -183,5 +231,8 @@ const char *ql_problem_next_step(const struct ql_problem *problem)
 			"Verify auditd's own files, then read them with `quicklog cat ... | ausearch -i`.",
 	};
 
+	if (result->signer != QL_SIGNED_BY_KERNEL &&
+	    (problem->kind == QL_PROBLEM_UNSIGNED || problem->kind == QL_PROBLEM_NO_GENUINE_SEAL))
+		return "Check that the signer's own files were copied unchanged, and that the key is this log's. An intruder can also strip or forge the seals.";
 	return steps[problem->kind];
 }

@@ -19,8 +19,9 @@ struct ql_advice {
 	const char *next_step;
 };
 
-struct ql_advice ql_advise(const struct ql_finding *finding);
+struct ql_advice ql_advise(const struct ql_result *result, const struct ql_finding *finding);
 
-const char *ql_problem_next_step(const struct ql_problem *problem); /* may be NULL */
+/* May be NULL. */
+const char *ql_problem_next_step(const struct ql_result *result, const struct ql_problem *problem);
 
 #endif

@@ -64,6 +64,17 @@ static const struct {
 	[QL_CAUSE_HOST_ABSENT] = { "The hosts file expects this host, but the logs hold no genuine seal of it." },
 };
 
+/* Where the signer is not the kernel. */
+static const char *const file_sentences[QL_CAUSE_COUNT] = {
+	[QL_CAUSE_BAD_MAC] = "A seal was changed or made up: it does not verify.",
+	[QL_CAUSE_DROPPED] = "The signer dropped records before it could sign them.",
+	[QL_CAUSE_SKIPPED_STREAMS] =
+		"The stream numbers skip: a whole run of the signer is absent.",
+	[QL_CAUSE_RECORDS_AFTER_CLOSE] =
+		"Unsigned records follow a close seal: something else wrote to the log.",
+	[QL_CAUSE_HOST_ABSENT] = "This log is expected, but the files hold no genuine seal of it.",
+};
+
 static void fill_blank(struct ql_phrase *phrase, char blank, const struct blanks *blanks)
 {
 	switch (blank) {
@@ -108,13 +119,16 @@ enum ql_weight ql_weight_of(const struct ql_finding *finding)
 							     QL_WEIGHT_INCOMPLETE;
 }
 
-const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_finding *finding)
+const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_result *result,
+				const struct ql_finding *finding)
 {
+	const char *sentence =
+		result->signer == QL_SIGNED_BY_KERNEL ? NULL : file_sentences[finding->cause];
 	const struct blanks blanks = { .text = finding->text,
 				       .other = &finding->other,
 				       .node = finding->node };
 
-	fill(phrase, causes[finding->cause].sentence, &blanks);
+	fill(phrase, sentence ? sentence : causes[finding->cause].sentence, &blanks);
 	return ql_say(phrase, "%s",
 		      finding->has_nul_bytes ? " These lines hold a run of NUL bytes." : "");
 }
@@ -134,7 +148,7 @@ const char *ql_describe_origin(struct ql_phrase *phrase, const struct ql_result 
 	const char *separator = "";
 
 	if (finding->host != QL_NONE) {
-		ql_say_untrusted(phrase, result->hosts[finding->host].name);
+		ql_describe_subject(phrase, &result->hosts[finding->host]);
 		separator = ", ";
 	}
 	if (finding->node) {
@@ -147,6 +161,19 @@ const char *ql_describe_origin(struct ql_phrase *phrase, const struct ql_result 
 		ql_say_position(phrase, &finding->position);
 	}
 	return phrase->text;
+}
+
+const char *ql_describe_where(struct ql_phrase *phrase, const struct ql_result *result,
+			      const struct ql_place *place)
+{
+	return place->input == QL_NONE ? phrase->text : ql_say_place(phrase, result, place);
+}
+
+const char *ql_describe_when(struct ql_phrase *phrase, const struct ql_place *place)
+{
+	if (place->input == QL_NONE || (!place->first_time && !place->last_time))
+		return phrase->text;
+	return ql_say_times(phrase, place->first_time, place->last_time);
 }
 
 const char *ql_describe_counts(struct ql_phrase *phrase, const struct ql_finding *finding)
@@ -221,7 +248,7 @@ const char *ql_describe_uncovered(struct ql_phrase *phrase, const struct ql_unco
 		[QL_UNCOVERED_NO_SEALS] = "in a log with no genuine seal",
 	};
 
-	ql_say_count(phrase, range->records, "line");
+	ql_say_count(phrase, range->records, range->place.last_line ? "line" : "record");
 	ql_say(phrase, " %s", reasons[range->reason]);
 	if (range->node) {
 		ql_say(phrase, ", node=");

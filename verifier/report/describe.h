@@ -16,6 +16,8 @@ const char *ql_describe_totals(struct ql_phrase *phrase, const struct ql_result 
 /* Calls back with each caveat about the check as a whole. */
 void ql_describe_notes(const struct ql_result *result,
 		       void (*note)(void *context, const char *text), void *context);
+/* Its name, and its log's. */
+const char *ql_describe_subject(struct ql_phrase *phrase, const struct ql_host_result *host);
 const char *ql_describe_start(struct ql_phrase *phrase, const struct ql_host_result *host);
 const char *ql_describe_end(struct ql_phrase *phrase, const struct ql_host_result *host);
 const char *ql_describe_host_totals(struct ql_phrase *phrase, const struct ql_host_result *host);
@@ -36,12 +38,17 @@ enum ql_weight { QL_WEIGHT_TAMPERED, QL_WEIGHT_INCOMPLETE, QL_WEIGHT_WAIVED, QL_
 
 enum ql_weight ql_weight_of(const struct ql_finding *finding);
 
-const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_finding *finding);
+const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_result *result,
+				const struct ql_finding *finding);
 /* Its class, or why it does not count. */
 const char *ql_describe_standing(struct ql_phrase *phrase, const struct ql_finding *finding);
 /* Its host, node and seal. Appends nothing if it has none. */
 const char *ql_describe_origin(struct ql_phrase *phrase, const struct ql_result *result,
 			       const struct ql_finding *finding);
+/* These two append nothing if the place does not say. */
+const char *ql_describe_where(struct ql_phrase *phrase, const struct ql_result *result,
+			      const struct ql_place *place);
+const char *ql_describe_when(struct ql_phrase *phrase, const struct ql_place *place);
 const char *ql_describe_counts(struct ql_phrase *phrase, const struct ql_finding *finding);
 const char *ql_describe_record(struct ql_phrase *phrase, const struct ql_result *result,
 			       const struct ql_named_record *record);

@@ -38,11 +38,8 @@ static void write_more(struct page *page, const char *markup, uint64_t count)
 
 static void write_place(struct page *page, const struct ql_place *place)
 {
-	if (place->input == QL_NONE)
-		return;
-	field(page, "Where", ql_say_place(fresh(page), page->result, place));
-	if (place->first_time || place->last_time)
-		field(page, "When", ql_say_times(fresh(page), place->first_time, place->last_time));
+	field(page, "Where", ql_describe_where(fresh(page), page->result, place));
+	field(page, "When", ql_describe_when(fresh(page), place));
 }
 
 static void write_note(void *out, const char *text)
@@ -56,7 +53,7 @@ static void write_verdict(struct page *page)
 
 	ql_markup(
 		page->out,
-		"<header class=\"$\"><p class=\"faint\">QuickLog audit log verification</p>\n<h1>Verdict: $</h1>\n",
+		"<header class=\"$\"><p class=\"faint\">QuickLog log verification</p>\n<h1>Verdict: $</h1>\n",
 		ql_verdict_name(result->verdict), ql_describe_verdict(fresh(page), result));
 	ql_markup(page->out, "<p>$</p>\n", ql_describe_meaning(fresh(page), result));
 	ql_markup(page->out, "<p>$</p>\n", ql_describe_totals(fresh(page), result));
@@ -74,7 +71,7 @@ static void write_problems(struct page *page)
 		ql_markup(page->out, "<article class=\"unverifiable\"><dl>\n");
 		field(page, "Why", ql_describe_problem(fresh(page), problem));
 		write_place(page, &problem->place);
-		field(page, "Next step", ql_problem_next_step(problem));
+		field(page, "Next step", ql_problem_next_step(page->result, problem));
 		ql_markup(page->out, "</dl></article>\n");
 	}
 	write_more(page, "<p>And $ more, not listed.</p>\n", page->result->problems_left_out);
@@ -85,7 +82,7 @@ static void write_host(struct page *page, const struct ql_host_result *host)
 	const char *verdict = ql_verdict_name(host->verdict);
 
 	ql_markup(page->out, "<article class=\"host $\"><h3>$: <b>$</b></h3>\n", verdict,
-		  ql_say_untrusted(fresh(page), host->name), verdict);
+		  ql_describe_subject(fresh(page), host), verdict);
 	if (!host->present) {
 		ql_markup(page->out, "<p>No genuine seal of this host was found.</p></article>\n");
 		return;
@@ -103,7 +100,7 @@ static void write_host(struct page *page, const struct ql_host_result *host)
 
 static void write_advice(struct page *page, const struct ql_finding *finding)
 {
-	struct ql_advice advice = ql_advise(finding);
+	struct ql_advice advice = ql_advise(page->result, finding);
 
 	for (size_t i = 0; i < advice.count; i++)
 		field(page, i ? "\u2003or" : "Innocent if", advice.explanations[i]->text);
@@ -120,7 +117,7 @@ static void write_finding(struct page *page, const struct ql_finding *finding, s
 		  ql_kind_name(finding->kind));
 	ql_markup(page->out, "<span>($)</span></h3><dl>\n",
 		  ql_describe_standing(fresh(page), finding));
-	field(page, "What", ql_describe_finding(fresh(page), finding));
+	field(page, "What", ql_describe_finding(fresh(page), page->result, finding));
 	field(page, "Host", ql_describe_origin(fresh(page), page->result, finding));
 	write_place(page, &finding->place);
 	field(page, "Count", ql_describe_counts(fresh(page), finding));

@@ -70,6 +70,10 @@ static void set_place(struct writer *writer, json_t *object, const struct ql_pla
 			      writer->result->inputs[place->start_input].path);
 		set_number(writer, object, "start_line", place->start_line);
 	}
+	if (place->has_bytes) {
+		set_number(writer, object, "first_byte", place->first_byte);
+		set_number(writer, object, "end_byte", place->end_byte);
+	}
 	set_time(writer, object, "first_time", place->first_time);
 	set_time(writer, object, "last_time", place->last_time);
 }
@@ -122,7 +126,7 @@ static void set_evidence(struct writer *writer, json_t *object, const struct ql_
 
 static void set_advice(struct writer *writer, json_t *object, const struct ql_finding *finding)
 {
-	struct ql_advice advice = ql_advise(finding);
+	struct ql_advice advice = ql_advise(writer->result, finding);
 	json_t *explanations = json_array();
 
 	for (size_t i = 0; i < advice.count; i++)
@@ -141,9 +145,12 @@ static void fill_finding(struct writer *writer, json_t *object, size_t index)
 	set_text(writer, object, "class", ql_verdict_name(ql_kind_class(finding->kind)));
 	set_text(writer, object, "cause", ql_cause_names[finding->cause]);
 	set_text(writer, object, "accepted_by", ql_waiver_names[finding->waiver]);
-	set_text(writer, object, "message", ql_describe_finding(fresh(writer), finding));
-	if (finding->host != QL_NONE)
+	set_text(writer, object, "message",
+		 ql_describe_finding(fresh(writer), writer->result, finding));
+	if (finding->host != QL_NONE) {
 		set_untrusted(writer, object, "host", writer->result->hosts[finding->host].name);
+		set_untrusted(writer, object, "log", writer->result->hosts[finding->host].log);
+	}
 	set_untrusted(writer, object, "node", finding->node);
 	set_place(writer, object, &finding->place);
 	set_evidence(writer, object, finding);
@@ -191,6 +198,7 @@ static void fill_host(struct writer *writer, json_t *object, size_t index)
 	const struct ql_host_result *host = &writer->result->hosts[index];
 
 	set_untrusted(writer, object, "name", host->name);
+	set_untrusted(writer, object, "log", host->log);
 	set_text(writer, object, "verdict", ql_verdict_name(host->verdict));
 	set(writer, object, "present", json_boolean(host->present));
 	if (!host->present)
@@ -217,7 +225,7 @@ static void fill_problem(struct writer *writer, json_t *object, size_t index)
 
 	set_text(writer, object, "kind", ql_problem_names[problem->kind]);
 	set_text(writer, object, "message", ql_describe_problem(fresh(writer), problem));
-	set_text(writer, object, "next_step", ql_problem_next_step(problem));
+	set_text(writer, object, "next_step", ql_problem_next_step(writer->result, problem));
 	set_untrusted(writer, object, "node", problem->node);
 	set_untrusted(writer, object, "theirs", problem->theirs);
 	set_untrusted(writer, object, "ours", problem->ours);
@@ -248,6 +256,8 @@ static void fill_input(struct writer *writer, json_t *object, size_t index)
 	set_number(writer, object, "lines", input->lines);
 	set_number(writer, object, "genuine_seals", input->genuine_seals);
 	set_number(writer, object, "ignored_seals", input->ignored_seals);
+	if (input->later_seals)
+		set_number(writer, object, "later_seals", input->later_seals);
 	if (input->has_sha256)
 		set_text(writer, object, "sha256",
 			 ql_say_hex(fresh(writer), input->sha256, sizeof(input->sha256)));

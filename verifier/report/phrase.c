@@ -120,17 +120,36 @@ const char *ql_say_path(struct ql_phrase *phrase, const struct ql_result *result
 	return ql_say_untrusted(phrase, strcmp(path, "-") == 0 ? "standard input" : path);
 }
 
+static const char *say_bytes(struct ql_phrase *phrase, const struct ql_place *place)
+{
+	if (!place->has_bytes)
+		return phrase->text;
+	if (place->end_byte <= place->first_byte + 1)
+		return ql_say(phrase, ", byte %" PRIu64, place->first_byte);
+	return ql_say(phrase, ", bytes %" PRIu64 "-%" PRIu64, place->first_byte,
+		      place->end_byte - 1);
+}
+
+static void say_line(struct ql_phrase *phrase, uint64_t line)
+{
+	if (line)
+		ql_say(phrase, ", line %" PRIu64, line);
+}
+
 const char *ql_say_place(struct ql_phrase *phrase, const struct ql_result *result,
 			 const struct ql_place *place)
 {
-	if (place->start_input != place->input && place->start_input != QL_NONE) {
+	bool spans_inputs = place->start_input != place->input && place->start_input != QL_NONE;
+
+	if (spans_inputs) {
 		ql_say_path(phrase, result, place->start_input);
-		ql_say(phrase, ", line %" PRIu64 ", to ", place->start_line);
-		ql_say_path(phrase, result, place->input);
-		return ql_say(phrase, ", line %" PRIu64, place->last_line);
+		say_line(phrase, place->start_line);
+		ql_say(phrase, ", to ");
 	}
 	ql_say_path(phrase, result, place->input);
-	if (place->first_line == place->last_line)
-		return ql_say(phrase, ", line %" PRIu64, place->first_line);
-	return ql_say(phrase, ", lines %" PRIu64 "-%" PRIu64, place->first_line, place->last_line);
+	if (spans_inputs || place->first_line >= place->last_line)
+		say_line(phrase, place->last_line);
+	else
+		ql_say(phrase, ", lines %" PRIu64 "-%" PRIu64, place->first_line, place->last_line);
+	return say_bytes(phrase, place);
 }

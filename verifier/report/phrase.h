@@ -34,7 +34,7 @@ const char *ql_say_rfc3339(struct ql_phrase *phrase, ql_time time);
 const char *ql_say_times(struct ql_phrase *phrase, ql_time first, ql_time last);
 /* "stream 7, segment 12" */
 const char *ql_say_position(struct ql_phrase *phrase, const struct ql_position *position);
-/* "audit.log, lines 3-9" */
+/* "audit.log, lines 3-9", and its bytes if it has them */
 const char *ql_say_place(struct ql_phrase *phrase, const struct ql_result *result,
 			 const struct ql_place *place);
 const char *ql_say_path(struct ql_phrase *phrase, const struct ql_result *result, size_t input);

@@ -61,7 +61,9 @@ static const char *meaning(const struct ql_result *result)
 			return "From the receipt to the proven end, every record is authentic and in order, and none is missing. The findings below precede the receipt.";
 		return "From the proven start to the proven end, every record is authentic and in order, and none is missing.";
 	case QL_TAMPERED:
-		return "The log is not what the kernel signed.";
+		return result->signer == QL_SIGNED_BY_KERNEL ?
+			       "The log is not what the kernel signed." :
+			       "The log is not what was signed.";
 	case QL_INCOMPLETE:
 		return "No tampering is proven, but part of the log is lost or unproven. An intruder can cause this too.";
 	default:
@@ -134,6 +136,16 @@ static const char *describe_barren_witness(struct ql_phrase *phrase, const struc
 	return ql_say(phrase, " holds no genuine seal, so it proves nothing.");
 }
 
+static const char *describe_later_seals(struct ql_phrase *phrase, const struct ql_result *result,
+					size_t input)
+{
+	ql_say(phrase, "Left out by --until: ");
+	ql_say_count(phrase, result->inputs[input].later_seals, "seal");
+	ql_say(phrase, " in ");
+	ql_say_path(phrase, result, input);
+	return ql_say(phrase, ". A cut after that time would not show.");
+}
+
 void ql_describe_notes(const struct ql_result *result,
 		       void (*note)(void *context, const char *text), void *context)
 {
@@ -153,7 +165,9 @@ void ql_describe_notes(const struct ql_result *result,
 
 		if (input->ignored_seals)
 			note(context, describe_ignored_seals(ql_phrase_reset(&phrase), result, i));
-		if (input->role == QL_ROLE_WITNESS && !input->genuine_seals && result->seals)
+		if (input->later_seals)
+			note(context, describe_later_seals(ql_phrase_reset(&phrase), result, i));
+		else if (input->role == QL_ROLE_WITNESS && !input->genuine_seals && result->seals)
 			note(context, describe_barren_witness(ql_phrase_reset(&phrase), result, i));
 	}
 }
@@ -170,6 +184,13 @@ static const char *describe_edge(struct ql_phrase *phrase, ql_time time, enum ql
 
 	ql_say_time(phrase, time);
 	return ql_say(phrase, ", %s", proofs[proof]);
+}
+
+const char *ql_describe_subject(struct ql_phrase *phrase, const struct ql_host_result *host)
+{
+	ql_say_untrusted(phrase, host->name);
+	ql_say(phrase, "%s", host->log ? ", log " : "");
+	return ql_say_untrusted(phrase, host->log);
 }
 
 const char *ql_describe_start(struct ql_phrase *phrase, const struct ql_host_result *host)

@@ -97,11 +97,8 @@ static const char *more(struct page *page, uint64_t count)
 
 static void write_place(struct page *page, const struct ql_place *place)
 {
-	if (place->input == QL_NONE)
-		return;
-	field(page, "Where", ql_say_place(fresh(page), page->result, place));
-	if (place->first_time || place->last_time)
-		field(page, "When", ql_say_times(fresh(page), place->first_time, place->last_time));
+	field(page, "Where", ql_describe_where(fresh(page), page->result, place));
+	field(page, "When", ql_describe_when(fresh(page), place));
 }
 
 static void write_note(void *context, const char *text)
@@ -133,7 +130,7 @@ static void write_problems(struct page *page)
 		heading(page, MAGENTA, "Cannot verify");
 		field(page, "Why", ql_describe_problem(fresh(page), problem));
 		write_place(page, &problem->place);
-		field(page, "Next step", ql_problem_next_step(problem));
+		field(page, "Next step", ql_problem_next_step(page->result, problem));
 	}
 	field(page, "Problems", more(page, page->result->problems_left_out));
 }
@@ -141,7 +138,7 @@ static void write_problems(struct page *page)
 static void write_host(struct page *page, const struct ql_host_result *host)
 {
 	ql_say(fresh(page), "Host ");
-	ql_say_untrusted(&page->phrase, host->name);
+	ql_describe_subject(&page->phrase, host);
 	heading(page, verdict_colours[host->verdict],
 		ql_say(&page->phrase, ": %s", ql_verdict_name(host->verdict)));
 	field(page, "From", ql_describe_start(fresh(page), host));
@@ -154,7 +151,7 @@ static void write_host(struct page *page, const struct ql_host_result *host)
 
 static void write_advice(struct page *page, const struct ql_finding *finding, size_t number)
 {
-	struct ql_advice advice = ql_advise(finding);
+	struct ql_advice advice = ql_advise(page->result, finding);
 
 	if (memcmp(&advice, &page->advice[finding->cause], sizeof(advice)) == 0) {
 		field(page, "Next step",
@@ -175,7 +172,7 @@ static void write_finding(struct page *page, const struct ql_finding *finding, s
 	ql_say(fresh(page), "Finding %zu: %s (", number, ql_kind_name(finding->kind));
 	ql_describe_standing(&page->phrase, finding);
 	heading(page, colours[ql_weight_of(finding)], ql_say(&page->phrase, ")"));
-	field(page, "What", ql_describe_finding(fresh(page), finding));
+	field(page, "What", ql_describe_finding(fresh(page), page->result, finding));
 	field(page, "Host", ql_describe_origin(fresh(page), page->result, finding));
 	write_place(page, &finding->place);
 	field(page, "Count", ql_describe_counts(fresh(page), finding));

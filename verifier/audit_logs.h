@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* The verification of auditd's logs, which the kernel signed. */
+#ifndef QL_VERIFIER_AUDIT_LOGS_H
+#define QL_VERIFIER_AUDIT_LOGS_H
+
+#include "verifier/session.h"
+
+/* The kernel's seals in witnesses and receipts. Its context is a keyring. */
+extern const struct ql_dialect ql_kernel_dialect;
+
+void ql_audit_logs_verify(struct ql_session *session);
+
+#endif
