@@ -42,7 +42,7 @@ $(INTERNAL): $(call objects,core host verifier)
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/quicklog: $(call objects,cli) $(INTERNAL)
+$(BUILD)/quicklog: $(call objects,cli fleet) $(INTERNAL)
 	$(LINK) $(QL_LIBS)
 
 $(BUILD)/quicklog-plugin: $(call objects,auditd-plugin) $(INTERNAL)

@@ -2,6 +2,7 @@
 """`make bench`: runs the parts of the suite, prints their tables, and writes JSON and plots."""
 
 import dataclasses
+import importlib
 import json
 import platform
 import re
@@ -23,6 +24,9 @@ PARTS: dict[str, Callable[[], Results]] = {
     "applications": system.run_applications,
     "in-kernel": system.run_in_kernel,
 }
+for _module in ("fleet", "file_logs", "mount", "public"):
+    if Path(__file__).with_name(f"{_module}.py").exists():
+        PARTS[_module.replace("_", "-")] = importlib.import_module(_module).run
 
 
 def machine() -> dict[str, str]:

@@ -120,7 +120,7 @@ static int parse_and_run(struct cli_call *call)
 {
 	bool options_ended = false;
 
-	for (int at = 2; at < call->argc; at++) {
+	for (int at = strchr(call->command->name, ' ') ? 3 : 2; at < call->argc; at++) {
 		const char *word = call->argv[at];
 
 		if (options_ended || word[0] != '-' || !word[1]) {

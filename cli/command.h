@@ -24,7 +24,7 @@ struct cli_option {
 struct cli_call;
 
 struct cli_command {
-	const char *name;
+	const char *name; /* one word, or two */
 	const char *summary; /* one line, in lower case */
 	const char *operands; /* as the usage line shows them, or NULL */
 	int min_operands;
@@ -68,7 +68,7 @@ int cli_usage_error(const struct cli_call *call, const char *format, ...) QL_PRI
 /* Prints the error to stderr. Returns CLI_EXIT_FAILED, which verify and cat must not pass on. */
 int cli_fail(const struct ql_error *error);
 
-/* Parses argv from argv[2] on, and runs the command or prints its help. */
+/* Parses argv after the command's name, and runs the command or prints its help. */
 int cli_run(const struct cli_command *command, int argc, char *const *argv);
 
 extern const struct cli_command cli_keygen, cli_enroll, cli_open, cli_close, cli_seal, cli_status,

@@ -47,7 +47,22 @@ void cli_print_help(const struct cli_command *command)
 	for (const struct cli_option *option = command->options; option && option->name; option++)
 		print_option_line(option);
 	print_option_line(&(struct cli_option){ .name = "help", .help = "show this help" });
-	printf("\nExamples:\n%s\nSee quicklog-%s(1).\n", command->examples, command->name);
+	printf("\nExamples:\n%s\nSee quicklog-", command->examples);
+	for (const char *letter = command->name; *letter; letter++)
+		putchar(*letter == ' ' ? '-' : *letter);
+	puts("(1).");
+}
+
+void cli_print_commands(FILE *out, const struct cli_command *const *commands, size_t count)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if ((int)strlen(commands[i]->name) > width)
+			width = (int)strlen(commands[i]->name);
+	fputs("Commands:\n", out);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "  %-*s  %s\n", width, commands[i]->name, commands[i]->summary);
 }
 
 void cli_print_overview(FILE *out, const struct cli_command *const *commands, size_t count)
@@ -55,11 +70,9 @@ void cli_print_overview(FILE *out, const struct cli_command *const *commands, si
 	fputs("Usage: quicklog COMMAND [OPTION]... [ARGUMENT]...\n"
 	      "\n"
 	      "Tamper-evident logs for Linux Audit: the kernel signs, the auditor verifies.\n"
-	      "\n"
-	      "Commands:\n",
+	      "\n",
 	      out);
-	for (size_t i = 0; i < count; i++)
-		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	cli_print_commands(out, commands, count);
 	fputs("\n"
 	      "Options:\n"
 	      "  --help     show this help; after a command, that command's\n"

@@ -7,6 +7,7 @@
 
 bool cli_is_help_option(const char *word);
 void cli_print_help(const struct cli_command *command);
+void cli_print_commands(FILE *out, const struct cli_command *const *commands, size_t count);
 void cli_print_overview(FILE *out, const struct cli_command *const *commands, size_t count);
 
 #endif

@@ -6,39 +6,86 @@
 #include "core/types.h"
 #include "host/secrets.h"
 
+/* In the order of the overview. */
 static const struct cli_command *const commands[] = {
-	&cli_keygen, &cli_enroll, &cli_open,   &cli_close,
-	&cli_seal,   &cli_status, &cli_verify, &cli_cat,
+	/* clang-format off */
+	&cli_keygen,
+	&cli_enroll,
+	&cli_open,
+	&cli_close,
+	&cli_seal,
+	&cli_status,
+	&cli_verify,
+	&cli_cat,
+	/* clang-format on */
 };
 
-static const struct cli_command *find_command(const char *name)
+/* The second word of the command's name, "" if it has none, or NULL if the first is not word. */
+static const char *after_word(const struct cli_command *command, const char *word)
 {
-	for (size_t i = 0; i < QL_COUNT(commands); i++)
-		if (strcmp(commands[i]->name, name) == 0)
-			return commands[i];
-	return NULL;
+	size_t length = strcspn(command->name, " ");
+
+	if (strlen(word) != length || strncmp(command->name, word, length) != 0)
+		return NULL;
+	return command->name + length + (command->name[length] == ' ');
 }
 
-static int unknown_command(const char *name)
+/* words ends in NULL. A name of two words comes before a name of one. */
+static const struct cli_command *find_command(char *const *words)
+{
+	const struct cli_command *found = NULL;
+
+	for (size_t i = 0; i < QL_COUNT(commands); i++) {
+		const char *rest = after_word(commands[i], words[0]);
+
+		if (rest && !*rest)
+			found = commands[i];
+		else if (rest && words[1] && strcmp(rest, words[1]) == 0)
+			return commands[i];
+	}
+	return found;
+}
+
+/* Lists the commands that start with word, if there are any. */
+static bool print_group(FILE *out, const char *word)
+{
+	const struct cli_command *group[QL_COUNT(commands)];
+	size_t count = 0;
+
+	for (size_t i = 0; i < QL_COUNT(commands); i++)
+		if (after_word(commands[i], word))
+			group[count++] = commands[i];
+	if (count)
+		cli_print_commands(out, group, count);
+	return count;
+}
+
+static int unknown_command(char *const *words)
 {
 	struct ql_error error;
 
-	ql_error_set(&error, "`quicklog --help` lists the commands", "unknown %s '%s'",
-		     name[0] == '-' ? "option" : "command", name);
+	if (words[1] && cli_is_help_option(words[1]) && print_group(stdout, words[0]))
+		return CLI_EXIT_OK;
+	if (print_group(stderr, words[0]))
+		ql_error_set(&error, "choose one of those above", "unknown command '%s %s'",
+			     words[0], words[1] ? words[1] : "");
+	else
+		ql_error_set(&error, "`quicklog --help` lists the commands", "unknown %s '%s'",
+			     words[0][0] == '-' ? "option" : "command", words[0]);
 	cli_fail(&error);
 	return CLI_EXIT_USAGE;
 }
 
-static int help(const char *topic)
+static int help(char *const *topic)
 {
-	const struct cli_command *command = topic ? find_command(topic) : NULL;
+	const struct cli_command *command = *topic ? find_command(topic) : NULL;
 
-	if (topic && !command)
-		return unknown_command(topic);
 	if (command)
 		cli_print_help(command);
-	else
+	else if (!*topic)
 		cli_print_overview(stdout, commands, QL_COUNT(commands));
+	else if (!print_group(stdout, *topic))
+		return unknown_command(topic);
 	return CLI_EXIT_OK;
 }
 
@@ -51,13 +98,13 @@ static int dispatch(int argc, char **argv)
 		return CLI_EXIT_USAGE;
 	}
 	if (cli_is_help_option(argv[1]) || strcmp(argv[1], "help") == 0)
-		return help(argv[2]);
+		return help(argv + 2);
 	if (strcmp(argv[1], "--version") == 0) {
 		puts("quicklog " QL_VERSION);
 		return CLI_EXIT_OK;
 	}
-	command = find_command(argv[1]);
-	return command ? cli_run(command, argc, argv) : unknown_command(argv[1]);
+	command = find_command(argv + 1);
+	return command ? cli_run(command, argc, argv) : unknown_command(argv + 1);
 }
 
 /* Trouble here exits 2, because 1 from verify would mean "tampered". */

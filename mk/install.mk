@@ -4,6 +4,9 @@
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
+HELPERDIR ?= $(abspath $(BINDIR)/../libexec/quicklog)
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 # auditd and GRUB read only /etc. A private PREFIX keeps everything below itself.
 SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),,$(PREFIX))/etc
@@ -11,20 +14,21 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 DKMSDIR ?= /usr/src/quicklog-$(VERSION)
 
-# Each entry is MODE:SOURCE:DESTINATION.
-AUDITOR_FILES := 755:$(BUILD)/quicklog:$(BINDIR)/quicklog \
+# Each entry is MODE:SOURCE:DESTINATION. Other files in mk/ add theirs.
+AUDITOR_FILES += 755:$(BUILD)/quicklog:$(BINDIR)/quicklog \
 	644:cli/completion/quicklog.bash:$(DATADIR)/bash-completion/completions/quicklog \
 	644:cli/completion/_quicklog:$(ZSHDIR)/_quicklog \
 	$(foreach page,$(wildcard docs/man/*.1),644:$(page):$(DATADIR)/man/man1/$(notdir $(page)))
-HOST_FILES := 755:$(BUILD)/quicklog-plugin:$(SBINDIR)/quicklog-plugin \
+HOST_FILES += 755:$(BUILD)/quicklog-plugin:$(SBINDIR)/quicklog-plugin \
 	644:docs/man/quicklog-plugin.8:$(DATADIR)/man/man8/quicklog-plugin.8 \
 	$(foreach unit,$(wildcard packaging/systemd/*.service),644:$(unit):$(UNITDIR)/$(notdir $(unit)))
-HOST_SETTINGS := 644:auditd-plugin/quicklog.conf:$(SYSCONFDIR)/audit/plugins.d/quicklog.conf \
+HOST_SETTINGS += 644:auditd-plugin/quicklog.conf:$(SYSCONFDIR)/audit/plugins.d/quicklog.conf \
 	644:packaging/grub.cfg:$(SYSCONFDIR)/default/grub.d/quicklog.cfg
 
 field = $(word $(1),$(subst :, ,$(2)))
 destination = '$(DESTDIR)$(call field,3,$(1))'
 FILL_IN = sed -e 's|@BINDIR@|$(BINDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
+	-e 's|@HELPERDIR@|$(HELPERDIR)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@INCLUDEDIR@|$(INCLUDEDIR)|g' \
 	-e 's|^path = /usr/sbin/|path = $(SBINDIR)/|' -e '/^@SANDBOX@$$/{r packaging/systemd/sandbox' -e 'd;}'
 # Programs are copied; text has its paths filled in.
 install_one = $(if $(filter 755:%,$(1)),cat,$(FILL_IN)) $(call field,2,$(1)) | \

@@ -15,7 +15,7 @@ static-packages:
 	@scripts/need-packages $(STATIC_PACKAGES)
 
 # The linker warns of name look-ups and dlopen in the libraries, which quicklog never reaches.
-$(BUILD)/static/quicklog: $(call objects,cli) $(INTERNAL) | static-packages
+$(BUILD)/static/quicklog: $(call objects,cli fleet) $(INTERNAL) | static-packages
 	@mkdir -p $(@D)
 	$(LINK) -static-pie -s $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))
 

@@ -27,19 +27,25 @@ def documented_options(page):
     return set(re.findall(rf"\.TP\n\.BI? ({OPTION})", text))
 
 
+def first_words(helps):
+    return {name.split()[0] for name in helps}
+
+
 @pytest.fixture(scope="module")
 def helps(quicklog):
-    names = re.findall(r"(?m)^  (\w+)", section(quicklog("--help").stdout, "Commands:", "Options:"))
+    listing = section(quicklog("--help").stdout, "Commands:", "Options:")
+    names = re.findall(r"(?m)^  (\w+(?: \w+)?)  ", listing)
     assert {"keygen", "enroll", "open", "close", "seal", "status", "verify", "cat"} <= set(names)
-    return {name: quicklog(name, "--help").stdout for name in names}
+    return {name: quicklog(*name.split(), "--help").stdout for name in names}
 
 
 def test_every_command_and_option_has_its_man_page(helps, repository):
     pages = repository / "docs/man"
     overview = (pages / "quicklog.1").read_text()
     for name, text in helps.items():
-        assert f"quicklog\\-{name} (1)" in overview
-        assert documented_options(pages / f"quicklog-{name}.1") == listed_options(text) - {"--help"}
+        page = f"quicklog {name}".replace(" ", "-")
+        assert f"{page} (1)" in overview.replace("\\-", "-")
+        assert documented_options(pages / f"{page}.1") == listed_options(text) - {"--help"}
 
 
 def test_the_plugin_has_its_man_page(build, repository):
@@ -53,11 +59,13 @@ def test_man_pages_are_well_formed(repository):
 
 
 def test_examples_use_options_that_exist(helps, repository):
+    names = "|".join(sorted(helps, key=len, reverse=True))
     texts = [*helps.values(), *(p.read_text() for p in (repository / "docs/man").iterdir())]
     for text in texts:
-        for name, rest in re.findall(r"quicklog (\w+)([^|;&\n`]*)", text.replace("\\-", "-")):
-            if name in helps:
-                assert set(re.findall(OPTION, rest)) <= listed_options(helps[name])
+        for name, rest in re.findall(
+            rf"quicklog ({names})\b([^|;&\n`]*)", text.replace("\\-", "-")
+        ):
+            assert set(re.findall(OPTION, rest)) <= listed_options(helps[name])
     assert all(f"quicklog {name}" in text.partition("Examples:")[2] for name, text in helps.items())
 
 
@@ -75,9 +83,10 @@ def complete_in_bash(quicklog, repository):
 
 
 def test_bash_completion(helps, complete_in_bash):
-    assert complete_in_bash("") == {*helps, "--help", "--version"}
+    assert complete_in_bash("") == first_words(helps) | {"--help", "--version"}
     for name, text in helps.items():
-        assert complete_in_bash(name, "--") == listed_options(text)
+        assert name.split()[-1] in complete_in_bash(*name.split()[:-1], "")
+        assert complete_in_bash(*name.split(), "--") == listed_options(text)
     assert complete_in_bash("enroll", "tests/vec") == {"tests/vectors.txt"}
     assert complete_in_bash("open", "--state", "=", "docs/m") == {"docs/man"}
     assert complete_in_bash("seal", "--nonce", "") == set()
@@ -100,7 +109,7 @@ def test_zsh_completion(helps, quicklog, repository):
     try:
         setup = f"fpath+=('{repository}/cli/completion'); autoload compinit; compinit -uD"
         type_and_expect(f"{setup}; LISTMAX=999; LINES=999; echo $((6*7))ready\n", ["42ready"])
-        type_and_expect("quicklog \t", helps)
+        type_and_expect("quicklog \t", first_words(helps))
         for name, text in helps.items():
             type_and_expect(f"\x15quicklog {name} --\t", listed_options(text))
     finally:
