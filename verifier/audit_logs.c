@@ -63,7 +63,7 @@ const struct ql_dialect ql_kernel_dialect = {
 	.authenticate = authenticate_seal,
 };
 
-static void check_files(struct ql_session *session, const struct ql_files *files)
+void ql_audit_logs_check(struct ql_session *session, const struct ql_files *files)
 {
 	struct ql_judge judge = {
 		.options = session->options,
@@ -93,7 +93,7 @@ void ql_audit_logs_verify(struct ql_session *session)
 		return;
 	if (ql_files_open(&files, options->log_paths, options->log_count, &error)) {
 		ql_files_order(&files, &session->hosts);
-		check_files(session, &files);
+		ql_audit_logs_check(session, &files);
 	} else {
 		ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
 	}

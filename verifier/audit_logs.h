@@ -4,10 +4,13 @@
 #define QL_VERIFIER_AUDIT_LOGS_H
 
 #include "verifier/session.h"
+#include "verifier/source/files.h"
 
 /* The kernel's seals in witnesses and receipts. Its context is a keyring. */
 extern const struct ql_dialect ql_kernel_dialect;
 
 void ql_audit_logs_verify(struct ql_session *session);
+/* Its last step, for a source that has read the evidence and opened the logs itself. */
+void ql_audit_logs_check(struct ql_session *session, const struct ql_files *files);
 
 #endif

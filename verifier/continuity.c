@@ -357,6 +357,8 @@ static void become_newest(struct step *step)
 	step->history->newest = *step->seal;
 	host->tags = step->fields->tags;
 	host->node = step->seal->node;
+	host->last_spot = (struct ql_spot){ step->seal->place.input, step->seal->place.last_line,
+					    step->segment->claim->offset };
 	if (!host->last_seal)
 		host->last_seal = malloc(QL_SEAL_TEXT_MAX + 1);
 	if (host->last_seal)

@@ -20,6 +20,7 @@ struct search {
 	struct ql_result *result;
 	struct ql_origin origin;
 	bool is_receipt;
+	bool may_lead;
 	bool has_text;
 	char *window;
 	size_t size;
@@ -59,6 +60,7 @@ static void sort_attested(struct ql_stream *stream)
 			all[++kept] = all[i];
 		all[kept].in_witness |= all[i].in_witness;
 		all[kept].in_receipt |= all[i].in_receipt;
+		all[kept].may_lead &= all[i].may_lead;
 	}
 	stream->attested_sorted = stream->attested_count = kept + 1;
 }
@@ -155,12 +157,14 @@ static struct ql_stream *attest(struct search *search, const struct ql_claim *cl
 		.input = search->origin.input,
 		.in_witness = !search->is_receipt,
 		.in_receipt = search->is_receipt,
+		.may_lead = search->may_lead,
 	}, *known = find_attested(stream, &entry);
 	struct ql_place place = ql_place_at(&search->origin, entry.time);
 
 	if (known) {
 		known->in_witness |= entry.in_witness;
 		known->in_receipt |= entry.in_receipt;
+		known->may_lead &= entry.may_lead;
 		return stream;
 	}
 	stream = dialect->authenticate(evidence->context, claim);
@@ -218,20 +222,22 @@ static void refuse_receipt(struct search *search, const char *fault)
 	ql_ledger_stop(search->result, QL_PROBLEM_UNREADABLE, &error);
 }
 
-static void take_from_receipt(struct search *search, const struct ql_claim *claim, ql_time time)
+static struct ql_stream *take_from_receipt(struct search *search, const struct ql_claim *claim,
+					   ql_time time)
 {
 	const struct ql_evidence *evidence = search->evidence;
 	struct ql_stream *stream = claim ? attest(search, claim, time) : NULL;
 
 	if (!stream && (!claim || evidence->dialect->expects(evidence->context, claim))) {
 		refuse_receipt(search, "a seal in it is damaged, or is not genuine");
-		return;
+		return NULL;
 	}
 	keep_text(search, &claim->text, stream ? stream->enrolment->host : QL_NONE);
 	if (stream) {
 		search->result->inputs[search->origin.input].genuine_seals++;
 		remember_receipt(search, stream, claim, time);
 	}
+	return stream;
 }
 
 static void take_from_witness(struct search *search, const struct ql_claim *claim, ql_time time)
@@ -362,34 +368,71 @@ static bool search_all(struct search *search, struct ql_reader *reader, struct q
 	return !is_last || ql_reader_describe(reader, input, error);
 }
 
-void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_role role)
+static struct search search_of(struct ql_evidence *evidence, size_t input)
 {
 	struct ql_result *result = evidence->keyring->result;
-	size_t input = ql_ledger_input(result, path, role);
-	struct search search = {
+
+	return (struct search){
 		.evidence = evidence,
 		.result = result,
 		.origin = { .line = 1, .input = (uint32_t)input },
-		.is_receipt = role == QL_ROLE_RECEIPT,
-		.window = malloc(WINDOW_BYTES),
+		.is_receipt = result->inputs[input].role == QL_ROLE_RECEIPT,
 	};
-	struct ql_file file = { .fd = -1 };
+}
+
+const struct ql_stream *ql_evidence_add(struct ql_evidence *evidence, size_t input,
+					const struct ql_claim *claim, bool may_lead)
+{
+	struct search search = search_of(evidence, input);
+	ql_time time = ql_record_time(&claim->text);
+
+	search.may_lead = may_lead;
+	if (search.is_receipt)
+		return take_from_receipt(&search, claim, time);
+	return attest(&search, claim, time);
+}
+
+void ql_evidence_sort(struct ql_evidence *evidence)
+{
+	for (struct ql_stream *stream = evidence->keyring->streams; stream; stream = stream->next)
+		sort_attested(stream);
+}
+
+void ql_evidence_read(struct ql_evidence *evidence, const struct ql_file *file, enum ql_role role)
+{
+	struct ql_result *result = evidence->keyring->result;
+	size_t input = ql_ledger_input(result, file->path, role);
 	struct ql_reader *reader = NULL;
 	struct ql_error error;
+	struct search search;
 
-	if (input == QL_NONE || !search.window)
+	if (input == QL_NONE)
+		return;
+	search = search_of(evidence, input);
+	search.window = malloc(WINDOW_BYTES);
+	if (!search.window)
 		ql_ledger_no_memory(result);
-	else if (!ql_source_open(&file, path, &error) ||
-		 !(reader = ql_reader_open(&file, evidence->hash, &error)) ||
+	else if (!(reader = ql_reader_open(file, evidence->hash, &error)) ||
 		 !search_all(&search, reader, &error))
 		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
 	else if (search.is_receipt && search.has_text && !evidence->kept_count)
 		refuse_receipt(&search, "it holds no seal");
-	for (struct ql_stream *stream = evidence->keyring->streams; stream; stream = stream->next)
-		sort_attested(stream);
+	ql_evidence_sort(evidence);
 	ql_reader_close(reader);
-	ql_source_close(&file);
 	free(search.window);
+}
+
+void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_role role)
+{
+	struct ql_result *result = evidence->keyring->result;
+	struct ql_error error;
+	struct ql_file file;
+
+	if (ql_source_open(&file, path, &error))
+		ql_evidence_read(evidence, &file, role);
+	else if (ql_ledger_input(result, path, role) != QL_NONE)
+		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+	ql_source_close(&file);
 }
 
 void ql_evidence_free(struct ql_evidence *evidence)

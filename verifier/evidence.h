@@ -4,6 +4,7 @@
 #define QL_VERIFIER_EVIDENCE_H
 
 #include "verifier/scheme.h"
+#include "verifier/source/reader.h"
 
 struct ql_attested {
 	uint64_t segment;
@@ -12,6 +13,7 @@ struct ql_attested {
 	uint32_t input;
 	bool in_witness;
 	bool in_receipt;
+	bool may_lead; /* if it is newer than all seals in the logs, it counts for nothing */
 	bool in_log;
 	bool contradicted; /* the log has another genuine seal for its segment */
 };
@@ -55,6 +57,12 @@ struct ql_evidence {
 
 /* A file that cannot be used stops the run. */
 void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_role role);
+/* One seal, as if it stood in that input. Returns its stream if it is genuine. Sort after the last. */
+const struct ql_stream *ql_evidence_add(struct ql_evidence *evidence, size_t input,
+					const struct ql_claim *claim, bool may_lead);
+void ql_evidence_sort(struct ql_evidence *evidence);
+/* As ql_evidence_load(), from a file that is open. */
+void ql_evidence_read(struct ql_evidence *evidence, const struct ql_file *file, enum ql_role role);
 void ql_evidence_free(struct ql_evidence *evidence);
 
 /* Notes that the logs hold this genuine seal. Returns its entry, if it is attested. */

@@ -152,29 +152,40 @@ static bool read_whole(struct ql_reader *reader, const char *path, char **text, 
 	return ql_fail(error, "check the path", "%s is too large for a hosts file", path);
 }
 
+bool ql_hosts_read(const char *path, bool hash, char **text, size_t *size, struct ql_input *input,
+		   struct ql_error *error)
+{
+	struct ql_reader *reader;
+	struct ql_file file;
+	bool ok;
+
+	*text = NULL;
+	*size = 0;
+	if (!ql_source_open(&file, path, error))
+		return false;
+	reader = ql_reader_open(&file, hash, error);
+	ok = reader && read_whole(reader, path, text, size, error) &&
+	     ql_reader_describe(reader, input, error);
+	for (size_t i = 0; ok && i < *size; i++)
+		input->lines += (*text)[i] == '\n' || i + 1 == *size;
+	ql_reader_close(reader);
+	ql_source_close(&file);
+	return ok;
+}
+
 bool ql_hosts_load(struct ql_hosts *hosts, const char *path, const char *only, bool hash,
 		   struct ql_result *result, struct ql_error *error)
 {
-	size_t input = ql_ledger_input(result, path, QL_ROLE_HOSTS), size = 0;
-	struct ql_reader *reader;
-	struct ql_file file;
-	char *text = NULL;
+	size_t input = ql_ledger_input(result, path, QL_ROLE_HOSTS), size;
+	char *text;
 	bool ok;
 
 	if (input == QL_NONE)
 		return ql_fail(error, NULL, "out of memory");
-	if (!ql_source_open(&file, path, error))
-		return false;
-	reader = ql_reader_open(&file, hash, error);
-	ok = reader && read_whole(reader, path, &text, &size, error) &&
-	     ql_reader_describe(reader, &result->inputs[input], error);
-	for (size_t i = 0; ok && i < size; i++)
-		result->inputs[input].lines += text[i] == '\n' || i + 1 == size;
+	ok = ql_hosts_read(path, hash, &text, &size, &result->inputs[input], error);
 	if (ok && !(ok = ql_hosts_parse(hosts, text, size, only, result, error)))
 		ql_error_prefix(error, "hosts file %s", path);
 	free(text);
-	ql_reader_close(reader);
-	ql_source_close(&file);
 	return ok;
 }
 

@@ -26,6 +26,9 @@ struct ql_hosts {
 /* Adds the file's lines. only is the one name to expect, or NULL. Fills in the result's hosts. */
 bool ql_hosts_parse(struct ql_hosts *hosts, const char *text, size_t size, const char *only,
 		    struct ql_result *result, struct ql_error *error);
+/* The text of a hosts file, however it was saved. The caller frees it, also after a failure. */
+bool ql_hosts_read(const char *path, bool hash, char **text, size_t *size, struct ql_input *input,
+		   struct ql_error *error);
 bool ql_hosts_load(struct ql_hosts *hosts, const char *path, const char *only, bool hash,
 		   struct ql_result *result, struct ql_error *error);
 void ql_hosts_free(struct ql_hosts *hosts);

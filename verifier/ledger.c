@@ -67,6 +67,8 @@ void ql_ledger_finding(struct ql_result *result, const struct ql_finding *findin
 {
 	struct ql_finding entry = *finding;
 
+	if (result->observer)
+		result->observer->finding(result->observer->context, result, finding);
 	result->kind_counts[entry.kind]++;
 	if (entry.waiver == QL_COUNTS) {
 		worsen(&result->verdict, ql_kind_class(entry.kind));
@@ -108,6 +110,8 @@ void ql_ledger_problem(struct ql_result *result, const struct ql_problem *proble
 {
 	struct ql_problem *entry;
 
+	if (result->observer)
+		result->observer->problem(result->observer->context, result, problem);
 	worsen(&result->verdict, QL_UNVERIFIABLE);
 	if (!result->problems || result->problem_count == QL_PROBLEMS_MAX) {
 		result->problems_left_out++;

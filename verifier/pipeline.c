@@ -135,7 +135,9 @@ static void start_input(struct pipeline *pipeline, const struct chunk *chunk)
 	struct ql_error error;
 
 	pipeline->audit.input = origin.input;
-	pipeline->audit.lines = pipeline->text_bytes = 0;
+	pipeline->audit.lines = pipeline->files->items[chunk->file].lines_skipped;
+	pipeline->audit.bytes = pipeline->files->items[chunk->file].skip;
+	pipeline->text_bytes = 0;
 	pipeline->verified_before = result->verified;
 	pipeline->judge->has_ausearch_marks |= ql_has_ausearch_marks(chunk->text, chunk->size);
 	if (ql_is_ausearch_display(chunk->text, chunk->size)) {

@@ -31,11 +31,16 @@ static void count_in(struct tally *tally, const struct ql_stream *stream,
 }
 
 static void sort_out(struct attestation *attestation, const struct ql_stream *stream,
-		     const struct ql_sighting *oldest)
+		     const struct ql_history *history)
 {
+	const struct ql_sighting *oldest = &history->oldest, *newest = &history->newest;
+
 	for (size_t i = 0; i < stream->attested_count; i++) {
 		const struct ql_attested *seal = &stream->attested[i];
 
+		if (seal->may_lead && ql_compare_positions(stream, seal->segment, newest->stream,
+							   newest->segment) > 0)
+			continue;
 		if (seal->in_witness)
 			count_in(&attestation->witnessed, stream, seal);
 		if (seal->in_log || ql_compare_positions(stream, seal->segment, oldest->stream,
@@ -173,7 +178,7 @@ void ql_proofs_conclude(struct ql_continuity *continuity)
 		size_t host = stream->enrolment->host;
 
 		if (result->hosts[host].present)
-			sort_out(&attestations[host], stream, &continuity->histories[host].oldest);
+			sort_out(&attestations[host], stream, &continuity->histories[host]);
 	}
 	for (size_t i = 0; i < result->host_count; i++) {
 		if (!result->hosts[i].present) {

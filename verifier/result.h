@@ -243,6 +243,14 @@ struct ql_gap {
 	uint64_t records; /* uncovered */
 };
 
+/* Where reading can take up again. */
+struct ql_spot {
+	size_t input;
+	uint64_t line;
+	uint64_t
+		offset; /* of the line, in the input's text; too low after a line over QL_LINE_MAX */
+};
+
 /* One expected name, or one log of it. */
 struct ql_host_result {
 	char name[QL_NAME_MAX + 1];
@@ -268,9 +276,22 @@ struct ql_host_result {
 	size_t gap_count;
 	uint64_t gaps_left_out;
 	char *last_seal; /* the text of last, for the receipt */
+	struct ql_spot last_spot;
+};
+
+struct ql_result;
+
+/* Hears all that is entered, whether or not the result's lists have room for it. */
+struct ql_observer {
+	void (*finding)(void *context, const struct ql_result *result,
+			const struct ql_finding *finding);
+	void (*problem)(void *context, const struct ql_result *result,
+			const struct ql_problem *problem);
+	void *context;
 };
 
 struct ql_result {
+	const struct ql_observer *observer; /* or NULL */
 	enum ql_verdict verdict;
 	enum ql_signer_kind signer;
 	const char *backend;

@@ -10,6 +10,7 @@
 struct ql_claim {
 	struct ql_seal seal;
 	struct ql_record text;
+	uint64_t offset; /* of its line, in a log */
 	struct ql_stream
 		*proven_in; /* set if it is genuine, and the run before it is its segment */
 };

@@ -45,6 +45,7 @@ bool ql_session_open(struct ql_session *session, const struct ql_verify_options 
 	};
 	if (!ql_ledger_open(result))
 		return false;
+	result->observer = options->observer;
 	if (options->auditor)
 		ql_key_id(&options->auditor->public, result->auditor_id);
 	if (!backend) {
@@ -102,8 +103,12 @@ static bool read_hosts(struct ql_session *session)
 	const struct ql_verify_options *options = session->options;
 	struct ql_error error;
 
-	if (!ql_hosts_load(&session->hosts, options->hosts_path, options->host,
-			   options->hash_inputs, session->result, &error))
+	if (!(options->hosts_text ?
+		      ql_hosts_parse(&session->hosts, options->hosts_text,
+				     strlen(options->hosts_text), options->host, session->result,
+				     &error) :
+		      ql_hosts_load(&session->hosts, options->hosts_path, options->host,
+				    options->hash_inputs, session->result, &error)))
 		return stop(session, QL_PROBLEM_UNREADABLE, &error);
 	/* The logs are still read, so that the report can say whose they are. */
 	if (!session->result->host_count) {

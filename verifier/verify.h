@@ -31,6 +31,7 @@ struct ql_verify_options {
 	const struct ql_key_pair *auditor; /* NULL only for a source that needs no key */
 	size_t further_auditors; /* that follow it in an array */
 	const char *hosts_path;
+	const char *hosts_text; /* if set, a string that is read in place of that file */
 	const char *host; /* this and the pointers below may be NULL */
 	const char *nonce;
 	const char *since_path;
@@ -47,6 +48,7 @@ struct ql_verify_options {
 	bool accept;
 	const char *const *spool_folders; /* for an unlinked file; best first, ended by NULL */
 
+	const struct ql_observer *observer;
 	ql_progress_fn *progress;
 	void *progress_context;
 	ql_authentic_fn *authentic;

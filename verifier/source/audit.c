@@ -118,16 +118,30 @@ static uint32_t take_entry(struct ql_audit *audit, const struct ql_batch *batch,
 	return 1;
 }
 
+static void locate_seals(const struct ql_audit *audit, const struct ql_batch *batch)
+{
+	const uint8_t *text = batch->text.bytes;
+
+	for (uint32_t i = 0; i < batch->claim_count; i++) {
+		struct ql_claim *claim = &batch->claims[i];
+		const uint8_t *feed = memrchr(text, '\n', (size_t)(claim->text.text - text));
+
+		claim->offset = audit->bytes + (feed ? (size_t)(feed + 1 - text) : 0);
+	}
+}
+
 bool ql_audit_take(void *context, const struct ql_batch *batch)
 {
 	struct ql_audit *audit = context;
 	const struct ql_result *result = audit->judge->result;
 
+	locate_seals(audit, batch);
 	for (uint32_t i = 0; i < batch->entry_count && !result->stopped_early;) {
 		audit->node = node_of(audit, &batch->entries[i]);
 		if (audit->node)
 			i += take_entry(audit, batch, i);
 	}
 	audit->lines += batch->lines;
+	audit->bytes += batch->text.length;
 	return !result->stopped_early;
 }

@@ -9,7 +9,7 @@
 struct ql_audit {
 	struct ql_judge *judge;
 	uint32_t input;
-	uint64_t lines; /* of that input, so far */
+	uint64_t lines, bytes; /* of that input, so far */
 	struct ql_node *node; /* of the line before */
 	bool met_parsed_line;
 	struct ql_stamps stamps;

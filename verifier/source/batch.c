@@ -334,8 +334,8 @@ static inline size_t extend_plain_run(struct ql_batch *batch, struct raw_line *r
 	return (size_t)(control - batch->controls);
 }
 
-size_t ql_batch_parse(struct ql_batch *batch, const uint8_t *text, size_t size,
-		      enum ql_sequel sequel)
+static size_t parse_lines(struct ql_batch *batch, const uint8_t *text, size_t size,
+			  enum ql_sequel sequel)
 {
 	const uint8_t *end = text + size;
 	struct raw_line raw = { .start = text };
@@ -369,6 +369,13 @@ size_t ql_batch_parse(struct ql_batch *batch, const uint8_t *text, size_t size,
 	if (sequel == QL_INPUT_ENDS && raw.start < end && end_input(batch, raw, end))
 		return size;
 	return (size_t)(raw.start - text);
+}
+
+size_t ql_batch_parse(struct ql_batch *batch, const uint8_t *text, size_t size,
+		      enum ql_sequel sequel)
+{
+	batch->text = (struct ql_slice){ text, parse_lines(batch, text, size, sequel) };
+	return batch->text.length;
 }
 
 size_t ql_batch_safe_start(const uint8_t *text, size_t size)

@@ -40,6 +40,7 @@ struct ql_batch {
 	uint32_t record_count, entry_count, claim_count;
 	uint32_t record_room, claim_room;
 	uint32_t lines;
+	struct ql_slice text; /* of those lines */
 	struct ql_prefix prefixes[QL_PREFIX_SLOTS];
 	uint16_t controls[QL_CONTROLS_ROOM];
 };

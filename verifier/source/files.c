@@ -184,6 +184,16 @@ static bool add_directory(struct names *names, const char *folder, struct ql_err
 	return true;
 }
 
+char **ql_files_list(const char *folder, size_t *count, struct ql_error *error)
+{
+	struct names names = { 0 };
+
+	if (!add_directory(&names, folder, error))
+		free_names(&names);
+	*count = names.count;
+	return names.paths;
+}
+
 static bool list(struct names *names, const char *const *paths, size_t count,
 		 struct ql_error *error)
 {

@@ -23,6 +23,9 @@ struct ql_rotation ql_rotation_of(const char *path);
 /* Oldest first, by their names alone. */
 int ql_rotation_compare(const char *a, const char *b);
 
+/* The logs in a folder, oldest first by their names alone. Free each, and the array. */
+char **ql_files_list(const char *folder, size_t *count, struct ql_error *error);
+
 /* A path is a file, a directory or "-". A file that is named twice is opened once. */
 bool ql_files_open(struct ql_files *files, const char *const *paths, size_t count,
 		   struct ql_error *error);

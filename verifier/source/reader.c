@@ -345,6 +345,20 @@ static bool start_digest(struct ql_reader *reader, struct ql_error *error)
 	return ql_fail(error, "check OpenSSL's configuration", "cannot compute SHA-256");
 }
 
+static bool skip_text(struct ql_reader *reader, struct ql_error *error)
+{
+	uint64_t left = reader->file->skip, offset;
+	uint8_t passed[BUFFER_BYTES / 4];
+	size_t size = 1;
+
+	if (left && ql_reader_reserve(reader, left, &offset, &size))
+		return true;
+	for (; left && size; left -= size)
+		if (!ql_reader_read(reader, passed, QL_MIN(left, sizeof(passed)), &size, error))
+			return false;
+	return true;
+}
+
 struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct ql_error *error)
 {
 	struct ql_reader *reader = malloc(sizeof(*reader));
@@ -356,7 +370,7 @@ struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct q
 	memset(reader, 0, offsetof(struct ql_reader, wide));
 	reader->file = file;
 	if ((!hash || start_digest(reader, error)) && detect_compression(reader, error) &&
-	    detect_encoding(reader, error))
+	    detect_encoding(reader, error) && skip_text(reader, error))
 		return reader;
 	ql_reader_close(reader);
 	return NULL;

@@ -14,6 +14,8 @@ struct ql_file {
 	bool seekable; /* then it can be read again, and is read from start to end only */
 	uint64_t start;
 	uint64_t end;
+	uint64_t skip; /* bytes of its text that a reader passes over */
+	uint64_t lines_skipped;
 	dev_t device;
 	ino_t inode;
 };
