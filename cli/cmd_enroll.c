@@ -3,17 +3,41 @@
 #include <sys/utsname.h>
 
 #include "cli/host_common.h"
+#include "core/secret.h"
 #include "host/enrol.h"
 #include "host/key_file.h"
 
-static bool may_enrol(const struct cli_call *call, struct ql_cursor_store *store,
-		      struct ql_error *error)
+struct job {
+	const struct cli_call *call;
+	const char *name;
+	struct ql_public_key auditor;
+	bool for_kernel;
+	struct ql_store_move move;
+	struct ql_store_place place; /* before the enrolment, then after it */
+	struct ql_enrolment enrolment;
+};
+
+static bool signs_open_stream(const struct ql_host *host)
 {
-	struct ql_enrolment old;
+	char id[QL_ID_TEXT_SIZE], label[QL_STATUS_WORD_SIZE];
+	struct ql_signer_status signer;
+	struct ql_error unused;
+
+	snprintf(label, sizeof(label), "%s:%s", host->name, ql_id_text(id, host->id));
+	return ql_control_status(&signer, &unused) && signer.state == QL_SIGNER_OPEN &&
+	       strcmp(label, signer.host) == 0;
+}
+
+/* Also notes if the enrolment that is to be replaced turns out to be the kernel's. */
+static bool may_enrol(struct job *job, struct ql_cursor_store *store, struct ql_error *error)
+{
+	struct ql_enrolment old = { 0 };
 	enum ql_store_content content = store->describe(store, &old, error);
 	char id[QL_ID_TEXT_SIZE];
 
-	if (content == QL_STORE_EMPTY || cli_flag(call, "force"))
+	if (!job->for_kernel && old.host.name[0])
+		job->for_kernel = signs_open_stream(&old.host);
+	if (content == QL_STORE_EMPTY || cli_flag(job->call, "force"))
 		return true;
 	if (content == QL_STORE_UNREADABLE || !ql_enrolment_is_ours(&old, error))
 		return false;
@@ -24,60 +48,64 @@ static bool may_enrol(const struct cli_call *call, struct ql_cursor_store *store
 		ql_id_text(id, old.host.id));
 }
 
+/* A cursor leaves the TPM only when --no-tpm says so. */
+static bool choose_place(struct job *job, struct ql_cursor_store *store, struct ql_error *error)
+{
+	const char *device = cli_value(job->call, "tpm-device");
+
+	ql_cursor_store_locate(store, &job->place);
+	if (!device && !cli_flag(job->call, "no-tpm") &&
+	    (job->place.is_tpm || cli_flag(job->call, "tpm")))
+		device = job->place.device[0] ? job->place.device : QL_TPM_DEVICE;
+	job->move.device = device;
+	if (!device && !job->place.is_tpm && cli_value(job->call, "tpm-owner-auth"))
+		return ql_fail(error, "add --tpm", "--tpm-owner-auth is of no use without a TPM");
+	return ql_cursor_store_plan(store, &job->move, error);
+}
+
 /* Stream 0 must start now: an older root may have been read by anyone who was root. */
 static bool restart_stream(struct ql_error *error)
 {
 	struct ql_signer_status signer;
 	struct ql_seal_text seal;
 
-	/* A host may enrol before it has a signer: run() warns of that. */
+	/* A host may enrol before it has a signer: report() warns of that. */
 	if (!ql_control_status(&signer, error))
 		return true;
 	return signer.state == QL_SIGNER_OPEN ? ql_control_close(&seal, error) :
 						ql_control_discard(error);
 }
 
-static bool signs_open_stream(struct ql_cursor_store *store)
+static bool enrol(struct job *job, struct ql_error *error)
 {
-	char id[QL_ID_TEXT_SIZE], host[QL_STATUS_WORD_SIZE];
-	struct ql_signer_status signer;
-	struct ql_enrolment old;
-	struct ql_error unused;
-
-	if (store->describe(store, &old, &unused) != QL_STORE_ENROLLED ||
-	    !ql_control_status(&signer, &unused) || signer.state != QL_SIGNER_OPEN)
-		return false;
-	snprintf(host, sizeof(host), "%s:%s", old.host.name, ql_id_text(id, old.host.id));
-	return strcmp(host, signer.host) == 0;
-}
-
-/* Sets *for_kernel if the enrolment that is replaced turns out to be the kernel's. */
-static bool enrol(const struct cli_call *call, const char *name,
-		  const struct ql_public_key *auditor, bool *for_kernel, struct ql_error *error)
-{
-	struct ql_cursor_store *store = cli_open_store(call, QL_STORE_CREATE, error);
-	struct ql_enrolment enrolment;
-	char line[QL_HOSTS_LINE_SIZE];
+	struct ql_cursor_store *store = cli_open_store(job->call, QL_STORE_CREATE, error);
 	bool ok;
 
 	if (!store)
 		return false;
-	*for_kernel = *for_kernel || signs_open_stream(store);
-	ok = may_enrol(call, store, error) && (!*for_kernel || restart_stream(error)) &&
-	     ql_enrol(store, name, auditor, &enrolment, error);
+	ok = may_enrol(job, store, error) && choose_place(job, store, error) &&
+	     (!job->for_kernel || restart_stream(error)) &&
+	     ql_enrol(store, job->name, &job->auditor, &job->enrolment, error);
+	ql_cursor_store_locate(store, &job->place);
 	store->close(store);
-	if (ok)
-		puts(ql_hosts_line_format(line, &enrolment.host));
 	return ok;
 }
 
-static void say_what_is_next(bool for_kernel)
+static void report(const struct job *job)
 {
 	struct ql_signer_status signer;
+	char line[QL_HOSTS_LINE_SIZE];
 	struct ql_error no_signer;
 
+	puts(ql_hosts_line_format(line, &job->enrolment.host));
 	fflush(stdout);
-	if (!for_kernel)
+	if (job->move.has_leftover)
+		ql_error_print(stderr, "quicklog: the old enrolment's NV indices remain",
+			       &job->move.leftover);
+	if (job->place.is_tpm)
+		fputs("The cursor for the kernel's streams is in the TPM. The keys for file logs stay in the state folder.\n",
+		      stderr);
+	if (!job->for_kernel)
 		fputs("Enrolled. Add that line to the auditor's hosts file. The kernel's stream was left alone.\n",
 		      stderr);
 	else if (ql_control_status(&signer, &no_signer))
@@ -87,40 +115,54 @@ static void say_what_is_next(bool for_kernel)
 		ql_error_print(stderr, "quicklog: enrolled, but nothing is signed yet", &no_signer);
 }
 
+static bool prepare(struct job *job, struct ql_error *error)
+{
+	const char *password = cli_value(job->call, "tpm-owner-auth");
+	struct ql_signer_status signer;
+
+	job->for_kernel = cli_flag(job->call, "kernel") ||
+			  ql_state_folder_is_default(cli_value(job->call, "state"));
+	return ql_public_key_load(job->call->operands[0], &job->auditor, error) &&
+	       ql_auditor_key_check(&job->auditor, error) &&
+	       (!password || ql_tpm_password_load(password, &job->move.owner, error)) &&
+	       (!job->for_kernel || ql_control_status(&signer, error) ||
+		signer.state != QL_SIGNER_FORBIDDEN);
+}
+
 static int run(const struct cli_call *call)
 {
-	bool for_kernel =
-		cli_flag(call, "kernel") || ql_state_folder_is_default(cli_value(call, "state"));
-	const char *name = cli_value(call, "name");
-	struct ql_signer_status signer;
-	struct ql_public_key auditor;
+	struct job job = { .call = call, .name = cli_value(call, "name") };
 	struct utsname system = { 0 };
 	struct ql_error error;
+	bool ok;
 
-	if (!name) {
+	if (!job.name) {
 		uname(&system);
-		name = system.nodename;
+		job.name = system.nodename;
 	}
-	if (!ql_name_is_valid(name, strlen(name)))
+	if (!ql_name_is_valid(job.name, strlen(job.name)))
 		return cli_usage_error(
 			call,
 			"'%s' cannot name a host: give --name with 1 to 64 of A-Z a-z 0-9 . _ -",
-			name);
-	if (!ql_public_key_load(call->operands[0], &auditor, &error) ||
-	    !ql_auditor_key_check(&auditor, &error))
+			job.name);
+	if (cli_flag(call, "no-tpm") && (cli_flag(call, "tpm") || cli_value(call, "tpm-device")))
+		return cli_usage_error(call, "--no-tpm excludes --tpm and --tpm-device");
+	ok = prepare(&job, &error) && enrol(&job, &error);
+	ql_wipe(&job.move.owner, sizeof(job.move.owner));
+	if (!ok)
 		return cli_fail(&error);
-	if (for_kernel && !ql_control_status(&signer, &error) &&
-	    signer.state == QL_SIGNER_FORBIDDEN)
-		return cli_fail(&error);
-	if (!enrol(call, name, &auditor, &for_kernel, &error))
-		return cli_fail(&error);
-	say_what_is_next(for_kernel);
+	report(&job);
 	return CLI_EXIT_OK;
 }
 
 static const struct cli_option options[] = {
 	{ "name", "NAME", .help = "this host's name in the hosts file (default: its host name)" },
 	{ "force", .help = "replace an earlier enrolment" },
+	{ "tpm", .help = "keep the cursor in the TPM, and not on the disk" },
+	{ "tpm-device", "PATH", .help = "the same, in this TPM (default " QL_TPM_DEVICE ")" },
+	{ "tpm-owner-auth", "FILE",
+	  .help = "a file with the TPM owner's password, if there is one" },
+	{ "no-tpm", .help = "with --force: move from the TPM back to the disk" },
 	CLI_OPTION_STATE,
 	{ "kernel", .help = "with --state: the kernel's streams will be opened from DIR" },
 	{ 0 },
@@ -140,6 +182,7 @@ const struct cli_command cli_enroll = {
 	.options = options,
 	.examples =
 		"  quicklog enroll auditor.pub\n"
+		"  quicklog enroll --tpm auditor.pub\n"
 		"  ssh root@web01 quicklog enroll --name web01 /dev/stdin < auditor.pub >> hosts\n",
 	.run = run,
 };

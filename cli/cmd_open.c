@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "cli/host_common.h"
@@ -8,8 +9,10 @@
 #include "host/secrets.h"
 
 #define WATCH_SECONDS 2
+#define LONGEST_PAUSE_SECONDS 600
 
-static bool open_unless_open(struct ql_cursor_store *store, struct ql_error *error)
+/* Sets *tried once a stream number may have been spent. */
+static bool open_unless_open(struct ql_cursor_store *store, bool *tried, struct ql_error *error)
 {
 	struct ql_signer_status signer;
 	struct ql_enrolment enrolment;
@@ -17,19 +20,20 @@ static bool open_unless_open(struct ql_cursor_store *store, struct ql_error *err
 	/* Under the store's lock, "opening" can only be the work of an open that died. */
 	if (!ql_control_status(&signer, error))
 		return false;
-	if (signer.state != QL_SIGNER_OPEN)
-		return ql_stream_prepare(store, &enrolment, error) &&
-		       cli_open_stream(store, &enrolment, signer.state, stdout, error);
+	if (signer.state != QL_SIGNER_OPEN) {
+		*tried = ql_stream_prepare(store, &enrolment, error);
+		return *tried && cli_open_stream(store, &enrolment, signer.state, stdout, error);
+	}
 	printf("stream %" PRIu64 " of ", signer.stream);
 	ql_escape_print_string(stdout, signer.host);
 	puts(" is already open");
 	return true;
 }
 
-static bool open_once(const struct cli_call *call, struct ql_error *error)
+static bool open_once(const struct cli_call *call, bool *tried, struct ql_error *error)
 {
 	struct ql_cursor_store *store = cli_open_store(call, QL_STORE_ADVANCE, error);
-	bool ok = store && open_unless_open(store, error);
+	bool ok = store && open_unless_open(store, tried, error);
 
 	if (store)
 		store->close(store);
@@ -38,15 +42,23 @@ static bool open_once(const struct cli_call *call, struct ql_error *error)
 	return ok;
 }
 
-/* The kernel tells user space nothing when it discards a stream, so this has to ask. */
+/*
+ * The kernel tells user space nothing when it discards a stream, so this has to ask. Tries that
+ * spend a number and still fail grow rare, or they would wear a TPM out in days.
+ */
 static _Noreturn void watch(const struct cli_call *call)
 {
 	struct ql_error error, reported = { .cause = "" };
+	unsigned int pause = WATCH_SECONDS;
 	struct ql_signer_status signer;
 
-	for (;; sleep(WATCH_SECONDS)) {
-		if (ql_control_status(&signer, &error) &&
-		    (signer.state == QL_SIGNER_OPEN || open_once(call, &error))) {
+	for (;; sleep(pause)) {
+		bool tried = false;
+		const bool ok = ql_control_status(&signer, &error) &&
+				(signer.state == QL_SIGNER_OPEN || open_once(call, &tried, &error));
+
+		pause = !ok && tried ? MIN(2 * pause, LONGEST_PAUSE_SECONDS) : WATCH_SECONDS;
+		if (ok) {
 			reported.cause[0] = '\0';
 		} else if (strcmp(error.cause, reported.cause) != 0) {
 			reported = error;
@@ -58,10 +70,11 @@ static _Noreturn void watch(const struct cli_call *call)
 static int run(const struct cli_call *call)
 {
 	struct ql_error error;
+	bool tried;
 
 	if (cli_flag(call, "watch"))
 		watch(call);
-	return open_once(call, &error) ? CLI_EXIT_OK : cli_fail(&error);
+	return open_once(call, &tried, &error) ? CLI_EXIT_OK : cli_fail(&error);
 }
 
 static const struct cli_option options[] = {

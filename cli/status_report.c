@@ -43,6 +43,17 @@ static void print_signer(const struct ql_signer_status *signer)
 	row("losses", "%" PRIu64 " faults, %" PRIu64 " dropped", signer->faults, signer->dropped);
 }
 
+static void print_store(const struct ql_host_facts *facts)
+{
+	const struct ql_store_place *place = &facts->place;
+
+	if (place->device[0])
+		row("cursor", "in the TPM %s, NV indices 0x%08" PRIx32 " and 0x%08" PRIx32,
+		    place->device, place->indices[0], place->indices[1]);
+	else if (facts->store == QL_STORE_ENROLLED)
+		row("cursor", "in a file");
+}
+
 void cli_status_print_text(const struct ql_host_facts *facts, const struct ql_diagnosis *diagnosis)
 {
 	char line[QL_HOSTS_LINE_SIZE];
@@ -54,6 +65,7 @@ void cli_status_print_text(const struct ql_host_facts *facts, const struct ql_di
 		    facts->exported.label.stream, facts->exported.segment, facts->export_age);
 	if (facts->store == QL_STORE_ENROLLED)
 		row("enrolled", "%s", ql_hosts_line_format(line, &facts->enrolment.host));
+	print_store(facts);
 	for (size_t i = 0; i < diagnosis->count; i++) {
 		const struct ql_problem *problem = &diagnosis->problems[i];
 
@@ -116,6 +128,18 @@ static json_t *enrolment_json(const struct ql_host_facts *facts)
 			 (json_int_t)facts->enrolment.next_stream);
 }
 
+static json_t *store_json(const struct ql_host_facts *facts)
+{
+	const struct ql_store_place *place = &facts->place;
+
+	if (place->device[0])
+		return json_pack("{ss so s[oo]}", "kind", "tpm", "device",
+				 text_or_null(place->device), "indices",
+				 json_sprintf("0x%08" PRIx32, place->indices[0]),
+				 json_sprintf("0x%08" PRIx32, place->indices[1]));
+	return facts->store == QL_STORE_ENROLLED ? json_pack("{ss}", "kind", "file") : json_null();
+}
+
 static json_t *export_json(const struct ql_host_facts *facts)
 {
 	if (!facts->has_export)
@@ -143,10 +167,10 @@ static json_t *problems_json(const struct ql_diagnosis *diagnosis)
 bool cli_status_print_json(const struct ql_host_facts *facts, const struct ql_diagnosis *diagnosis)
 {
 	json_t *report =
-		json_pack("{si ss so so so so}", "version", JSON_VERSION, "health",
+		json_pack("{si ss so so so so so}", "version", JSON_VERSION, "health",
 			  ql_health_name(diagnosis->health), "signer", signer_json(&facts->signer),
-			  "enrolment", enrolment_json(facts), "exported", export_json(facts),
-			  "problems", problems_json(diagnosis));
+			  "enrolment", enrolment_json(facts), "store", store_json(facts),
+			  "exported", export_json(facts), "problems", problems_json(diagnosis));
 
 	if (!report)
 		return false;

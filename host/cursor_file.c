@@ -22,7 +22,8 @@
 #include "host/system_path.h"
 
 #define MAGIC "quicklog-cursor\n"
-#define VERSION 1
+#define VERSION_WITH_CURSOR 1
+#define VERSION_WITH_REFERENCE 2
 #define SECTOR_BYTES 512
 #define LOCK_SECONDS 30
 #define ZFS_MAGIC 0x2fc12fc1
@@ -42,7 +43,7 @@ struct sector {
 	struct ql_public_key auditor;
 	struct ql_machine machine;
 	struct ql_block levels[QL_TREE_LEVELS];
-	uint8_t zeros[208];
+	struct ql_tpm_reference reference; /* zeros, unless the levels are */
 	uint8_t checksum[SHA256_DIGEST_LENGTH];
 };
 
@@ -59,6 +60,11 @@ static bool compute_checksum(const struct sector *sector, uint8_t sum[SHA256_DIG
 	return SHA256((const uint8_t *)sector, offsetof(struct sector, checksum), sum) != NULL;
 }
 
+static bool has_reference(const struct sector *sector)
+{
+	return le64toh(sector->version) == VERSION_WITH_REFERENCE;
+}
+
 static bool check_sector(const struct sector *sector, ssize_t size, const char *path,
 			 struct ql_error *error)
 {
@@ -68,11 +74,12 @@ static bool check_sector(const struct sector *sector, ssize_t size, const char *
 	if (size != SECTOR_BYTES || !has_magic || !compute_checksum(sector, sum) ||
 	    !ql_equal(sum, sector->checksum, sizeof(sum)))
 		return ql_fail(error, HINT_DAMAGED, "the cursor %s is damaged", path);
-	if (le64toh(sector->version) != VERSION)
+	if (le64toh(sector->version) != VERSION_WITH_CURSOR && !has_reference(sector))
 		return ql_fail(error, "install the release of quicklog that wrote it",
 			       "the cursor %s is of a newer format", path);
 	if (!ql_name_is_valid(sector->name, strnlen(sector->name, sizeof(sector->name))) ||
-	    le64toh(sector->next) > QL_TREE_LEAVES)
+	    le64toh(sector->next) > QL_TREE_LEAVES ||
+	    (has_reference(sector) && sector->reference.device[QL_TPM_DEVICE_SIZE - 1]))
 		return ql_fail(error, HINT_DAMAGED, "the cursor %s is damaged", path);
 	return true;
 }
@@ -132,12 +139,12 @@ static enum ql_store_content describe(struct ql_cursor_store *store, struct ql_e
 	return content;
 }
 
-static bool enrol(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
-		  const struct ql_cursor *cursor, struct ql_error *error)
+static bool save_enrolment(const struct cursor_file *file, const struct ql_enrolment *enrolment,
+			   const struct ql_cursor *cursor, const struct ql_tpm_reference *reference,
+			   struct ql_error *error)
 {
-	const struct cursor_file *file = (struct cursor_file *)store;
 	struct sector sector = {
-		.version = htole64(VERSION),
+		.version = htole64(reference ? VERSION_WITH_REFERENCE : VERSION_WITH_CURSOR),
 		.host = enrolment->host.key,
 		.auditor = enrolment->auditor,
 		.machine = enrolment->machine,
@@ -146,9 +153,43 @@ static bool enrol(struct ql_cursor_store *store, const struct ql_enrolment *enro
 
 	memcpy(sector.magic, MAGIC, sizeof(sector.magic));
 	memcpy(sector.name, enrolment->host.name, strlen(enrolment->host.name));
+	if (reference)
+		sector.reference = *reference;
 	ok = save(file, &sector, cursor, error);
 	ql_wipe(&sector, sizeof(sector));
 	return ok;
+}
+
+static bool enrol(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+		  const struct ql_cursor *cursor, struct ql_error *error)
+{
+	return save_enrolment((struct cursor_file *)store, enrolment, cursor, NULL, error);
+}
+
+bool ql_cursor_file_refer(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+			  const struct ql_tpm_reference *reference, struct ql_error *error)
+{
+	static const struct ql_cursor none;
+
+	return save_enrolment((struct cursor_file *)store, enrolment, &none, reference, error);
+}
+
+bool ql_cursor_file_reference(struct ql_cursor_store *store, struct ql_tpm_reference *reference)
+{
+	struct ql_error unused;
+	struct sector sector;
+	const bool is_sound =
+		load((struct cursor_file *)store, &sector, &unused) == QL_STORE_ENROLLED;
+	const bool found = has_reference(&sector);
+
+	*reference = is_sound && found ? sector.reference : (struct ql_tpm_reference){ 0 };
+	ql_wipe(&sector, sizeof(sector));
+	return found;
+}
+
+int ql_cursor_file_lock(const struct ql_cursor_store *store)
+{
+	return ((const struct cursor_file *)store)->fd;
 }
 
 static bool advance(const struct cursor_file *file, const struct ql_backend *backend,
@@ -158,7 +199,9 @@ static bool advance(const struct cursor_file *file, const struct ql_backend *bac
 	bool ok;
 
 	memcpy(cursor.levels, sector->levels, sizeof(cursor.levels));
-	if (ql_cursor_take(backend, &cursor, leaf))
+	if (has_reference(sector))
+		ok = ql_fail(error, NULL, "the cursor of %s is in a TPM", file->path);
+	else if (ql_cursor_take(backend, &cursor, leaf))
 		ok = save(file, sector, &cursor, error);
 	else
 		ok = ql_fail(error, HINT_DAMAGED, "the cursor %s has no stream left", file->path);
@@ -254,7 +297,7 @@ struct ql_cursor_store *ql_cursor_file_open(const char *folder, enum ql_store_ac
 		ql_error_set(
 			error,
 			errno == EACCES || errno == EPERM ?
-				"run this as root" :
+				"run this as root, or as the state folder's owner" :
 				"check that the state folder is on a mounted, writable file system",
 			"cannot open %s: %m", file->path);
 	else if (lock(file, access == QL_STORE_INSPECT ? LOCK_SH : LOCK_EX, error))

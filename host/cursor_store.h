@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Where a host keeps its enrolment and the cursor of its key tree. cursor_file.h is one such. */
+/* Where a host keeps its enrolment and the cursor of its key tree: a file, or a TPM. */
 #ifndef QL_HOST_CURSOR_STORE_H
 #define QL_HOST_CURSOR_STORE_H
 
 #include "core/keytree.h"
+#include "host/cursor_tpm.h"
 #include "host/hosts_line.h"
 #include "host/machine.h"
 
@@ -39,6 +40,31 @@ enum ql_store_access { QL_STORE_INSPECT, QL_STORE_ADVANCE, QL_STORE_CREATE };
  */
 struct ql_cursor_store *ql_cursor_store_open(const char *folder, enum ql_store_access access,
 					     struct ql_error *error);
+
+/* These two take a store that ql_cursor_store_open() gave. */
+
+struct ql_store_place {
+	bool is_tpm;
+	char device[QL_TPM_DEVICE_SIZE]; /* empty if the file is damaged */
+	uint32_t indices[QL_TPM_INDICES];
+	bool lacks_spare; /* as the last describe() found */
+};
+
+void ql_cursor_store_locate(struct ql_cursor_store *store, struct ql_store_place *place);
+
+struct ql_store_move {
+	const char *device; /* the TPM to move to, or NULL for the file */
+	struct ql_tpm_password owner;
+	bool has_leftover; /* set by enrol(), with the reason, if old NV indices had to stay */
+	struct ql_error leftover;
+};
+
+/*
+ * Must precede enrol(), and move must outlive the store. Reserves room in the TPM, which close()
+ * gives back if it was not used. The old enrolment stays as it is.
+ */
+bool ql_cursor_store_plan(struct ql_cursor_store *store, struct ql_store_move *move,
+			  struct ql_error *error);
 
 /* Whether folder is, by any name, the one from which every boot opens the kernel's stream. */
 bool ql_state_folder_is_default(const char *folder);

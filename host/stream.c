@@ -22,13 +22,16 @@ bool ql_stream_prepare(struct ql_cursor_store *store, struct ql_enrolment *enrol
 	       ql_enrolment_is_ours(enrolment, error);
 }
 
-/* The leaf's number is spent on the disk before the kernel can publish it. */
+/*
+ * The leaf's number is spent in the store before the kernel can publish it. The root can be read
+ * only once, so it stays in the kernel until the store, which may be a slow or busy TPM, is done.
+ */
 static bool wrap_and_open(struct ql_cursor_store *store, const struct ql_public_key *auditor,
 			  struct open_secrets *secret, struct ql_label *label,
 			  struct ql_error *error)
 {
-	if (!ql_control_read_root(&secret->root, error) ||
-	    !store->take(store, &ql_backend_portable, &label->stream, &secret->leaf, error))
+	if (!store->take(store, &ql_backend_portable, &label->stream, &secret->leaf, error) ||
+	    !ql_control_read_root(&secret->root, error))
 		return false;
 	if (!ql_stream_root_wrap(&secret->ephemeral, auditor, &secret->leaf, &secret->root, label))
 		return ql_fail(error,

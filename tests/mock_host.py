@@ -74,5 +74,13 @@ class MockHost:
     def written(self, name):
         return (self.control / name).read_text()
 
+    def opened_stream(self, enrolment):
+        """Returns the label's stream number, if the auditor can recover the root from it."""
+        label = dict(field.split("=") for field in self.written("open").split())
+        keys = (bytes.fromhex(label[name]) for name in ("eph", "root"))
+        assert label["host"] == enrolment.host
+        assert enrolment.unwrap(int(label["stream"]), *keys) == self.stream_root
+        return int(label["stream"])
+
     def run(self, *arguments, **options):
         return self._quicklog(*arguments, env=self.env, **options)

@@ -71,10 +71,15 @@ static void check_cursor(const struct ql_host_facts *facts, struct ql_diagnosis 
 	else if (facts->is_foreign)
 		*error(out, "cursor-foreign") = facts->store_error;
 
-	if (facts->medium == QL_MEDIUM_COPY_ON_WRITE)
+	if (facts->place.lacks_spare)
+		ql_error_set(
+			warning(out, "tpm-no-spare"),
+			"the next open makes it again, unless the TPM's owner has a password or the handle is taken. Then run `quicklog enroll --force AUDITOR.pub`, and add the new line to the hosts file",
+			"one of the cursor's two NV indices is lost, so a power cut during an open could destroy the cursor");
+	if (facts->medium == QL_MEDIUM_COPY_ON_WRITE && !facts->place.is_tpm)
 		ql_error_set(
 			warning(out, "cursor-copy-on-write"),
-			"mount ext4 or XFS on the state folder, and enrol again",
+			"mount ext4 or XFS on the state folder and enrol again, or enrol again with --tpm",
 			"the cursor is on a copy-on-write file system, which keeps old cursors on the disk");
 	else if (facts->medium == QL_MEDIUM_VOLATILE)
 		ql_error_set(warning(out, "cursor-volatile"),

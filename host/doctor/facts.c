@@ -25,6 +25,7 @@ static void read_store(struct ql_host_facts *facts, const char *folder)
 	if (!store)
 		return;
 	facts->store = store->describe(store, &facts->enrolment, &facts->store_error);
+	ql_cursor_store_locate(store, &facts->place);
 	store->close(store);
 	facts->is_foreign = facts->store == QL_STORE_ENROLLED &&
 			    !ql_enrolment_is_ours(&facts->enrolment, &facts->store_error);

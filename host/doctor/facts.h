@@ -24,6 +24,7 @@ struct ql_host_facts {
 	struct ql_enrolment enrolment;
 	bool is_foreign;
 	struct ql_error store_error; /* unless it is enrolled, and on this machine */
+	struct ql_store_place place;
 	enum ql_cursor_medium medium;
 
 	struct ql_audit_settings audit;

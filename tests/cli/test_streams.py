@@ -15,20 +15,11 @@ from reference.keys import Enrolment
 NONCE = "0123456789abcdef"
 
 
-def opened_stream(host, enrolment):
-    """Returns the label's stream number, if the auditor can recover the root from it."""
-    label = dict(field.split("=") for field in host.written("open").split())
-    keys = (bytes.fromhex(label[name]) for name in ("eph", "root"))
-    assert label["host"] == enrolment.host
-    assert enrolment.unwrap(int(label["stream"]), *keys) == host.stream_root
-    return int(label["stream"])
-
-
 def test_streams_count_from_zero(host, enrolment):
     for number in range(3):
         host.signer()
         assert host.run("open").returncode == 0
-        assert (opened_stream(host, enrolment), host.written("discard")) == (number, "")
+        assert (host.opened_stream(enrolment), host.written("discard")) == (number, "")
 
 
 def test_the_sample_cursor_still_opens(host, auditor):
@@ -37,10 +28,10 @@ def test_the_sample_cursor_still_opens(host, auditor):
     host.write(host.cursor, (samples / "cursor-v1").read_bytes())
     assert host.run("open").returncode == 0
     enrolment = Enrolment.parse(auditor, (samples / "cursor-v1.hosts").read_text())
-    assert opened_stream(host, enrolment) == 255
+    assert host.opened_stream(enrolment) == 255
     host.signer()
     assert host.run("open").returncode == 0
-    assert opened_stream(host, enrolment) == 256
+    assert host.opened_stream(enrolment) == 256
 
 
 def test_open_is_harmless_when_open(host, enrolment):
@@ -54,7 +45,7 @@ def test_open_is_harmless_when_open(host, enrolment):
 def test_open_recovers_from_an_interrupted_one(host, enrolment):
     host.signer(state="opening")
     assert "interrupted" in host.run("open").stderr
-    assert (host.written("discard"), opened_stream(host, enrolment)) == ("1", 0)
+    assert (host.written("discard"), host.opened_stream(enrolment)) == ("1", 0)
 
 
 def test_watch_opens_again_after_the_kernel_discards_a_stream(host, enrolment, quicklog):
@@ -76,7 +67,7 @@ def test_a_number_is_spent_before_the_kernel_hears_it(host, enrolment):
     assert host.run("open").returncode == 1
     host.signer()
     host.run("open")
-    assert opened_stream(host, enrolment) == 1
+    assert host.opened_stream(enrolment) == 1
 
 
 def test_kills_never_repeat_a_number_or_damage_the_cursor(host, enrolment, quicklog):
@@ -89,10 +80,10 @@ def test_kills_never_repeat_a_number_or_damage_the_cursor(host, enrolment, quick
             time.sleep(rng.uniform(0, duration))
             process.kill()
         if host.written("open"):
-            numbers.append(opened_stream(host, enrolment))
+            numbers.append(host.opened_stream(enrolment))
     host.signer()
     assert host.run("open").returncode == 0
-    numbers.append(opened_stream(host, enrolment))
+    numbers.append(host.opened_stream(enrolment))
     assert numbers == sorted(set(numbers))
 
 
