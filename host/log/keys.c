@@ -13,7 +13,7 @@ bool ql_log_chains_fill(struct ql_log_chains *chains, const struct ql_backend *b
 
 	if (chains->left)
 		return true;
-	if (!keys->take(keys, &number, &chains->mac, error))
+	if (!keys->take(keys, !chains->has_started, &number, &chains->mac, error))
 		return false;
 	if (encrypted)
 		backend->update(&chains->mac, &chains->cipher);

@@ -16,12 +16,12 @@ struct ql_log_keys {
 	struct ql_label label; /* names the stream in its seals */
 	uint32_t ratchet; /* 0: one piece serves a whole segment */
 	/* Hands out the next piece and its number, and erases it. Numbers rise by one. */
-	bool (*take)(struct ql_log_keys *keys, uint64_t *number, struct ql_block *piece,
-		     struct ql_error *error);
+	bool (*take)(struct ql_log_keys *keys, bool starts_segment, uint64_t *number,
+		     struct ql_block *piece, struct ql_error *error);
 	/* How many more pieces take() has. */
 	uint64_t (*left)(struct ql_log_keys *keys);
-	/* Makes the erasures durable, before seals are written. May be NULL. */
-	bool (*sync)(struct ql_log_keys *keys, struct ql_error *error);
+	/* Each piece below this number has a seal on the disk. May be NULL. */
+	void (*sealed)(struct ql_log_keys *keys, uint64_t piece);
 	/* Erases and frees the supply. */
 	void (*close)(struct ql_log_keys *keys);
 };

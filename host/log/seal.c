@@ -49,6 +49,12 @@ bool ql_log_name_is_valid(const char *name, size_t length)
 	return length > 0 && length <= QL_LOG_NAME_MAX;
 }
 
+bool ql_log_file_is_reserved(const char *file)
+{
+	return strncmp(file, "audit.log", strlen("audit.log")) == 0 ||
+	       strstr(file, QL_SIDECAR_SUFFIX);
+}
+
 size_t ql_log_record_length(const uint8_t *bytes, size_t size, size_t limit)
 {
 	size_t reach = size < limit ? size : limit;
@@ -74,16 +80,14 @@ size_t ql_log_seal_format(char out[QL_LOG_SEAL_MAX], const struct ql_log_seal *s
 	char kernel[QL_SEAL_MAX];
 	size_t length = ql_seal_format_fields(kernel, &seal->base);
 
-	return (size_t)snprintf(out, QL_LOG_SEAL_MAX,
-				"audit(%" PRIu64 ".%03" PRIu64 ":0): " QL_LOG_SEAL_PREFIX
-				"v=1 log=%s enc=%d ratchet=%" PRIu32 " piece=%" PRIu64
-				" file=%s offset=%" PRIu64 " length=%" PRIu32 " head=%" PRIu32
-				" %.*s",
-				milliseconds / 1000, milliseconds % 1000, seal->log,
-				seal->encrypted, seal->ratchet, seal->piece,
-				file_names[range->file], range->offset, range->length, range->head,
-				(int)(length - strlen(KERNEL_OPENING)),
-				kernel + strlen(KERNEL_OPENING));
+	return (size_t)snprintf(
+		out, QL_LOG_SEAL_MAX,
+		"audit(%" PRIu64 ".%03" PRIu64 ":0): " QL_LOG_SEAL_PREFIX
+		"v=1 log=%s enc=%d ratchet=%" PRIu32 " piece=%" PRIu64 " file=%s offset=%" PRIu64
+		" length=%" PRIu32 " head=%" PRIu32 " %.*s",
+		milliseconds / 1000, milliseconds % 1000, seal->log, seal->encrypted, seal->ratchet,
+		seal->piece, file_names[range->file], range->offset, range->length, range->head,
+		(int)(length - strlen(KERNEL_OPENING)), kernel + strlen(KERNEL_OPENING));
 }
 
 /* Each field is followed by a space. */

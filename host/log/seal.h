@@ -46,6 +46,8 @@ struct ql_log_seal {
 /* Escapes a file name, or several joined by slashes. False if it is empty or too long. */
 bool ql_log_name_escape(char name[QL_LOG_NAME_MAX + 1], const char *plain);
 bool ql_log_name_is_valid(const char *name, size_t length);
+/* Whether a file of this name is a sidecar, or stands for the kernel's log and so is no file log. */
+bool ql_log_file_is_reserved(const char *file);
 
 /* The length of the record that bytes start with: through the first LF, but at most limit. */
 size_t ql_log_record_length(const uint8_t *bytes, size_t size, size_t limit);

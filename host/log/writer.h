@@ -14,9 +14,17 @@ struct ql_log_settings {
 	uint32_t segment_records; /* these three may be 0, for the defaults above */
 	uint64_t delay_ms; /* the longest that a record waits for its seal to be written */
 	uint64_t tick_ms; /* between seals while idle */
+	bool is_fixed; /* nothing rotates the files or writes to them, so they need no watching */
+
+	/* May be NULL. If it fails, the seals go on waiting. */
+	bool (*before_seals)(void *context, struct ql_error *error);
+	void *context;
 };
 
 struct ql_log_writer;
+
+/* Creates the files, and room for a few seals. Call it before keys are spent on a stream. */
+bool ql_log_writer_prepare(const char *path, struct ql_error *error);
 
 /* Creates the files if need be, and writes an `open` seal. Takes over keys, even if it fails. */
 struct ql_log_writer *ql_log_writer_open(const char *path, const char *name,

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A log that several processes may feed at once, as a web server's old and new logger do. The one
+ * that has claimed it signs; the others go through its socket, and take over when it ends.
+ */
+#ifndef QL_HOST_LOG_SHARED_H
+#define QL_HOST_LOG_SHARED_H
+
+#include "host/log/tree.h"
+
+struct ql_shared_log {
+	struct ql_log_home home;
+	struct ql_log_settings settings;
+	struct ql_log_writer *writer; /* NULL while another process signs */
+	int listener; /* -1 unless this one signs and has a home */
+};
+
+/* Needs home and settings. Signs from now on, unless another process does. Repeat it at will. */
+bool ql_shared_log_try(struct ql_shared_log *log, struct ql_error *error);
+
+/* Returns once the bytes are written and signed. If the other signer is killed, they may repeat. */
+bool ql_shared_log_append(struct ql_shared_log *log, const void *bytes, size_t size,
+			  struct ql_error *error);
+/* An `ask` seal, on the disk. nonce may be empty. */
+bool ql_shared_log_ask(struct ql_shared_log *log, const char *nonce, char text[QL_LOG_SEAL_MAX + 1],
+		       struct ql_error *error);
+
+bool ql_shared_log_close(struct ql_shared_log *log, struct ql_error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* A log's stream whose pieces are the leaves of a random root, wrapped for the auditor. */
+#ifndef QL_HOST_LOG_TREE_KEYS_H
+#define QL_HOST_LOG_TREE_KEYS_H
+
+#include "host/cursor_store.h"
+#include "host/log/keys.h"
+
+/* Spends the store's next stream number. The caller wipes the traces. */
+struct ql_log_keys *ql_tree_keys_open(struct ql_cursor_store *store,
+				      const struct ql_enrolment *enrolment, struct ql_error *error);
+
+#endif

@@ -1,0 +1,487 @@
+// SPDX-License-Identifier: MIT
+#include "host/log/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/log/cipher.h"
+#include "host/log/sidecar.h"
+#include "host/patience.h"
+
+#define BATCH_RECORDS 1024U
+#define LINES_BYTES (256U << 10)
+/* A fault must follow the seals that it excuses within the verifier's reach of 64. */
+#define SEALS_WAITING 48U
+#define SEALS_WAITING_IF_FIXED 2048U
+#define LOOK_EVERY_MS 1000U
+#define DISPLACEMENTS_MAX 16U
+
+/* Records on their way into the file. */
+struct batch {
+	struct ql_record records[BATCH_RECORDS]; /* as they are stored, one after another */
+	uint32_t taken[BATCH_RECORDS]; /* how many of the caller's bytes each stands for */
+	size_t count;
+	size_t size;
+};
+
+struct ql_log_writer {
+	struct ql_log_stream *stream;
+	struct ql_log_settings settings;
+	struct ql_output log;
+	struct ql_sidecar sidecar;
+	struct ql_log_range range; /* of the current segment. It ends at log.end */
+	struct ql_cipher *cipher; /* this and lines are NULL without encryption */
+	uint8_t *lines;
+	bool is_synced;
+	bool is_broken; /* a sync has failed, so nothing is known about the unsealed bytes */
+	bool was_renamed_in_write;
+	bool must_end_segment; /* before it takes another record */
+	size_t stray_bytes; /* of a failed write, that stay behind the segment */
+	uint64_t now; /* monotonic milliseconds, as the rest */
+	uint64_t looked_at;
+	uint64_t sealed_at;
+	uint64_t due_at; /* for the oldest record or seal that waits; 0 if there is none */
+	struct batch batch;
+};
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static bool enter(struct ql_log_writer *writer, struct ql_error *error)
+{
+	writer->now = ql_patience_for(0).deadline_ms;
+	if (!writer->stream->keys)
+		return ql_fail(error, "open the log in the process that writes it",
+			       "a child process has no keys for %s", writer->log.path);
+	return !writer->is_broken ||
+	       ql_fail(error, "check the disk, and open the log again",
+		       "%s is no longer signed, because it could not be synced", writer->log.path);
+}
+
+static void start_waiting(struct ql_log_writer *writer)
+{
+	if (!writer->due_at)
+		writer->due_at = writer->now + writer->settings.delay_ms;
+}
+
+/* Linux reports a failed write-back once, and a second sync would succeed without the bytes. */
+static bool sync_log(struct ql_log_writer *writer, struct ql_error *error)
+{
+	if (!writer->is_synced && !ql_output_sync(&writer->log, error))
+		writer->is_broken = true;
+	writer->is_synced = true;
+	return !writer->is_broken;
+}
+
+static bool flush(struct ql_log_writer *writer, struct ql_error *error)
+{
+	const struct ql_log_settings *settings = &writer->settings;
+	const struct ql_log_chains *chains = &writer->stream->chains;
+	struct ql_log_keys *keys = writer->stream->keys;
+
+	if ((settings->before_seals && !settings->before_seals(settings->context, error)) ||
+	    !sync_log(writer, error) || !ql_sidecar_flush(&writer->sidecar, error))
+		return false;
+	if (!writer->stream->records)
+		writer->due_at = 0;
+	if (keys->sealed)
+		keys->sealed(keys, chains->has_started ? chains->first_piece : UINT64_MAX);
+	return true;
+}
+
+static bool out_of_keys(const struct ql_log_writer *writer, struct ql_error *error)
+{
+	return ql_fail(error, "have the log audited, and go on with a new keystream",
+		       "the keys for %s are used up", writer->log.path);
+}
+
+/* One more piece must remain for the `close`. */
+static bool has_keys_for_seal(const struct ql_log_stream *stream)
+{
+	return stream->keys->left(stream->keys) > (stream->chains.left ? 0U : 1U);
+}
+
+/* Queues the segment's seal. text may be NULL. */
+static bool seal(struct ql_log_writer *writer, enum ql_why why, const char *nonce, char *text,
+		 struct ql_error *error)
+{
+	struct ql_sidecar *sidecar = &writer->sidecar;
+	size_t length;
+
+	if (why != QL_WHY_CLOSE && !has_keys_for_seal(writer->stream))
+		return out_of_keys(writer, error);
+	if (sidecar->count == sidecar->capacity && !flush(writer, error))
+		return false;
+	if (!writer->settings.is_fixed)
+		ql_sidecar_watch(sidecar);
+	writer->stream->faults = sidecar->faults;
+	writer->range.offset = writer->log.end - writer->range.length;
+	length = ql_log_stream_seal(writer->stream, why, nonce, &writer->range,
+				    ql_sidecar_next(sidecar), error);
+	if (!length)
+		return false;
+	if (text)
+		snprintf(text, QL_LOG_SEAL_MAX + 1, "%.*s", (int)length, ql_sidecar_next(sidecar));
+	ql_sidecar_add(sidecar, length);
+	writer->range = (struct ql_log_range){ 0 };
+	writer->must_end_segment = false;
+	writer->sealed_at = writer->now;
+	start_waiting(writer);
+	return true;
+}
+
+static bool end_segment(struct ql_log_writer *writer, struct ql_error *error)
+{
+	return !writer->stream->chains.has_started || seal(writer, QL_WHY_FULL, NULL, NULL, error);
+}
+
+/* Until this empty seal is on the disk, a verifier would take the new file for the old one. */
+static bool mark_new_file(struct ql_log_writer *writer, enum ql_log_file file,
+			  struct ql_error *error)
+{
+	writer->range.file = file;
+	writer->was_renamed_in_write = false;
+	return seal(writer, QL_WHY_FULL, NULL, NULL, error) && flush(writer, error);
+}
+
+/* The same file now ends elsewhere: it was truncated, or another program has written to it. */
+static bool move_to(struct ql_log_writer *writer, uint64_t end, struct ql_error *error)
+{
+	bool was_cut = end < writer->log.end;
+
+	if (!end_segment(writer, error))
+		return false;
+	writer->log.end = end;
+	writer->stray_bytes = 0;
+	writer->is_synced = false;
+	return !was_cut || mark_new_file(writer, QL_FILE_CUT, error);
+}
+
+static bool change_file(struct ql_log_writer *writer, struct ql_error *error)
+{
+	if (!end_segment(writer, error) || !sync_log(writer, error) ||
+	    !ql_output_reopen(&writer->log, error))
+		return false;
+	writer->is_synced = !writer->log.end;
+	writer->stray_bytes = 0;
+	return mark_new_file(writer, writer->was_renamed_in_write ? QL_FILE_CUT : QL_FILE_NEW,
+			     error);
+}
+
+/* A file that is gone is created only for a record. */
+static bool follow(struct ql_log_writer *writer, bool creates, struct ql_error *error)
+{
+	enum ql_output_change change;
+	uint64_t size;
+
+	if (writer->stray_bytes && !move_to(writer, writer->log.end + writer->stray_bytes, error))
+		return false;
+	if (writer->settings.is_fixed)
+		return true;
+	change = ql_output_look(&writer->log, &size);
+	writer->looked_at = change == QL_OUTPUT_UNCHANGED ? writer->now : 0;
+	if (change == QL_OUTPUT_GREW || change == QL_OUTPUT_SHRANK)
+		return move_to(writer, size, error);
+	if (change == QL_OUTPUT_REPLACED || (change == QL_OUTPUT_GONE && creates))
+		return change_file(writer, error);
+	return true;
+}
+
+static void cut_records(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
+			size_t most)
+{
+	size_t room = QL_LOG_SEGMENT_BYTES_MAX - writer->range.length;
+	size_t limit = writer->cipher ? QL_CIPHER_PLAIN_MAX : QL_LOG_RECORD_MAX;
+	struct batch *batch = &writer->batch;
+
+	if (writer->cipher)
+		room = least(room, LINES_BYTES);
+	for (batch->count = batch->size = 0; size && batch->count < most; batch->count++) {
+		size_t length = ql_log_record_length(bytes, size, limit);
+		size_t stored = writer->cipher ? QL_CIPHER_LINE_BYTES(length) : length;
+
+		if (stored > room - batch->size)
+			break;
+		batch->records[batch->count] =
+			(struct ql_record){ bytes, (uint32_t)length, QL_LOG_RECORD_TYPE };
+		batch->taken[batch->count] = (uint32_t)length;
+		batch->size += stored;
+		bytes += length;
+		size -= length;
+	}
+}
+
+static bool encrypt_records(struct ql_log_writer *writer, struct ql_error *error)
+{
+	struct ql_log_stream *stream = writer->stream;
+	uint8_t *line = writer->lines;
+	bool ok = true;
+
+	/* Until the records are signed, the two chains are out of step. */
+	writer->must_end_segment = true;
+	for (size_t i = 0; ok && i < writer->batch.count; i++) {
+		struct ql_record *record = &writer->batch.records[i];
+
+		ok = ql_cipher_encrypt(writer->cipher, stream->backend, &stream->chains.cipher,
+				       record, line);
+		record->text = line;
+		record->length = (uint32_t)QL_CIPHER_LINE_BYTES(record->length);
+		line += record->length;
+	}
+	ql_cipher_forget(writer->cipher, stream->backend);
+	return ok || ql_fail(error, "check OpenSSL's configuration", "cannot encrypt a record");
+}
+
+/* Leaves the batch empty if the segment has no room for the first record. */
+static bool prepare_batch(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
+			  struct ql_error *error)
+{
+	struct ql_log_stream *stream = writer->stream;
+	size_t most = least(least(ql_log_stream_room(stream), BATCH_RECORDS),
+			    writer->settings.segment_records - stream->records);
+
+	writer->batch.count = 0;
+	if (!most)
+		return stream->records || out_of_keys(writer, error);
+	if (writer->cipher) {
+		if (!ql_log_chains_fill(&stream->chains, stream->backend, stream->keys, true,
+					error))
+			return false;
+		most = least(most, stream->chains.left);
+	}
+	cut_records(writer, bytes, size, most);
+	return !writer->cipher || encrypt_records(writer, error);
+}
+
+/* Where the bytes that were just written start. */
+static uint64_t find_landing(struct ql_log_writer *writer, size_t written)
+{
+	enum ql_output_change change;
+	uint64_t size;
+
+	if (writer->settings.is_fixed || !written)
+		return writer->log.end;
+	change = ql_output_look(&writer->log, &size);
+	if (change == QL_OUTPUT_GREW && size == writer->log.end + written) {
+		writer->looked_at = writer->now;
+		return writer->log.end;
+	}
+	writer->looked_at = 0;
+	writer->was_renamed_in_write |= change == QL_OUTPUT_REPLACED || change == QL_OUTPUT_GONE;
+	return ql_output_position(&writer->log) - written;
+}
+
+/* Signs the batch's records that lie whole within the written bytes, and takes the rest back. */
+static bool sign_written(struct ql_log_writer *writer, size_t written, size_t *done,
+			 struct ql_error *error)
+{
+	const struct batch *batch = &writer->batch;
+	uint32_t before = writer->stream->records;
+	size_t count = 0, size = 0;
+	bool ok;
+
+	while (count < batch->count && size + batch->records[count].length <= written)
+		size += batch->records[count++].length;
+	ok = ql_log_stream_sign(writer->stream, batch->records, count, error);
+	count = writer->stream->records - before;
+	if (count && !before)
+		writer->range.head = ql_log_head(batch->records[0].text, batch->records[0].length);
+	size = 0;
+	for (size_t i = 0; i < count; i++) {
+		size += batch->records[i].length;
+		*done += batch->taken[i];
+	}
+	writer->range.length += (uint32_t)size;
+	writer->log.end += size;
+	if (size < written && !ql_output_take_back(&writer->log, written - size))
+		writer->stray_bytes = written - size;
+	start_waiting(writer);
+	return ok && count == batch->count;
+}
+
+/* A verifier finds the end of any other record by itself. */
+static bool ends_its_segment(const struct ql_record *record)
+{
+	return record->text[record->length - 1] != '\n' && record->length < QL_LOG_RECORD_MAX;
+}
+
+/* Bytes are written first, so that no key is spent on a record that is not in the file. */
+static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_error *error)
+{
+	const struct batch *batch = &writer->batch;
+	size_t written = ql_output_write(&writer->log, batch->records[0].text, batch->size, error);
+	uint64_t landing = find_landing(writer, written);
+
+	writer->is_synced = false;
+	if (landing != writer->log.end) {
+		/* They start a segment, and encrypted ones have the keys of the wrong one. */
+		if (writer->cipher && ql_output_take_back(&writer->log, written))
+			return move_to(writer, landing, error);
+		if (!move_to(writer, landing, error))
+			return false;
+		if (writer->cipher)
+			return true;
+		writer->is_synced = false;
+	}
+	if (!sign_written(writer, written, done, error))
+		return false;
+	writer->must_end_segment = ends_its_segment(&batch->records[batch->count - 1]) ||
+				   writer->stream->records == writer->settings.segment_records;
+	return true;
+}
+
+static bool append_some(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
+			size_t *done, struct ql_error *error)
+{
+	/* The look after a write of this very millisecond stands for the one before this write. */
+	bool has_looked = writer->looked_at == writer->now && !writer->stray_bytes;
+
+	if ((writer->must_end_segment && !end_segment(writer, error)) ||
+	    (!has_looked && !follow(writer, true, error)) ||
+	    !ql_sidecar_reserve(&writer->sidecar, error) ||
+	    !prepare_batch(writer, bytes + *done, size - *done, error))
+		return false;
+	return writer->batch.count ? write_batch(writer, done, error) : end_segment(writer, error);
+}
+
+static bool seal_if_due(struct ql_log_writer *writer, struct ql_error *error)
+{
+	if (!writer->due_at || writer->now < writer->due_at)
+		return true;
+	writer->due_at = writer->now + writer->settings.delay_ms;
+	return (!writer->stream->records || seal(writer, QL_WHY_TICK, NULL, NULL, error)) &&
+	       flush(writer, error);
+}
+
+bool ql_log_writer_append(struct ql_log_writer *writer, const void *bytes, size_t size,
+			  size_t *done, struct ql_error *error)
+{
+	unsigned int attempts = 0;
+
+	for (*done = 0; *done < size;) {
+		size_t before = *done;
+
+		if (!enter(writer, error) || !append_some(writer, bytes, size, done, error))
+			return false;
+		attempts = *done > before ? 0 : attempts + 1;
+		if (attempts == DISPLACEMENTS_MAX)
+			return ql_fail(error, "let only the signer write to it",
+				       "another program keeps changing %s", writer->log.path);
+	}
+	return enter(writer, error) && (!writer->must_end_segment || end_segment(writer, error)) &&
+	       seal_if_due(writer, error);
+}
+
+bool ql_log_writer_flush(struct ql_log_writer *writer, struct ql_error *error)
+{
+	return enter(writer, error) && (!writer->sidecar.size || flush(writer, error));
+}
+
+bool ql_log_writer_ask(struct ql_log_writer *writer, const char *nonce,
+		       char text[QL_LOG_SEAL_MAX + 1], struct ql_error *error)
+{
+	return enter(writer, error) && follow(writer, false, error) &&
+	       ql_sidecar_reserve(&writer->sidecar, error) &&
+	       seal(writer, QL_WHY_ASK, nonce, text, error) && flush(writer, error);
+}
+
+bool ql_log_writer_tend(struct ql_log_writer *writer, struct ql_error *error)
+{
+	if (!enter(writer, error) || !follow(writer, false, error) || !seal_if_due(writer, error))
+		return false;
+	if (writer->now - writer->sealed_at < writer->settings.tick_ms)
+		return true;
+	writer->sealed_at = writer->now;
+	return ql_sidecar_reserve(&writer->sidecar, error) &&
+	       seal(writer, QL_WHY_TICK, NULL, NULL, error) && flush(writer, error);
+}
+
+int ql_log_writer_wait_ms(const struct ql_log_writer *writer)
+{
+	uint64_t now = ql_patience_for(0).deadline_ms;
+	uint64_t next = least(writer->sealed_at + writer->settings.tick_ms, now + LOOK_EVERY_MS);
+
+	if (writer->due_at)
+		next = least(next, writer->due_at);
+	return next > now ? (int)(next - now) : 0;
+}
+
+static void free_writer(struct ql_log_writer *writer)
+{
+	ql_log_stream_free(writer->stream);
+	ql_output_close(&writer->log);
+	ql_sidecar_close(&writer->sidecar);
+	ql_cipher_free(writer->cipher);
+	free(writer->lines);
+	free(writer);
+}
+
+bool ql_log_writer_prepare(const char *path, struct ql_error *error)
+{
+	struct ql_sidecar sidecar;
+	struct ql_output log;
+	bool ok;
+
+	if (!ql_output_open(&log, path, "", error))
+		return false;
+	ok = ql_sidecar_open(&sidecar, path, 1, error) && ql_sidecar_reserve(&sidecar, error);
+	ql_sidecar_close(&sidecar);
+	ql_output_close(&log);
+	return ok;
+}
+
+static bool set_up(struct ql_log_writer *writer, const char *path, struct ql_error *error)
+{
+	struct ql_log_settings *settings = &writer->settings;
+
+	if (!settings->segment_records)
+		settings->segment_records = QL_LOG_SEGMENT_RECORDS;
+	if (!settings->delay_ms)
+		settings->delay_ms = QL_LOG_DELAY_MS;
+	if (!settings->tick_ms)
+		settings->tick_ms = QL_LOG_TICK_MS;
+	if (settings->encrypt &&
+	    (!(writer->cipher = ql_cipher_new()) || !(writer->lines = malloc(LINES_BYTES))))
+		return ql_fail(error, "check OpenSSL's configuration", "cannot set up AES-GCM");
+	return ql_output_open(&writer->log, path, "", error) &&
+	       ql_sidecar_open(&writer->sidecar, path,
+			       settings->is_fixed ? SEALS_WAITING_IF_FIXED : SEALS_WAITING, error);
+}
+
+struct ql_log_writer *ql_log_writer_open(const char *path, const char *name,
+					 struct ql_log_keys *keys,
+					 const struct ql_log_settings *settings,
+					 struct ql_error *error)
+{
+	struct ql_log_writer *writer = calloc(1, sizeof(*writer));
+
+	if (!writer) {
+		keys->close(keys);
+		ql_error_set(error, NULL, "out of memory");
+		return NULL;
+	}
+	writer->log.fd = writer->sidecar.file.fd = -1;
+	writer->settings = *settings;
+	writer->stream = ql_log_stream_open(keys, name, settings->encrypt, error);
+	if (writer->stream && set_up(writer, path, error) && enter(writer, error) &&
+	    seal(writer, QL_WHY_OPEN, NULL, NULL, error) && flush(writer, error))
+		return writer;
+	free_writer(writer);
+	return NULL;
+}
+
+bool ql_log_writer_close(struct ql_log_writer *writer, struct ql_error *error)
+{
+	struct ql_error ignored;
+	bool ok = enter(writer, error);
+
+	/* A new file that cannot be opened does not keep the old one from being sealed. */
+	if (ok)
+		(void)follow(writer, false, &ignored);
+	ok = ok && enter(writer, error) && seal(writer, QL_WHY_CLOSE, NULL, NULL, error) &&
+	     flush(writer, error);
+	free_writer(writer);
+	return ok;
+}
