@@ -209,6 +209,50 @@ static bool list(struct names *names, const char *const *paths, size_t count,
 	return ok;
 }
 
+/* The live log's own name, with a number or date after it, or a date before its ".log". */
+static bool is_rotated_from(const char *name, const char *live)
+{
+	size_t length = strlen(live), stem = without_suffix(live, length, ".log");
+	struct ql_rotation rotation = ql_rotation_of(name);
+
+	if (strncmp(name, live, length) == 0)
+		return !name[length] || (rotation.number && rotation.stem_length <= stem &&
+					 is_separator(name[length]));
+	return rotation.dated && rotation.stem_length == stem && strncmp(name, live, stem) == 0;
+}
+
+static bool has_any_name(const char *path)
+{
+	return path != NULL;
+}
+
+static bool list_rotated(struct names *names, const char *const *live_path, size_t count,
+			 struct ql_error *error)
+{
+	const char *live = basename(*live_path);
+	char *folder =
+		live == *live_path ? strdup(".") : strndup(*live_path, (size_t)(live - *live_path));
+	bool ok = folder ? add_matching(names, folder, has_any_name, error) :
+			   ql_fail(error, NULL, "out of memory");
+
+	free(folder);
+	count = 0;
+	for (size_t i = 0; i < names->count; i++)
+		if (is_rotated_from(basename(names->paths[i]), live))
+			names->paths[count++] = names->paths[i];
+		else
+			free(names->paths[i]);
+	names->count = count;
+	if (!count)
+		return ok &&
+		       ql_fail(error, "check the log's path", "%s does not exist", *live_path);
+	qsort(names->paths, count, sizeof(char *), compare_paths);
+	return ok;
+}
+
+typedef bool list_fn(struct names *names, const char *const *paths, size_t count,
+		     struct ql_error *error);
+
 static bool open_all(struct ql_files *files, const struct names *names, struct ql_error *error)
 {
 	files->items = calloc(names->count + 1, sizeof(*files->items));
@@ -246,20 +290,20 @@ static bool still_named_so(const struct ql_files *files, const struct names *nam
 
 enum attempt { OPENED, FAILED, ROTATING };
 
-static enum attempt try_opening(struct ql_files *files, const char *const *paths, size_t count,
-				struct ql_error *error)
+static enum attempt try_opening(struct ql_files *files, list_fn *lister, const char *const *paths,
+				size_t count, struct ql_error *error)
 {
 	struct names before = { 0 }, after = { 0 };
 	enum attempt outcome = FAILED;
 
-	if (!list(&before, paths, count, error))
+	if (!lister(&before, paths, count, error))
 		goto out;
 	if (!open_all(files, &before, error)) {
 		outcome = errno == ENOENT ? ROTATING : FAILED;
 		goto out;
 	}
 	files->order_is_fixed = count == 1 && before.numbered_by_auditd;
-	if (!list(&after, paths, count, error))
+	if (!lister(&after, paths, count, error))
 		goto out;
 	outcome = still_named_so(files, &after) ? OPENED : ROTATING;
 	if (outcome == ROTATING)
@@ -289,8 +333,8 @@ static void drop_repeats(struct ql_files *files)
 	files->count = kept;
 }
 
-bool ql_files_open(struct ql_files *files, const char *const *paths, size_t count,
-		   struct ql_error *error)
+static bool open_listed(struct ql_files *files, list_fn *lister, const char *const *paths,
+			size_t count, struct ql_error *error)
 {
 	const struct timespec pause = { .tv_nsec = PAUSE_NS };
 	enum attempt outcome = ROTATING;
@@ -299,7 +343,7 @@ bool ql_files_open(struct ql_files *files, const char *const *paths, size_t coun
 	for (int attempt = 0; outcome == ROTATING && attempt < ATTEMPTS; attempt++) {
 		if (attempt)
 			nanosleep(&pause, NULL);
-		outcome = try_opening(files, paths, count, error);
+		outcome = try_opening(files, lister, paths, count, error);
 		if (outcome != OPENED)
 			ql_files_close(files);
 	}
@@ -308,6 +352,17 @@ bool ql_files_open(struct ql_files *files, const char *const *paths, size_t coun
 	for (size_t i = 0; i < files->count; i++)
 		ql_source_measure(&files->items[i]);
 	return outcome == OPENED;
+}
+
+bool ql_files_open(struct ql_files *files, const char *const *paths, size_t count,
+		   struct ql_error *error)
+{
+	return open_listed(files, list, paths, count, error);
+}
+
+bool ql_files_open_rotated(struct ql_files *files, const char *live_path, struct ql_error *error)
+{
+	return open_listed(files, list_rotated, &live_path, 1, error);
 }
 
 void ql_files_close(struct ql_files *files)

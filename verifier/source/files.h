@@ -29,6 +29,8 @@ char **ql_files_list(const char *folder, size_t *count, struct ql_error *error);
 /* A path is a file, a directory or "-". A file that is named twice is opened once. */
 bool ql_files_open(struct ql_files *files, const char *const *paths, size_t count,
 		   struct ql_error *error);
+/* A live log and the files that it was rotated to, in the order of ql_rotation_compare(). */
+bool ql_files_open_rotated(struct ql_files *files, const char *live_path, struct ql_error *error);
 void ql_files_close(struct ql_files *files);
 
 #endif
