@@ -139,6 +139,7 @@ static bool has_audit_content(const char *path)
 	return !readable || lines > seals + (size == SNIFFED_BYTES && seals > 4);
 }
 
+/* wanted may be NULL, for all. */
 static bool add_matching(struct names *names, const char *folder, bool (*wanted)(const char *),
 			 struct ql_error *error)
 {
@@ -154,7 +155,7 @@ static bool add_matching(struct names *names, const char *folder, bool (*wanted)
 	while (ok && (errno = 0, entry = readdir(listing))) {
 		if (asprintf(&path, "%s%s%s", folder, slash, entry->d_name) < 0)
 			path = NULL;
-		if (!path || wanted(path))
+		if (!path || !wanted || wanted(path))
 			ok = add_name(names, path, error);
 		else
 			free(path);
@@ -221,18 +222,13 @@ static bool is_rotated_from(const char *name, const char *live)
 	return rotation.dated && rotation.stem_length == stem && strncmp(name, live, stem) == 0;
 }
 
-static bool has_any_name(const char *path)
-{
-	return path != NULL;
-}
-
 static bool list_rotated(struct names *names, const char *const *live_path, size_t count,
 			 struct ql_error *error)
 {
 	const char *live = basename(*live_path);
 	char *folder =
 		live == *live_path ? strdup(".") : strndup(*live_path, (size_t)(live - *live_path));
-	bool ok = folder ? add_matching(names, folder, has_any_name, error) :
+	bool ok = folder ? add_matching(names, folder, NULL, error) :
 			   ql_fail(error, NULL, "out of memory");
 
 	free(folder);
