@@ -9,6 +9,8 @@ import subprocess
 import threading
 import time
 
+from reference.primitives import cursor, leaf
+
 HEADER = struct.Struct(">HII")
 NV_UNDEFINE, NV_DEFINE, NV_WRITE, NV_READ = 0x122, 0x12A, 0x137, 0x14E
 # CreatePrimary, NV_Read, FlushContext, NV_ReadPublic, StartAuthSession and GetCapability.
@@ -17,6 +19,12 @@ NO_NV_CHANGE = {0x131, NV_READ, 0x165, 0x169, 0x176, 0x17A}
 
 def refusal(code):
     return HEADER.pack(0x8001, HEADER.size, code)
+
+
+def tree_secrets(enrolment, streams):
+    """The leaves of those streams, and the states of their cursors."""
+    leaves = {leaf(enrolment.root, stream) for stream in streams}
+    return leaves.union(*(cursor(enrolment.root, stream) for stream in streams))
 
 
 class SoftwareTpm:
@@ -59,6 +67,12 @@ class SoftwareTpm:
     def restart(self):
         self.power_cut()
         self.power_on()
+
+    def qemu_arguments(self, model):
+        return (
+            *("-chardev", f"socket,id=swtpm,path={self.control}"),
+            *("-tpmdev", "emulator,id=tpm,chardev=swtpm", "-device", f"{model},tpmdev=tpm"),
+        )
 
     def tool(self, name, *arguments, check=True, **options):
         """One of tpm2-tools, on this TPM and no other."""

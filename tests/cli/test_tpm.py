@@ -13,8 +13,8 @@ import threading
 import pytest
 from mock_host import CASES
 from reference.keys import Enrolment
-from reference.primitives import cursor, leaf
-from software_tpm import NV_DEFINE, NV_READ, NV_WRITE, Bus, SoftwareTpm, refusal
+from reference.primitives import cursor
+from software_tpm import NV_DEFINE, NV_READ, NV_WRITE, Bus, SoftwareTpm, refusal, tree_secrets
 
 FIRST, SECOND, THIRD, FOURTH = (hex(0x01A51C00 + i) for i in range(4))
 OUR_ATTRIBUTES = "authread|authwrite|writeall|no_da"
@@ -107,11 +107,6 @@ def write_index(host, tpm, index, content):
     tpm.tool("nvwrite", index, "-P", password(host), "-i-", input=content)
 
 
-def secrets(enrolment, streams):
-    keys = {leaf(enrolment.root, stream) for stream in streams}
-    return keys.union(*(cursor(enrolment.root, stream) for stream in streams))
-
-
 def on_disk(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
@@ -147,7 +142,7 @@ def test_no_secret_reaches_the_disk_the_bus_or_a_log(host, tpm, bus, enroll):
     host.signer()
     assert host.run("open").stderr == "" and not log.exists()
     assert cursor(enrolment.root, 2)[-1] in tpm.storage.read_bytes()
-    for secret in (*secrets(enrolment, range(4)), owner.read_bytes()):
+    for secret in (*tree_secrets(enrolment, range(4)), owner.read_bytes()):
         assert secret not in on_disk(host.root) + bus.traffic
     assert host.cursor.read_bytes()[280:312] not in bus.traffic
 
@@ -356,21 +351,21 @@ def test_moving_to_the_tpm_overwrites_the_old_cursor(host, bus, enrolment, try_e
         new = enroll("--force", "--tpm")
         same_inode.seek(0)
         assert same_inode.read() == host.cursor.read_bytes()
-    assert not any(secret in on_disk(host.root) for secret in secrets(enrolment, [0]))
+    assert not any(secret in on_disk(host.root) for secret in tree_secrets(enrolment, [0]))
     assert new != enrolment and next_stream(host, new) == 0
 
 
 def test_moving_back_erases_the_indices(host, tpm, enrolled, enroll):
     assert next_stream(host, enroll("--force", "--no-tpm")) == 0
     assert tpm.indices() == []
-    assert not any(secret in tpm.storage.read_bytes() for secret in secrets(enrolled, [0, 1]))
+    assert not any(secret in tpm.storage.read_bytes() for secret in tree_secrets(enrolled, [0, 1]))
 
 
 def test_without_the_owners_password_they_are_still_blanked(host, tpm, enrolled, try_enroll):
     tpm.tool("changeauth", "-c", "o", "secret")
     done = try_enroll("--force", "--no-tpm")
     assert done.returncode == 0 and "tpm2_nvundefine 0x01a51c01" in done.stderr
-    assert not any(secret in tpm.storage.read_bytes() for secret in secrets(enrolled, [0, 1]))
+    assert not any(secret in tpm.storage.read_bytes() for secret in tree_secrets(enrolled, [0, 1]))
 
 
 def test_enrolling_again_stays_in_the_tpm_and_ends_the_old_file(host, tpm, enrolled, enroll):
