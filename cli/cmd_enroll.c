@@ -85,7 +85,8 @@ static bool enrol(struct job *job, struct ql_error *error)
 		return false;
 	ok = may_enrol(job, store, error) && choose_place(job, store, error) &&
 	     (!job->for_kernel || restart_stream(error)) &&
-	     ql_enrol(store, job->name, &job->auditor, &job->enrolment, error);
+	     ql_enrol(store, cli_value(job->call, "state"), job->name, &job->auditor,
+		      &job->enrolment, error);
 	ql_cursor_store_locate(store, &job->place);
 	store->close(store);
 	return ok;

@@ -2,6 +2,7 @@
 #include "host/enrol.h"
 
 #include "core/secret.h"
+#include "host/log/tree.h"
 #include "host/roots.h"
 #include "host/secrets.h"
 
@@ -16,8 +17,19 @@ bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *
 			"the auditor's public key is a weak one, which anyone could use"));
 }
 
+static bool plant_log_tree(const char *folder, const struct ql_enrolment *enrolment,
+			   const struct ql_block *root, struct ql_error *error)
+{
+	if (ql_log_tree_plant(folder, enrolment, root, error))
+		return true;
+	ql_error_hint(
+		error,
+		"the enrolment is half made. Check the folder's owner and free space, then enrol again with --force");
+	return false;
+}
+
 static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *store,
-						     const char *name,
+						     const char *folder, const char *name,
 						     struct ql_enrolment *enrolment,
 						     struct ql_error *error)
 {
@@ -34,20 +46,23 @@ static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *sto
 	if (ok) {
 		ql_cursor_seek(&ql_backend_portable, &secret.root, 0, &secret.cursor);
 		ql_host_init(&enrolment->host, name, &secret.pair.public, &enrolment->auditor);
-		ok = store->enrol(store, enrolment, &secret.cursor, error);
+		/* In this order, a TPM that fails leaves the old enrolment's file logs working. */
+		ok = store->enrol(store, enrolment, &secret.cursor, error) &&
+		     plant_log_tree(folder, enrolment, &secret.root, error);
 	}
 	ql_wipe(&secret, sizeof(secret));
 	return ok;
 }
 
-bool ql_enrol(struct ql_cursor_store *store, const char *name, const struct ql_public_key *auditor,
-	      struct ql_enrolment *enrolment, struct ql_error *error)
+bool ql_enrol(struct ql_cursor_store *store, const char *folder, const char *name,
+	      const struct ql_public_key *auditor, struct ql_enrolment *enrolment,
+	      struct ql_error *error)
 {
 	bool ok;
 
 	*enrolment = (struct ql_enrolment){ .auditor = *auditor };
 	ql_machine_identify(&enrolment->machine);
-	ok = make_and_store(store, name, enrolment, error);
+	ok = make_and_store(store, folder, name, enrolment, error);
 	ql_secrets_wipe_traces();
 	return ok;
 }

@@ -5,9 +5,13 @@
 
 #include "host/cursor_store.h"
 
-/* Overwrites what the store holds. name must be valid. Leaves no secret in memory. */
-bool ql_enrol(struct ql_cursor_store *store, const char *name, const struct ql_public_key *auditor,
-	      struct ql_enrolment *enrolment, struct ql_error *error);
+/*
+ * Overwrites what the store holds, and the keys for file logs in its state folder, which is NULL
+ * for the default. name must be valid. Leaves no secret in memory.
+ */
+bool ql_enrol(struct ql_cursor_store *store, const char *folder, const char *name,
+	      const struct ql_public_key *auditor, struct ql_enrolment *enrolment,
+	      struct ql_error *error);
 
 /* Refuses a key of small order, with which anyone could derive the root. */
 bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *error);
