@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+# The helper that serves `quicklog mount`, so that quicklog links none of libfuse3.
+
+MOUNT_LIBS = $(shell $(PKG_CONFIG) --libs libcrypto fuse3)
+
+.PHONY: mount-packages
+
+all install-host: $(BUILD)/quicklog-mount
+HOST_FILES += 755:$(BUILD)/quicklog-mount:$(HELPERDIR)/quicklog-mount
+
+mount-packages: | build-packages
+	@$(PKG_CONFIG) --exists fuse3 || scripts/need-packages libfuse3-dev
+
+$(call objects,mount bench/mount): | mount-packages
+
+$(BUILD)/quicklog-mount: $(call objects,mount) $(INTERNAL)
+	$(LINK) $(MOUNT_LIBS)

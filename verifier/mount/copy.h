@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The files that a copy of a sealed folder has. They are found by a walk that follows no link: a
+ * path from the journal is only ever compared with theirs, and never opened.
+ */
+#ifndef QL_VERIFIER_MOUNT_COPY_H
+#define QL_VERIFIER_MOUNT_COPY_H
+
+#include "verifier/mount/replay.h"
+
+#define QL_COPY_FILES_MAX (2 * QL_MOUNT_NAMES_MAX)
+
+struct ql_found_file {
+	char *path; /* below the folder */
+	int fd; /* -1 for a link, a pipe or a device */
+	uint64_t size;
+	uint64_t bytes_read;
+	const struct ql_signed_file *holds; /* once that is known */
+};
+
+struct ql_window;
+
+/* Set result and folder, and zero the rest. */
+struct ql_copy {
+	struct ql_result *result;
+	const char *folder;
+	struct ql_found_file *files; /* by path */
+	size_t count;
+	struct ql_sha256 sha256;
+	struct ql_window *windows;
+	uint8_t *long_write;
+};
+
+/* A file that cannot be read stops the run, here and below. */
+bool ql_copy_open(struct ql_copy *copy);
+void ql_copy_close(struct ql_copy *copy);
+
+/* Only regular files. */
+struct ql_found_file *ql_copy_find(const struct ql_copy *copy, const char *path);
+
+/*
+ * The bytes, until the next call, if the file has the write's at its place; else NULL. It may read
+ * ahead up to offset limit.
+ */
+const uint8_t *ql_copy_match(struct ql_copy *copy, struct ql_found_file *file,
+			     const struct ql_stretch *write, uint64_t limit);
+
+#endif
