@@ -15,6 +15,8 @@ static const struct cli_command *const commands[] = {
 	&cli_close,
 	&cli_seal,
 	&cli_status,
+	&cli_mount,
+	&cli_keystream,
 	&cli_verify,
 	&cli_cat,
 	/* clang-format on */

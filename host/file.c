@@ -166,3 +166,26 @@ bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mod
 	}
 	return ql_sync_parent(path) || ql_fail(error, HINT_WRITE, "cannot sync %s: %m", path);
 }
+
+static int open_unlinked(const char *folder)
+{
+	char path[PATH_MAX];
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0 || !ql_path_join(path, folder, ".quicklog-XXXXXX"))
+		return fd;
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+int ql_file_open_unlinked(const char *const *folders)
+{
+	int fd = -1;
+
+	errno = ENOENT;
+	for (size_t i = 0; fd < 0 && folders && folders[i]; i++)
+		fd = open_unlinked(folders[i]);
+	return fd;
+}

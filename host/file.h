@@ -30,4 +30,7 @@ bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode
 bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mode,
 		     struct ql_error *error);
 
+/* A file with no name, in the first of the folders that takes one. They end in NULL. Sets errno. */
+int ql_file_open_unlinked(const char *const *folders);
+
 #endif

@@ -43,7 +43,11 @@ struct ql_segment {
 
 struct ql_suspicion;
 
+/* What the host's copy of a keystream says of the log's end. */
+enum ql_burn { QL_BURN_SILENT, QL_BURN_ENDS, QL_BURN_GOES_ON, QL_BURN_SHOWS_CUT };
+
 struct ql_history {
+	enum ql_burn burn;
 	struct ql_sighting first, latest; /* in the logs' order */
 	struct ql_sighting oldest, newest, answer;
 	uint64_t seals_at_last_rise; /* of faults; 0 if they never rose */

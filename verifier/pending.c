@@ -39,19 +39,6 @@ static size_t stored_size(uint32_t length)
 	       -alignof(struct header);
 }
 
-static int open_unlinked(const char *folder)
-{
-	char path[PATH_MAX];
-	int fd = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-
-	if (fd >= 0 || !ql_path_join(path, folder, ".quicklog-XXXXXX"))
-		return fd;
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd >= 0)
-		unlink(path);
-	return fd;
-}
-
 static bool cannot_spool(struct ql_store *store)
 {
 	ql_ledger_limit(store->result, "set TMPDIR to a writable folder with free space",
@@ -61,9 +48,8 @@ static bool cannot_spool(struct ql_store *store)
 
 static bool open_file(struct ql_store *store)
 {
-	errno = ENOENT;
-	for (size_t i = 0; store->fd < 0 && store->folders && store->folders[i]; i++)
-		store->fd = open_unlinked(store->folders[i]);
+	if (store->fd < 0)
+		store->fd = ql_file_open_unlinked(store->folders);
 	if (store->fd >= 0 && !store->buffer)
 		store->buffer = malloc(PAGE_MAX);
 	return store->buffer || cannot_spool(store);

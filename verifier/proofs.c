@@ -111,6 +111,8 @@ static void prove_end(struct ql_host_result *host, const struct ql_history *hist
 	if (answer->stream) {
 		host->end_proof = QL_PROOF_NONCE;
 		host->through = ql_sighting_position(answer);
+	} else if (history->burn == QL_BURN_ENDS) {
+		host->end_proof = QL_PROOF_KEYSTREAM;
 	} else if (witnessed->count && witnessed->newest->in_log) {
 		host->end_proof = QL_PROOF_WITNESS;
 		host->through = newest_of(witnessed);
@@ -137,9 +139,12 @@ static void conclude_end(const struct ql_continuity *continuity, size_t index,
 	is_cut |= report_absent(result, history, QL_CAUSE_RECEIPT_SEAL_ABSENT,
 				&attestation->absent_from_receipt);
 	is_cut |= report_absent(result, history, QL_CAUSE_TWO_SEALS, &attestation->contradicted);
-	if (!is_cut && !result->hosts[index].end_proof)
+	if (!is_cut && history->burn != QL_BURN_SHOWS_CUT && !result->hosts[index].end_proof)
 		report_open(continuity,
-			    ql_finding_at(QL_OPEN_END, QL_CAUSE_END_UNPROVEN, &history->latest));
+			    ql_finding_at(QL_OPEN_END,
+					  history->burn == QL_BURN_GOES_ON ? QL_CAUSE_PIECES_TAKEN :
+									     QL_CAUSE_END_UNPROVEN,
+					  &history->latest));
 }
 
 static void report_absent_host(struct ql_result *result, size_t host)

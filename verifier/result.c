@@ -21,7 +21,7 @@ const char *ql_kind_name(enum ql_kind kind)
 		[QL_TRUNCATED] = "truncated", [QL_LOST] = "lost",
 		[QL_UNCLOSED] = "unclosed",   [QL_MISSING_STREAM] = "missing-stream",
 		[QL_UNSEALED] = "unsealed",   [QL_OPEN_START] = "open-start",
-		[QL_OPEN_END] = "open-end",
+		[QL_OPEN_END] = "open-end",   [QL_REMOVED] = "removed",
 	};
 
 	return names[kind];
@@ -60,8 +60,10 @@ bool ql_result_rests_on(const struct ql_result *result, const char *path)
 
 void ql_result_free(struct ql_result *result)
 {
-	for (size_t i = 0; i < result->input_count; i++)
+	for (size_t i = 0; i < result->input_count; i++) {
 		free(result->inputs[i].path);
+		free(result->inputs[i].first_name);
+	}
 	for (size_t i = 0; i < result->host_count; i++) {
 		free(result->hosts[i].log);
 		free(result->hosts[i].timeline);

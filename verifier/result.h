@@ -70,6 +70,8 @@ struct ql_input {
 	uint64_t ignored_seals; /* in a witness: not genuine, and so ignored */
 	uint64_t first_ignored_line;
 	uint64_t later_seals; /* in a witness: left out by --until */
+	char *first_name; /* untrusted; of a file that was renamed through a mount, else NULL */
+	ql_time renamed; /* for the last time */
 	bool has_sha256; /* only if the options asked for it */
 	uint8_t sha256[32]; /* of the bytes read, as stored */
 };
@@ -88,6 +90,7 @@ enum ql_kind {
 	QL_UNSEALED,
 	QL_OPEN_START,
 	QL_OPEN_END,
+	QL_REMOVED,
 	QL_KIND_COUNT
 };
 
@@ -130,6 +133,21 @@ enum ql_cause {
 	/* open-end */
 	QL_CAUSE_END_UNPROVEN,
 	QL_CAUSE_HOST_ABSENT,
+	/* In a sealed folder. Those marked * are lost where a live copy or a damaged journal explains them */
+	QL_CAUSE_WRITE_DIGEST, /* altered. f: writes */
+	QL_CAUSE_BYTES_ABSENT, /* missing*: the copy of the file is too short */
+	QL_CAUSE_BYTES_CUT, /* missing*: the mount found it too short */
+	QL_CAUSE_BYTES_ADDED, /* inserted */
+	QL_CAUSE_FILE_ABSENT, /* missing* */
+	QL_CAUSE_FILE_ADDED, /* inserted */
+	QL_CAUSE_FILE_MOVED, /* reordered*. text: its name in the journal */
+	QL_CAUSE_FILE_REMOVED, /* removed. f: the user's id */
+	QL_CAUSE_ENTRY, /* altered. f: entries */
+	QL_CAUSE_RANGE_UNSIGNED, /* lost: --range asks about uncovered bytes */
+	/* By the host's copy of a keystream */
+	QL_CAUSE_PIECES_SEALED, /* truncated. f: pieces. text: its path */
+	QL_CAUSE_PIECES_DESTROYED, /* likewise */
+	QL_CAUSE_PIECES_TAKEN, /* open-end */
 	QL_CAUSE_COUNT
 };
 
@@ -222,6 +240,7 @@ enum ql_proof {
 	QL_PROOF_RECEIPT, /* start */
 	QL_PROOF_NONCE, /* end */
 	QL_PROOF_WITNESS, /* end */
+	QL_PROOF_KEYSTREAM, /* end */
 };
 
 /* In rising order of badness. */
@@ -306,6 +325,8 @@ struct ql_result {
 	uint64_t nodes_left_out; /* by --host */
 	uint64_t lines_left_out;
 	bool stopped_early; /* a limit or a read error kept part of the logs from being read */
+	bool has_only;
+	struct ql_place only; /* of a sealed folder's files, these bytes alone were checked */
 	bool from_ausearch; /* the lines look like the output of ausearch --raw */
 
 	struct ql_input *inputs; /* the logs come in the order in which they were checked */

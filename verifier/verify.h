@@ -24,6 +24,13 @@ struct ql_session;
 /* Reads one kind of log, and hands its segments to the session. */
 typedef void ql_source_fn(struct ql_session *session);
 
+/* Bytes of one file of a sealed folder. */
+struct ql_range_request {
+	const char *path; /* below the folder; NULL for all files */
+	uint64_t first;
+	uint64_t end; /* the first after them, or UINT64_MAX */
+};
+
 struct ql_verify_options {
 	ql_source_fn *source; /* NULL: the one that the logs call for */
 	const void *source_options;
@@ -33,6 +40,10 @@ struct ql_verify_options {
 	const char *hosts_path;
 	const char *hosts_text; /* if set, a string that is read in place of that file */
 	const char *host; /* this and the pointers below may be NULL */
+	const char *keystream_path; /* the auditor's copy, in place of auditor and hosts_path */
+	const char *burnt_path; /* the host's */
+	const char *mount; /* the name of the sealed folder that is the one log path */
+	struct ql_range_request range;
 	const char *nonce;
 	const char *since_path;
 	const char *const *witness_paths;

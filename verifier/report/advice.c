@@ -8,6 +8,9 @@ enum accident {
 	CRASH_HOLE,
 	FULL_DISK,
 	FAULT_NOT_YET_LOGGED,
+	COPY_RACED,
+	PAST_THE_MOUNT,
+	STILL_RUNNING,
 	FILE_LEFT_OUT,
 	REWRITTEN_IN_TRANSIT,
 	OVERLAPPING_COPIES,
@@ -38,6 +41,12 @@ static const struct ql_explanation explanations[ACCIDENT_COUNT] = {
 	[FULL_DISK] = { "full-disk", "The disk was full, and auditd discarded or tore records." },
 	[FAULT_NOT_YET_LOGGED] = { "fault-not-yet-logged",
 				   "The kernel lost records, and the seal that counts the fault is not in this copy of the log yet." },
+	[COPY_RACED] = { "copy-raced",
+			 "The folder was written to or rotated while it was being copied." },
+	[PAST_THE_MOUNT] = { "past-the-mount",
+			     "A program changed the folder directly, as it can while nothing is mounted." },
+	[STILL_RUNNING] = { "still-running",
+			    "The signer was running when its keystream was copied." },
 	[FILE_LEFT_OUT] = { "file-left-out", "A rotated file was left out of this check." },
 	[REWRITTEN_IN_TRANSIT] = { "rewritten-in-transit",
 				   "An editor, filter or log shipper rewrote this copy." },
@@ -93,6 +102,9 @@ static const struct ql_explanation file_explanations[ACCIDENT_COUNT] = {
 #define COMPARE_COPIES "Preserve the files, and compare these lines with a copy kept elsewhere."
 #define LOOK_FOR_LOSS \
 	"Look for a full disk, a crash or an auditd restart at this time. If there was none, treat the host as compromised."
+#define COPY_AGAIN \
+	"Copy the folder again: from a snapshot, or the journal's seals first, then the journal, then the files. If this stays, find out what changed it."
+#define FIND_WRITER "Do not trust these bytes. Find out what reached the folder past the mount."
 #define PROVE_END \
 	"On the host run `quicklog seal --nonce HEX` with a fresh random value, copy the log, and pass the same --nonce; or pass a --witness file."
 
@@ -148,6 +160,27 @@ static const struct {
 	[QL_CAUSE_END_UNPROVEN] = { BY(NO_PROOF_GIVEN), PROVE_END },
 	[QL_CAUSE_HOST_ABSENT] = { BY(OTHER_HOSTS),
 				   "Add this host's logs, or check one host with --host NAME." },
+	[QL_CAUSE_WRITE_DIGEST] = { BY(REWRITTEN_IN_TRANSIT) | BY(COPY_RACED),
+				    "Trust none of these bytes. Preserve the files, and compare them with a copy kept elsewhere." },
+	[QL_CAUSE_BYTES_ABSENT] = { BY(COPY_RACED) | BY(PAST_THE_MOUNT), COPY_AGAIN },
+	[QL_CAUSE_BYTES_CUT] = { BY(PAST_THE_MOUNT), FIND_WRITER },
+	[QL_CAUSE_BYTES_ADDED] = { BY(PAST_THE_MOUNT), FIND_WRITER },
+	[QL_CAUSE_FILE_ABSENT] = { BY(COPY_RACED) | BY(PAST_THE_MOUNT) | BY(FILE_LEFT_OUT),
+				   COPY_AGAIN },
+	[QL_CAUSE_FILE_ADDED] = { BY(PAST_THE_MOUNT), FIND_WRITER },
+	[QL_CAUSE_FILE_MOVED] = { BY(COPY_RACED) | BY(PAST_THE_MOUNT), COPY_AGAIN },
+	[QL_CAUSE_FILE_REMOVED] = { BY(ROTATED_AWAY),
+				    "Confirm that the removal was planned: an intruder can remove a file too. With --since, a file that an earlier audit covered is accepted." },
+	[QL_CAUSE_ENTRY] = { 0,
+			     "Something other than the mount has used its keys: treat the host as compromised." },
+	[QL_CAUSE_RANGE_UNSIGNED] = { BY(CRASH) | BY(COPY_RACED),
+				      "Do not rely on these bytes. If the mount is running, copy the folder again." },
+	[QL_CAUSE_PIECES_SEALED] = { BY(WITNESS_READ_LATE) | BY(FILE_LEFT_OUT),
+				     "Copy the keystream first, and then all of the log's files. If the seals are still absent, the log was cut." },
+	[QL_CAUSE_PIECES_DESTROYED] = { BY(REWRITTEN_IN_TRANSIT),
+					"Copy the keystream again. If it is the same and its disk is sound, treat the host as compromised." },
+	[QL_CAUSE_PIECES_TAKEN] = { BY(STILL_RUNNING) | BY(CRASH),
+				    "Stop the signer, and copy the keystream and the log again. After a crash, confirm it from another source." },
 };
 
 /* A program writes a seal only once its records are on disk, so no loss leaves a seal behind. */

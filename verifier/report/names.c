@@ -29,6 +29,19 @@ const char *const ql_cause_names[QL_CAUSE_COUNT] = {
 	[QL_CAUSE_NODE_CHANGED] = "node-changed",
 	[QL_CAUSE_END_UNPROVEN] = "end-unproven",
 	[QL_CAUSE_HOST_ABSENT] = "host-absent",
+	[QL_CAUSE_WRITE_DIGEST] = "write-digest",
+	[QL_CAUSE_BYTES_ABSENT] = "bytes-absent",
+	[QL_CAUSE_BYTES_CUT] = "bytes-cut",
+	[QL_CAUSE_BYTES_ADDED] = "bytes-added",
+	[QL_CAUSE_FILE_ABSENT] = "file-absent",
+	[QL_CAUSE_FILE_ADDED] = "file-added",
+	[QL_CAUSE_FILE_MOVED] = "file-moved",
+	[QL_CAUSE_FILE_REMOVED] = "file-removed",
+	[QL_CAUSE_ENTRY] = "entry",
+	[QL_CAUSE_RANGE_UNSIGNED] = "range-unsigned",
+	[QL_CAUSE_PIECES_SEALED] = "pieces-sealed",
+	[QL_CAUSE_PIECES_DESTROYED] = "pieces-destroyed",
+	[QL_CAUSE_PIECES_TAKEN] = "pieces-taken",
 };
 
 const char *const ql_problem_names[QL_PROBLEM_KIND_COUNT] = {
@@ -76,10 +89,9 @@ const char *const ql_span_names[] = {
 };
 
 const char *const ql_proof_names[] = {
-	[QL_PROOF_ENROLMENT] = "enrolment",
-	[QL_PROOF_RECEIPT] = "receipt",
-	[QL_PROOF_NONCE] = "nonce",
-	[QL_PROOF_WITNESS] = "witness",
+	[QL_PROOF_ENROLMENT] = "enrolment", [QL_PROOF_RECEIPT] = "receipt",
+	[QL_PROOF_NONCE] = "nonce",	    [QL_PROOF_WITNESS] = "witness",
+	[QL_PROOF_KEYSTREAM] = "keystream",
 };
 
 const char *const ql_waiver_names[] = {

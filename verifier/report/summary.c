@@ -55,6 +55,10 @@ static const char *meaning(const struct ql_result *result)
 {
 	switch (result->verdict) {
 	case QL_INTACT:
+		if (result->has_only)
+			return "The bytes in the range are authentic.";
+		if (result->kind_counts[QL_REMOVED])
+			return "What the files hold is authentic. The removals below are accepted, and those files were not checked.";
 		if (has_open_edge(result))
 			return "The sealed records are authentic and in order. --partial accepts a start or end that is not proven: records could have been cut there.";
 		if (has_accepted_loss(result))
@@ -146,6 +150,24 @@ static const char *describe_later_seals(struct ql_phrase *phrase, const struct q
 	return ql_say(phrase, ". A cut after that time would not show.");
 }
 
+static const char *describe_only(struct ql_phrase *phrase, const struct ql_result *result)
+{
+	ql_say(phrase, "Beside the journal, only this was checked: ");
+	ql_say_place(phrase, result, &result->only);
+	return ql_say(phrase, ".");
+}
+
+static const char *describe_renaming(struct ql_phrase *phrase, const struct ql_result *result,
+				     size_t input)
+{
+	ql_say_path(phrase, result, input);
+	ql_say(phrase, " was first called ");
+	ql_say_untrusted(phrase, result->inputs[input].first_name);
+	ql_say(phrase, ", and got its name through the mount at ");
+	ql_say_time(phrase, result->inputs[input].renamed);
+	return ql_say(phrase, ".");
+}
+
 void ql_describe_notes(const struct ql_result *result,
 		       void (*note)(void *context, const char *text), void *context)
 {
@@ -153,6 +175,8 @@ void ql_describe_notes(const struct ql_result *result,
 
 	if (result->stopped_early)
 		note(context, "The check stopped early: the rest of the logs was not read.");
+	if (result->has_only)
+		note(context, describe_only(ql_phrase_reset(&phrase), result));
 	if (result->from_ausearch)
 		note(context,
 		     "This looks like the output of `ausearch --raw`, which regroups records by event and leaves some out. It was checked as far as its order allows: verify auditd's own files.");
@@ -163,6 +187,8 @@ void ql_describe_notes(const struct ql_result *result,
 	for (size_t i = 0; i < result->input_count; i++) {
 		const struct ql_input *input = &result->inputs[i];
 
+		if (input->first_name)
+			note(context, describe_renaming(ql_phrase_reset(&phrase), result, i));
 		if (input->ignored_seals)
 			note(context, describe_ignored_seals(ql_phrase_reset(&phrase), result, i));
 		if (input->later_seals)
@@ -180,6 +206,7 @@ static const char *describe_edge(struct ql_phrase *phrase, ql_time time, enum ql
 		[QL_PROOF_RECEIPT] = "proven by the receipt",
 		[QL_PROOF_NONCE] = "proven by the answer to the nonce",
 		[QL_PROOF_WITNESS] = "proven by the witness",
+		[QL_PROOF_KEYSTREAM] = "proven by the burnt keystream",
 	};
 
 	ql_say_time(phrase, time);
