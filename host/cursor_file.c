@@ -29,7 +29,7 @@
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
 
-#define HINT_ENROL "run `quicklog enroll AUDITOR.pub`"
+#define HINT_ENROL "run `quicklog enroll AUDITOR.pub`, with --state for a folder of your own"
 #define HINT_DAMAGED \
 	"run `quicklog enroll --force AUDITOR.pub`, and add the new line to the hosts file. Never restore a cursor from a backup"
 

@@ -78,7 +78,7 @@ static bool erase(const struct state *state, const struct ql_tpm_reference *refe
 	if (!ok)
 		ql_error_hint(
 			error,
-			"remove them with `tpm2_nvundefine 0x%08x` and `tpm2_nvundefine 0x%08x`",
+			"on that TPM, run `tpm2_nvundefine 0x%08x` and `tpm2_nvundefine 0x%08x`, unless `quicklog status` now names those",
 			le32toh(reference->indices[0]), le32toh(reference->indices[1]));
 	return ok;
 }

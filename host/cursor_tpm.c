@@ -56,7 +56,7 @@ static bool run_helper(const struct ql_tpm_exchange *shared, int memory, int loc
 {
 	char program[PATH_MAX];
 	int status = 0;
-	pid_t child;
+	pid_t child = 0;
 
 	if (!ql_helper_find(program, QL_TPM_HELPER, "quicklog-host", error))
 		return false;
@@ -73,6 +73,9 @@ static bool run_helper(const struct ql_tpm_exchange *shared, int memory, int loc
 		return ql_fail(error, "see what `dmesg` says of the TPM, and try again",
 			       "the TPM %s gave no answer in %d s", shared->reference.device,
 			       QL_TPM_DEADLINE_SECONDS);
+	if (WIFSIGNALED(status))
+		return ql_fail(error, "try again", "%s died: %s", program,
+			       strsignal(WTERMSIG(status)));
 	return ql_fail(
 		error,
 		"try again, and check that it is of the same release as quicklog, and that tpm2-tss is installed",
@@ -92,7 +95,7 @@ bool ql_tpm_call(struct ql_tpm_exchange *exchange, int lock, struct ql_error *er
 	} else {
 		ql_secrets_lock(shared, sizeof(*shared));
 		*shared = *exchange;
-		strcpy(shared->release, QL_VERSION);
+		shared->layout = QL_TPM_LAYOUT;
 		shared->outcome = QL_TPM_UNANSWERED;
 		ok = run_helper(shared, memory, lock, error);
 		*exchange = *shared;

@@ -32,12 +32,15 @@ enum ql_tpm_operation {
 	QL_TPM_ERASE, /* owner -> */
 };
 
+/* Rises with any change below: after an upgrade, a running `open --watch` meets a new helper. */
+#define QL_TPM_LAYOUT 1
+
 /*
  * A request and its answer. The two programs share it as memory: a pipe or socket would leave
  * copies of the secrets in the kernel's freed buffers.
  */
 struct ql_tpm_exchange {
-	char release[32]; /* QL_VERSION: this layout is private to a release */
+	uint32_t layout;
 	enum ql_tpm_operation operation;
 	struct ql_tpm_reference reference;
 	struct ql_tpm_password owner;

@@ -25,10 +25,7 @@ static struct ql_tpm_exchange *map_exchange(const char *descriptor)
 	    file.st_size != sizeof(*exchange))
 		return NULL;
 	exchange = mmap(NULL, sizeof(*exchange), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
-	if (exchange == MAP_FAILED ||
-	    memcmp(exchange->release, QL_VERSION, sizeof(QL_VERSION)) != 0)
-		return NULL;
-	return exchange;
+	return exchange != MAP_FAILED && exchange->layout == QL_TPM_LAYOUT ? exchange : NULL;
 }
 
 /* Dying would leave the cursor in freed memory, so only the deadline may interrupt. */

@@ -62,6 +62,16 @@ def test_watch_opens_again_after_the_kernel_discards_a_stream(host, enrolment, q
             process.kill()
 
 
+def test_watch_slows_down_while_it_spends_numbers_in_vain(host, enrolment, quicklog):
+    (host.control / "open").unlink()
+    started = time.monotonic()
+    with subprocess.Popen([quicklog.path, "open", "--watch"], env=host.env) as process:
+        while host.cursor.read_bytes()[24] < 2 and time.monotonic() < started + 60:
+            time.sleep(0.05)
+        process.kill()
+    assert 4 <= time.monotonic() - started < 60
+
+
 def test_a_number_is_spent_before_the_kernel_hears_it(host, enrolment):
     (host.control / "open").unlink()
     assert host.run("open").returncode == 1

@@ -61,7 +61,8 @@ def found_in(path, values):
 def assert_holds_no_cursor(path, host):
     """The public key shows that the search works."""
     public = host.enrolment.public
-    assert found_in(path, {public, *tree_secrets(host.enrolment, range(5))}) == {public}
+    secrets = {host.enrolment.root, *tree_secrets(host.enrolment, range(5))}
+    assert found_in(path, {public, *secrets}) == {public}
 
 
 def copy_disk(source, target):
@@ -77,7 +78,9 @@ def test_memory_and_disk_hold_no_cursor_and_a_rollback_repeats_no_stream(host, t
     assert_holds_no_cursor(host.disk, host)
     copy_disk(host.disk, tmp_path / "backup")
 
-    host.start()
+    host.start(open_stream=False)
+    late_driver = "mv /dev/tpmrm0 /dev/late; (sleep 3; mv /dev/late /dev/tpmrm0) &"
+    host.run(f"{late_driver} quicklog open")
     host.wait_for(f"grep -q ' stream=1 ' {EXPORTED_SEAL}")
     (tmp_path / "witness").write_bytes(host.read(EXPORTED_SEAL))
     host.power_cut()
