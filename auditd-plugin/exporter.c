@@ -12,6 +12,7 @@ void exporter_init(struct exporter *exporter, const char *log_option, const char
 		   struct messenger *messenger)
 {
 	queue_init(&exporter->queue, exporter->storage, sizeof(exporter->storage[0]));
+	outbox_init(&exporter->outbox);
 	atomic_init(&exporter->reload, true);
 	exporter->log_option = log_option;
 	exporter->export_path = export_path;
@@ -54,8 +55,11 @@ static bool export(struct exporter *exporter, const struct ql_seal_text *seals, 
 	for (size_t i = 0; i < count; i++) {
 		newest = found[i] ? &seals[i] : newest;
 		all &= found[i];
+		if (found[i])
+			outbox_add(&exporter->outbox, &seals[i]);
 	}
-	written = !newest || write_file(exporter->export_path, newest, error);
+	written = outbox_flush(&exporter->outbox, error);
+	written &= !newest || write_file(exporter->export_path, newest, error);
 	for (size_t i = 0; i < count; i++)
 		if (found[i])
 			messenger_post(exporter->messenger, LOG_INFO, seals[i].text);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "auditd-plugin/messenger.h"
+#include "auditd-plugin/outbox.h"
 #include "host/audit_log.h"
 
 struct exporter {
@@ -16,6 +17,7 @@ struct exporter {
 	const char *log_option; /* NULL for the log that auditd.conf names */
 	const char *export_path;
 	struct messenger *messenger;
+	struct outbox outbox;
 	struct ql_audit_log log;
 	struct ql_error last_warning;
 };

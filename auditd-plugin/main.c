@@ -20,7 +20,7 @@ static const char help[] =
 	"Usage: quicklog-plugin [OPTION]...\n"
 	"\n"
 	"auditd starts this, and feeds it records. Each seal that auditd's log holds on\n"
-	"the disk is exported to a file and to syslog.\n"
+	"the disk is exported to a file, to syslog and to " OUTBOX_FOLDER ".\n"
 	"\n"
 	"Options:\n"
 	"  --export=FILE  where the newest seal goes (default " QL_EXPORT_FILE ")\n"

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Exported seals, in files that a forwarder follows. Unlike /dev/log, these outlast an outage of
+ * the forwarder and a reboot, have no rate limit, and only root can add to them.
+ */
+#ifndef QL_PLUGIN_OUTBOX_H
+#define QL_PLUGIN_OUTBOX_H
+
+#include <limits.h>
+
+#include "auditd-plugin/queue.h"
+#include "host/error.h"
+#include "host/seal_line.h"
+
+#define OUTBOX_FOLDER "/var/log/quicklog"
+
+struct outbox {
+	char folder[PATH_MAX];
+	uint64_t number; /* of the newest file; 0 until the folder has been listed */
+	size_t waiting_size;
+	char waiting[QUEUE_ENTRIES * sizeof(struct ql_seal_text)];
+};
+
+void outbox_init(struct outbox *outbox);
+/* Only in memory. When that is full, the oldest seals go. */
+void outbox_add(struct outbox *outbox, const struct ql_seal_text *seal);
+/* Writes and syncs the seals that wait. After a failure they go on waiting. */
+bool outbox_flush(struct outbox *outbox, struct ql_error *error);
+
+#endif
