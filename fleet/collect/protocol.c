@@ -8,15 +8,15 @@
 
 #define REQUEST_START "quicklog-collect-v1 nonce="
 
-struct ql_position ql_position_after(uint64_t offset, const char *tail, size_t length)
+struct ql_log_position ql_position_after(uint64_t offset, const char *tail, size_t length)
 {
-	struct ql_position position = { .offset = offset, .length = length };
+	struct ql_log_position position = { .offset = offset, .length = length };
 
 	SHA256((const uint8_t *)tail, length, position.sha256);
 	return position;
 }
 
-char *ql_position_format(char out[QL_POSITION_SIZE], const struct ql_position *position)
+char *ql_position_format(char out[QL_POSITION_SIZE], const struct ql_log_position *position)
 {
 	char *at = out;
 
@@ -31,9 +31,9 @@ char *ql_position_format(char out[QL_POSITION_SIZE], const struct ql_position *p
 	return out;
 }
 
-bool ql_scan_position(struct ql_scanner *scanner, struct ql_position *position)
+bool ql_scan_position(struct ql_scanner *scanner, struct ql_log_position *position)
 {
-	*position = (struct ql_position){ 0 };
+	*position = (struct ql_log_position){ 0 };
 	if (ql_scan_string(scanner, "-"))
 		return true;
 	return ql_scan_number(scanner, UINT64_MAX, &position->offset) &&

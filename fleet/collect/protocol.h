@@ -20,7 +20,7 @@
  * Where the last collection ended: in whichever of the host's files has these bytes before this
  * offset. Unlike a name or an inode, that survives rotation and compression.
  */
-struct ql_position {
+struct ql_log_position {
 	uint64_t offset;
 	uint64_t length; /* of the tail; 0 before the first collection */
 	uint8_t sha256[32];
@@ -29,13 +29,13 @@ struct ql_position {
 struct ql_request {
 	char nonce[QL_NONCE_MAX + 1];
 	uint64_t wait_seconds;
-	struct ql_position after;
+	struct ql_log_position after;
 };
 
-struct ql_position ql_position_after(uint64_t offset, const char *tail, size_t length);
+struct ql_log_position ql_position_after(uint64_t offset, const char *tail, size_t length);
 /* Returns out, a string. */
-char *ql_position_format(char out[QL_POSITION_SIZE], const struct ql_position *position);
-bool ql_scan_position(struct ql_scanner *scanner, struct ql_position *position);
+char *ql_position_format(char out[QL_POSITION_SIZE], const struct ql_log_position *position);
+bool ql_scan_position(struct ql_scanner *scanner, struct ql_log_position *position);
 /* Up to the next space. */
 bool ql_scan_nonce(struct ql_scanner *scanner, char nonce[QL_NONCE_MAX + 1]);
 

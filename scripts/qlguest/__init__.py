@@ -14,7 +14,7 @@ an ext4 disk that survives reboots. `AuditedHost` is a Guest that runs auditd an
 
 More programs go in with `Machine(programs=(compile_program(source),), packages=("laurel",))`.
 Guest also has write, read, fetch, spawn, wait_for, power_cut, dump_memory, qmp and console.
-Guests have no network device. One lives no longer than the thread that booted it.
+Only network.py gives a guest a network. A guest lives no longer than the thread that booted it.
 """
 
 from .audited_host import AuditedHost

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+# Settings for rsyslog and ssh. They name a site's machines, so they are installed as examples.
+
+AUDITOR_FILES += 644:packaging/rsyslog/collector.conf:$(DATADIR)/quicklog/rsyslog/collector.conf
+HOST_FILES += 644:packaging/rsyslog/host.conf:$(DATADIR)/quicklog/rsyslog/host.conf \
+	644:packaging/ssh/authorized_keys:$(DATADIR)/quicklog/ssh/authorized_keys
