@@ -19,6 +19,8 @@ static const struct cli_command *const commands[] = {
 	&cli_keystream,
 	&cli_verify,
 	&cli_cat,
+	&cli_collect,
+	&cli_serve,
 	/* clang-format on */
 };
 
