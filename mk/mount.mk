@@ -11,7 +11,12 @@ HOST_FILES += 755:$(BUILD)/quicklog-mount:$(HELPERDIR)/quicklog-mount
 mount-packages: | build-packages
 	@$(PKG_CONFIG) --exists fuse3 || scripts/need-packages libfuse3-dev
 
-$(call objects,mount bench/mount): | mount-packages
+$(call objects,mount bench/passthrough): | mount-packages
 
 $(BUILD)/quicklog-mount: $(call objects,mount) $(INTERNAL)
+	$(LINK) $(MOUNT_LIBS)
+
+bench: $(BUILD)/bench/passthrough-fs
+
+$(BUILD)/bench/passthrough-fs: $(call objects,bench/passthrough) $(BUILD)/mount/session.o $(INTERNAL)
 	$(LINK) $(MOUNT_LIBS)
