@@ -86,10 +86,10 @@ static bool sync_files(void *context, struct ql_error *error)
 					      "%s is no longer sealed", journal->tree->path);
 }
 
-static int append(struct journal *journal, const struct ql_entry *entry)
+static int append(struct journal *journal, const struct ql_mount_entry *entry)
 {
 	char line[QL_ENTRY_MAX];
-	size_t size = ql_entry_format(line, entry), done;
+	size_t size = ql_mount_entry_format(line, entry), done;
 	struct ql_error error;
 	int failure = 0;
 
@@ -107,7 +107,7 @@ static int settle_debt(struct journal *journal)
 	int failure = 0;
 
 	if (journal->owed != QL_ENTRY_WRITE)
-		failure = append(journal, &(struct ql_entry){ .kind = journal->owed });
+		failure = append(journal, &(struct ql_mount_entry){ .kind = journal->owed });
 	if (!failure)
 		journal->owed = QL_ENTRY_WRITE;
 	return failure;
@@ -138,7 +138,7 @@ static bool is_out_of_keys(const struct journal *journal)
 	return journal->keys->left(journal->keys) < PIECES_KEPT;
 }
 
-int journal_admit(struct journal *journal, enum ql_entry_kind kind)
+int journal_admit(struct journal *journal, enum ql_mount_entry_kind kind)
 {
 	struct ql_error error;
 	int failure;
@@ -166,7 +166,7 @@ int journal_admit(struct journal *journal, enum ql_entry_kind kind)
 int journal_write(struct journal *journal, struct node *file, uint64_t offset, const void *data,
 		  size_t size)
 {
-	struct ql_entry entry = { QL_ENTRY_WRITE, file->id, offset, .length = size };
+	struct ql_mount_entry entry = { QL_ENTRY_WRITE, file->id, offset, .length = size };
 
 	/* What goes into a removed file is in no folder. */
 	if (!file->parent)
@@ -193,12 +193,13 @@ int journal_seal(struct journal *journal)
 	return 0;
 }
 
-int journal_announce(struct journal *journal, enum ql_entry_kind kind, const struct node *file,
-		     const char *path, uid_t uid)
+int journal_announce(struct journal *journal, enum ql_mount_entry_kind kind,
+		     const struct node *file, const char *path, uid_t uid)
 {
 	int failure = journal_admit(journal, kind);
-	const struct ql_entry entry = { kind, file ? file->id : journal->next_id,
-					.time = milliseconds_now(), .uid = uid, .path = path };
+	const struct ql_mount_entry entry = { kind, file ? file->id : journal->next_id,
+					      .time = milliseconds_now(), .uid = uid,
+					      .path = path };
 
 	if (!failure)
 		failure = append(journal, &entry);
@@ -234,7 +235,7 @@ int journal_tend(struct journal *journal, bool is_asked)
 static int take_inventory(struct journal *journal)
 {
 	char path[QL_MOUNT_PATH_MAX + 1];
-	struct ql_entry entry = { QL_ENTRY_MOUNT, .time = milliseconds_now(), .path = path };
+	struct ql_mount_entry entry = { QL_ENTRY_MOUNT, .time = milliseconds_now(), .path = path };
 	int failure = append(journal, &entry);
 
 	journal->next_id = 0;
@@ -251,7 +252,7 @@ static int take_inventory(struct journal *journal)
 								      ENAMETOOLONG;
 	}
 	if (!failure)
-		failure = append(journal, &(struct ql_entry){ .kind = QL_ENTRY_READY });
+		failure = append(journal, &(struct ql_mount_entry){ .kind = QL_ENTRY_READY });
 	return failure ? failure : journal_seal(journal);
 }
 

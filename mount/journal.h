@@ -35,7 +35,8 @@ struct journal {
 	struct ql_log_keys *keys; /* the writer's */
 	bool is_broken; /* the files may differ from the entries, so this stream must not close */
 	bool has_unsealed;
-	enum ql_entry_kind owed; /* a conclusion that is still to be written, or QL_ENTRY_WRITE */
+	enum ql_mount_entry_kind
+		owed; /* a conclusion that is still to be written, or QL_ENTRY_WRITE */
 	uint64_t next_id;
 	int64_t room; /* bytes that are set aside on the disk, beyond the margin */
 	struct node *dirty;
@@ -54,7 +55,7 @@ bool journal_stop(struct journal *journal, struct ql_error *error);
 bool journal_rotate(struct journal *journal, struct ql_error *error);
 
 /* Whether a change of that kind may begin. */
-int journal_admit(struct journal *journal, enum ql_entry_kind kind);
+int journal_admit(struct journal *journal, enum ql_mount_entry_kind kind);
 /* Signs bytes that are in the file. If it fails, no key has been used on them. */
 int journal_write(struct journal *journal, struct node *file, uint64_t offset, const void *data,
 		  size_t size);
@@ -62,8 +63,8 @@ int journal_write(struct journal *journal, struct node *file, uint64_t offset, c
  * Seals a change of names before it is made. Unless it fails, journal_conclude() must follow. file
  * is NULL for a new one, which is to have next_id.
  */
-int journal_announce(struct journal *journal, enum ql_entry_kind kind, const struct node *file,
-		     const char *path, uid_t uid);
+int journal_announce(struct journal *journal, enum ql_mount_entry_kind kind,
+		     const struct node *file, const char *path, uid_t uid);
 void journal_conclude(struct journal *journal, bool happened);
 /* Has the node synced before the next seal. */
 void journal_touch(struct journal *journal, struct node *node);

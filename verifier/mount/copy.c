@@ -15,7 +15,7 @@
 #define WINDOW_BYTES 32768U
 
 /* Writes to many files are interleaved, and each file's are in order. */
-struct ql_window {
+struct ql_read_ahead {
 	const struct ql_found_file *file;
 	uint64_t offset;
 	size_t size;
@@ -160,7 +160,7 @@ static size_t read_at(struct ql_copy *copy, struct ql_found_file *file, uint8_t 
 static const uint8_t *bytes_of(struct ql_copy *copy, struct ql_found_file *file,
 			       const struct ql_stretch *write, uint64_t limit)
 {
-	struct ql_window *window = &copy->windows[(size_t)(file - copy->files) % WINDOWS];
+	struct ql_read_ahead *window = &copy->windows[(size_t)(file - copy->files) % WINDOWS];
 	uint64_t end = write->offset + write->length;
 
 	if (end > file->size)

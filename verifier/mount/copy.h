@@ -18,7 +18,7 @@ struct ql_found_file {
 	const struct ql_signed_file *holds; /* once that is known */
 };
 
-struct ql_window;
+struct ql_read_ahead;
 
 /* Set result and folder, and zero the rest. */
 struct ql_copy {
@@ -27,7 +27,7 @@ struct ql_copy {
 	struct ql_found_file *files; /* by path */
 	size_t count;
 	struct ql_sha256 sha256;
-	struct ql_window *windows;
+	struct ql_read_ahead *windows;
 	uint8_t *long_write;
 };
 

@@ -48,7 +48,7 @@ static char *put_path(char *out, const char *path)
 	return out;
 }
 
-size_t ql_entry_format(char out[QL_ENTRY_MAX], const struct ql_entry *entry)
+size_t ql_mount_entry_format(char out[QL_ENTRY_MAX], const struct ql_mount_entry *entry)
 {
 	unsigned int fields = layouts[entry->kind].fields;
 	char *at = ql_put_string(out, layouts[entry->kind].word);
@@ -108,7 +108,7 @@ static bool scan_number(struct ql_scanner *in, unsigned int is_present, uint64_t
 	return !is_present || (ql_scan_string(in, " ") && ql_scan_number(in, max, number));
 }
 
-static bool scan_fields(struct ql_scanner *in, struct ql_entry *entry, char *path)
+static bool scan_fields(struct ql_scanner *in, struct ql_mount_entry *entry, char *path)
 {
 	unsigned int fields = layouts[entry->kind].fields;
 	bool is_write = entry->kind == QL_ENTRY_WRITE;
@@ -126,17 +126,18 @@ static bool scan_fields(struct ql_scanner *in, struct ql_entry *entry, char *pat
 	       ql_scan_string(in, "\n") && in->at == in->end;
 }
 
-enum ql_entry_syntax ql_entry_parse(const char *line, size_t length, struct ql_entry *entry,
-				    char path[QL_MOUNT_PATH_MAX + 1])
+enum ql_mount_entry_syntax ql_mount_entry_parse(const char *line, size_t length,
+						struct ql_mount_entry *entry,
+						char path[QL_MOUNT_PATH_MAX + 1])
 {
 	struct ql_scanner in = { line, line + length }, version = in;
 	uint64_t number;
 
 	path[0] = '\0';
-	for (enum ql_entry_kind kind = QL_ENTRY_WRITE; kind < QL_ENTRY_KIND_COUNT; kind++) {
+	for (enum ql_mount_entry_kind kind = QL_ENTRY_WRITE; kind < QL_ENTRY_KIND_COUNT; kind++) {
 		if (!ql_scan_string(&in, layouts[kind].word))
 			continue;
-		*entry = (struct ql_entry){ .kind = kind, .path = path };
+		*entry = (struct ql_mount_entry){ .kind = kind, .path = path };
 		if (scan_fields(&in, entry, path))
 			return QL_ENTRY_WELL_FORMED;
 		break;

@@ -15,7 +15,7 @@
 #define QL_MOUNT_SIZE_MAX (1ULL << 62)
 #define QL_ENTRY_MAX (3 * QL_MOUNT_PATH_MAX + 128)
 
-enum ql_entry_kind {
+enum ql_mount_entry_kind {
 	QL_ENTRY_WRITE,
 	QL_ENTRY_MOUNT, /* begins the inventory */
 	QL_ENTRY_FILE,
@@ -28,8 +28,8 @@ enum ql_entry_kind {
 	QL_ENTRY_KIND_COUNT
 };
 
-struct ql_entry {
-	enum ql_entry_kind kind;
+struct ql_mount_entry {
+	enum ql_mount_entry_kind kind;
 	uint64_t file;
 	uint64_t offset;
 	uint64_t length; /* of a write, or of a file in the inventory */
@@ -40,12 +40,13 @@ struct ql_entry {
 };
 
 /* One line, with its line feed and no NUL. Returns its length. */
-size_t ql_entry_format(char out[QL_ENTRY_MAX], const struct ql_entry *entry);
+size_t ql_mount_entry_format(char out[QL_ENTRY_MAX], const struct ql_mount_entry *entry);
 
-enum ql_entry_syntax { QL_ENTRY_WELL_FORMED, QL_ENTRY_MALFORMED, QL_ENTRY_UNKNOWN_VERSION };
+enum ql_mount_entry_syntax { QL_ENTRY_WELL_FORMED, QL_ENTRY_MALFORMED, QL_ENTRY_UNKNOWN_VERSION };
 
 /* entry->path will point to path, which never leads out of the folder, or into the journal's. */
-enum ql_entry_syntax ql_entry_parse(const char *line, size_t length, struct ql_entry *entry,
-				    char path[QL_MOUNT_PATH_MAX + 1]);
+enum ql_mount_entry_syntax ql_mount_entry_parse(const char *line, size_t length,
+						struct ql_mount_entry *entry,
+						char path[QL_MOUNT_PATH_MAX + 1]);
 
 #endif

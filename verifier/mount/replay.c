@@ -113,7 +113,7 @@ static struct ql_signed_file *add_file(struct ql_replay *replay, const char *pat
 }
 
 static void end_file(struct ql_replay *replay, struct ql_signed_file *file, enum ql_file_fate fate,
-		     const struct ql_entry *entry)
+		     const struct ql_mount_entry *entry)
 {
 	tdelete(file, &replay->by_path, compare_paths);
 	file->fate = fate;
@@ -158,7 +158,7 @@ static void observe_size(struct ql_replay *replay, struct ql_signed_file *file, 
 }
 
 static void take_write(struct ql_replay *replay, struct ql_signed_file *file,
-		       const struct ql_entry *entry)
+		       const struct ql_mount_entry *entry)
 {
 	struct ql_stretch write = stretch_of(replay, file, QL_STRETCH_WRITTEN, entry->offset,
 					     entry->offset + entry->length);
@@ -176,7 +176,7 @@ static void take_write(struct ql_replay *replay, struct ql_signed_file *file,
 }
 
 static void rename_file(struct ql_replay *replay, struct ql_signed_file *file,
-			const struct ql_entry *entry)
+			const struct ql_mount_entry *entry)
 {
 	struct ql_signed_file *replaced = ql_replay_find(replay, entry->path);
 	char *path = replaced == file ? NULL : copy_path(replay, entry->path);
@@ -196,7 +196,7 @@ static void rename_file(struct ql_replay *replay, struct ql_signed_file *file,
 	enter(replay, file, &replay->by_path, compare_paths);
 }
 
-static void create_file(struct ql_replay *replay, const struct ql_entry *entry)
+static void create_file(struct ql_replay *replay, const struct ql_mount_entry *entry)
 {
 	struct ql_signed_file *file = ql_replay_find(replay, entry->path);
 
@@ -211,7 +211,7 @@ static void create_file(struct ql_replay *replay, const struct ql_entry *entry)
 
 static void conclude(struct ql_replay *replay, bool happened)
 {
-	const struct ql_entry entry = replay->pending;
+	const struct ql_mount_entry entry = replay->pending;
 	struct ql_signed_file *file = with_id(replay, entry.file);
 
 	replay->pending.kind = QL_ENTRY_WRITE;
@@ -246,7 +246,7 @@ static void drop_inventory(struct ql_replay *replay)
 	replay->is_listing = false;
 }
 
-static bool list_file(struct ql_replay *replay, const struct ql_entry *entry)
+static bool list_file(struct ql_replay *replay, const struct ql_mount_entry *entry)
 {
 	struct ql_listed_file *listed;
 	char *path;
@@ -339,7 +339,7 @@ static void take_inventory(struct ql_replay *replay)
 	replay->is_closed = false;
 }
 
-static bool take_change(struct ql_replay *replay, const struct ql_entry *entry)
+static bool take_change(struct ql_replay *replay, const struct ql_mount_entry *entry)
 {
 	struct ql_signed_file *file = with_id(replay, entry->file);
 	bool concludes = entry->kind == QL_ENTRY_DONE || entry->kind == QL_ENTRY_FAILED;
@@ -361,7 +361,7 @@ static bool take_change(struct ql_replay *replay, const struct ql_entry *entry)
 }
 
 /* False if no mount makes that entry at this point. */
-static bool take(struct ql_replay *replay, const struct ql_entry *entry)
+static bool take(struct ql_replay *replay, const struct ql_mount_entry *entry)
 {
 	switch (entry->kind) {
 	case QL_ENTRY_MOUNT:
@@ -384,8 +384,8 @@ static bool take(struct ql_replay *replay, const struct ql_entry *entry)
 void ql_replay_entry(struct ql_replay *replay, const char *line, size_t length)
 {
 	char path[QL_MOUNT_PATH_MAX + 1];
-	struct ql_entry entry;
-	enum ql_entry_syntax syntax = ql_entry_parse(line, length, &entry, path);
+	struct ql_mount_entry entry;
+	enum ql_mount_entry_syntax syntax = ql_mount_entry_parse(line, length, &entry, path);
 
 	if (replay->result->stopped_early)
 		return;

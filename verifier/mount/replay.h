@@ -74,7 +74,7 @@ struct ql_replay {
 	bool is_listing;
 	struct ql_listed_file *listed;
 	size_t listed_count;
-	struct ql_entry pending; /* announced, and not concluded; QL_ENTRY_WRITE if none is */
+	struct ql_mount_entry pending; /* announced, and not concluded; QL_ENTRY_WRITE if none is */
 	char pending_path[QL_MOUNT_PATH_MAX + 1];
 };
 
