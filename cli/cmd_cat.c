@@ -40,11 +40,26 @@ static const char *node_of(const struct ql_authentic *authentic)
 	return authentic->host;
 }
 
+/* As the bytes that went in, so that a line in several records comes out whole. */
+static bool print_bytes(const struct printer *printer, const struct ql_record *record)
+{
+	bool ends_line = record->text[record->length - 1] == '\n';
+
+	if (!printer->to_terminal)
+		return fwrite_unlocked(record->text, 1, record->length, stdout) == record->length;
+	ql_escape_print(stdout, (const char *)record->text, record->length - ends_line);
+	if (ends_line)
+		putchar_unlocked('\n');
+	return !ferror_unlocked(stdout);
+}
+
 static bool print_record(void *context, const struct ql_authentic *authentic)
 {
 	const struct ql_record *record = &authentic->record;
 	struct printer *printer = context;
 
+	if (authentic->log)
+		return print_bytes(printer, record);
 	if (authentic->node)
 		printf("node=%s ", node_of(authentic));
 	fputs_unlocked(prefix_of(printer, record->type), stdout);
@@ -74,6 +89,7 @@ const struct cli_command cli_cat = {
 	.description =
 		"Verifies as `quicklog verify` does, and prints each authentic record once, as it was\n"
 		"signed: without enrichment, trailers or seals. The report goes to standard error.\n"
+		"A file log comes out as it went in, decrypted if need be.\n"
 		"On a terminal, control characters are escaped.\n"
 		"\n"
 		"Exit status: 0 intact, 1 tampered, 2 unverifiable, 3 incomplete.\n",

@@ -77,6 +77,7 @@ int cli_run(const struct cli_command *command, int argc, char *const *argv);
 extern const struct cli_command cli_keygen, cli_enroll, cli_open, cli_close, cli_seal, cli_status,
 	cli_verify, cli_cat;
 extern const struct cli_command cli_collect, cli_serve;
+extern const struct cli_command cli_sign;
 extern const struct cli_command cli_mount, cli_keystream;
 
 #endif

@@ -15,6 +15,7 @@ static const struct cli_command *const commands[] = {
 	&cli_close,
 	&cli_seal,
 	&cli_status,
+	&cli_sign,
 	&cli_mount,
 	&cli_keystream,
 	&cli_verify,

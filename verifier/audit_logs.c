@@ -10,27 +10,15 @@
 #include "verifier/source/ausearch.h"
 #include "verifier/source/order.h"
 
-#define STAMP_OPENING "audit("
-
 static bool parse_seal(void *keyring, const char *text, size_t size, size_t marker,
 		       struct ql_claim *claim, ql_time *time)
 {
-	size_t reach = QL_MIN(marker, QL_STAMP_MAX), room;
-	const char *start = memrchr(text + marker - reach, '(', reach), *mac;
-
 	(void)keyring;
-	if (!start || (size_t)(start + 1 - text) < strlen(STAMP_OPENING))
+	if (!ql_seal_text_around(text, size, marker, QL_SEAL_MAX, &claim->text))
 		return false;
-	start -= strlen(STAMP_OPENING) - 1;
-	room = QL_MIN((size_t)(text + size - start), QL_SEAL_MAX);
-	mac = memmem(start, room, " mac=", strlen(" mac="));
-	if (!mac || (size_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES > room)
-		return false;
-	claim->text = (struct ql_record){ (const uint8_t *)start,
-					  (uint32_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES,
-					  QL_SEAL_TYPE };
 	*time = ql_record_time(&claim->text);
-	return ql_seal_parse(start, claim->text.length, &claim->seal) == QL_SEAL_WELL_FORMED;
+	return ql_seal_parse((const char *)claim->text.text, claim->text.length, &claim->seal) ==
+	       QL_SEAL_WELL_FORMED;
 }
 
 static bool expects_seal(void *context, const struct ql_claim *claim)

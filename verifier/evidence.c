@@ -28,6 +28,26 @@ struct search {
 	size_t counted; /* line ends before this are in origin */
 };
 
+bool ql_seal_text_around(const char *text, size_t size, size_t marker, size_t most,
+			 struct ql_record *seal)
+{
+	static const char opening[] = "audit(";
+	size_t reach = QL_MIN(marker, QL_STAMP_MAX), room;
+	const char *start = memrchr(text + marker - reach, '(', reach), *mac;
+
+	if (!start || (size_t)(start + 1 - text) < strlen(opening))
+		return false;
+	start -= strlen(opening) - 1;
+	room = QL_MIN((size_t)(text + size - start), most);
+	mac = memmem(start, room, " mac=", strlen(" mac="));
+	if (!mac || (size_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES > room)
+		return false;
+	*seal = (struct ql_record){ (const uint8_t *)start,
+				    (uint32_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES,
+				    QL_SEAL_TYPE };
+	return true;
+}
+
 static uint64_t fingerprint_of(const struct ql_record *text)
 {
 	uint8_t digest[SHA256_DIGEST_LENGTH] = { 0 };

@@ -39,6 +39,10 @@ struct ql_dialect {
 	struct ql_stream *(*authenticate)(void *context, const struct ql_claim *claim);
 };
 
+/* For a dialect: from "audit(" before text[marker] to the end of " mac=", within most bytes. */
+bool ql_seal_text_around(const char *text, size_t size, size_t marker, size_t most,
+			 struct ql_record *seal);
+
 struct ql_kept_seal {
 	char *text;
 	size_t host; /* or QL_NONE */

@@ -109,7 +109,9 @@ static void hand_out(struct ql_judge *judge, const struct ql_node *node,
 		     const struct ql_stream *stream, const struct ql_record *record,
 		     bool has_trailer)
 {
-	struct ql_authentic authentic = { stream->enrolment->line.name, node->name, *record };
+	struct ql_authentic authentic = { .host = stream->enrolment->line.name,
+					  .node = node->name,
+					  .record = *record };
 	struct ql_error error;
 
 	if (has_trailer)

@@ -133,6 +133,12 @@ enum ql_cause {
 	/* open-end */
 	QL_CAUSE_END_UNPROVEN,
 	QL_CAUSE_HOST_ABSENT,
+	/* In a file log. e, f: bytes */
+	QL_CAUSE_EXTRA_BYTES, /* inserted */
+	QL_CAUSE_FEWER_BYTES, /* missing */
+	QL_CAUSE_ENDS_EARLY, /* lost: a rotation or a live copy explains it */
+	QL_CAUSE_UNSEALED_BYTES, /* unsealed */
+	QL_CAUSE_RENAMED, /* open-start; altered if the name is another log's. text: the path */
 	/* In a sealed folder. Those marked * are lost where a live copy or a damaged journal explains them */
 	QL_CAUSE_WRITE_DIGEST, /* altered. f: writes */
 	QL_CAUSE_BYTES_ABSENT, /* missing*: the copy of the file is too short */

@@ -5,6 +5,7 @@
 #include "verifier/ledger.h"
 #include "verifier/receipt.h"
 #include "verifier/session.h"
+#include "verifier/sidecar/source.h"
 
 void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,
 		      const struct ql_error *error)
@@ -17,7 +18,7 @@ static ql_source_fn *source_for(const struct ql_verify_options *options)
 {
 	if (options->source)
 		return options->source;
-	return ql_audit_logs_verify;
+	return ql_sidecar_claims(options) ? ql_sidecar_verify : ql_audit_logs_verify;
 }
 
 /* Whatever a source leaves undone, a log without a genuine seal never passes. */

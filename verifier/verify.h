@@ -12,6 +12,7 @@
 /* An authentic record: the very bytes that were verified, without a trailer. */
 struct ql_authentic {
 	const char *host;
+	const char *log; /* a file log's name, and then the record has its line end; else NULL */
 	const char *node; /* untrusted, and not signed; NULL if the line has none */
 	struct ql_record record;
 };

@@ -29,7 +29,7 @@ static size_t without_suffix(const char *path, size_t length, const char *suffix
 										  length;
 }
 
-static size_t without_compression(const char *path)
+size_t ql_without_compression(const char *path)
 {
 	static const char *const suffixes[] = { ".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4" };
 	size_t length = strlen(path);
@@ -47,7 +47,7 @@ static bool is_separator(char c)
 /* Knows "audit.log.3", "audit.log-20260131", "audit.log.2026-01-31" and "audit-20260131.log". */
 struct ql_rotation ql_rotation_of(const char *path)
 {
-	size_t plain = without_compression(path), end = without_suffix(path, plain, ".log");
+	size_t plain = ql_without_compression(path), end = without_suffix(path, plain, ".log");
 	size_t start = end, digits = 0;
 	struct ql_rotation rotation = { 0 };
 

@@ -19,6 +19,8 @@ struct ql_rotation {
 	bool numbered_by_auditd; /* the stem alone, or with ".N" */
 };
 
+/* The length of the path without a suffix such as ".gz". */
+size_t ql_without_compression(const char *path);
 struct ql_rotation ql_rotation_of(const char *path);
 /* Oldest first, by their names alone. */
 int ql_rotation_compare(const char *a, const char *b);

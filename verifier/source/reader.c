@@ -359,7 +359,8 @@ static bool skip_text(struct ql_reader *reader, struct ql_error *error)
 	return true;
 }
 
-struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct ql_error *error)
+struct ql_reader *ql_reader_open_raw(const struct ql_file *file, bool hash, bool may_be_compressed,
+				     struct ql_error *error)
 {
 	struct ql_reader *reader = malloc(sizeof(*reader));
 
@@ -369,8 +370,18 @@ struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct q
 	}
 	memset(reader, 0, offsetof(struct ql_reader, wide));
 	reader->file = file;
-	if ((!hash || start_digest(reader, error)) && detect_compression(reader, error) &&
-	    detect_encoding(reader, error) && skip_text(reader, error))
+	if ((!hash || start_digest(reader, error)) &&
+	    (!may_be_compressed || detect_compression(reader, error)))
+		return reader;
+	ql_reader_close(reader);
+	return NULL;
+}
+
+struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct ql_error *error)
+{
+	struct ql_reader *reader = ql_reader_open_raw(file, hash, true, error);
+
+	if (!reader || (detect_encoding(reader, error) && skip_text(reader, error)))
 		return reader;
 	ql_reader_close(reader);
 	return NULL;

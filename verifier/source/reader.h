@@ -31,6 +31,9 @@ bool ql_source_read_at(const struct ql_file *file, void *data, size_t size, uint
 struct ql_reader;
 
 struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct ql_error *error);
+/* The bytes as they are. Compression is looked for only if it may be there. */
+struct ql_reader *ql_reader_open_raw(const struct ql_file *file, bool hash, bool may_be_compressed,
+				     struct ql_error *error);
 void ql_reader_close(struct ql_reader *reader);
 
 /* Fills data, unless the text ends first. After a failure, *size is what could be read. */

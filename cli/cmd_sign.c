@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/host_common.h"
+#include "host/log/feed.h"
+
+#define SECONDS_MAX 86400
+
+static void warn(const struct ql_error *error)
+{
+	cli_fail(error);
+}
+
+static bool take_settings(const struct cli_call *call, struct ql_log_settings *settings)
+{
+	uint64_t records = QL_LOG_SEGMENT_RECORDS, delay = QL_LOG_DELAY_MS / 1000,
+		 tick = QL_LOG_TICK_MS / 1000;
+	bool ok = cli_number(call, "segment", 1, QL_SEGMENT_MAX, &records) &&
+		  cli_number(call, "delay", 1, SECONDS_MAX, &delay) &&
+		  cli_number(call, "tick", 1, SECONDS_MAX, &tick);
+
+	*settings = (struct ql_log_settings){ .encrypt = cli_flag(call, "encrypt"),
+					      .segment_records = (uint32_t)records,
+					      .delay_ms = delay * 1000,
+					      .tick_ms = tick * 1000 };
+	return ok;
+}
+
+/* A closed one would be given to the log, which would then receive messages and confirmations. */
+static bool streams_are_usable(const char *path, struct ql_error *error)
+{
+	struct stat input, log;
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return ql_fail(error, NULL, "cannot open /dev/null: %m");
+	return fstat(STDIN_FILENO, &input) || stat(path, &log) || input.st_dev != log.st_dev ||
+	       input.st_ino != log.st_ino || !S_ISREG(log.st_mode) ||
+	       ql_fail(error, "sign it into a file of another name", "%s is its own input", path);
+}
+
+static bool open_log(const struct cli_call *call, struct ql_shared_log *log, struct ql_error *error)
+{
+	return ql_log_home_find(&log->home, cli_value(call, "state"), call->operands[0],
+				cli_value(call, "name"), error) &&
+	       ql_shared_log_try(log, error);
+}
+
+static int run(const struct cli_call *call)
+{
+	const struct ql_feed_options feed = { .confirms = cli_flag(call, "confirm"), .warn = warn };
+	struct ql_shared_log log = { .home.lock = -1, .listener = -1 };
+	struct ql_error error;
+	int status = CLI_EXIT_OK;
+
+	if (!take_settings(call, &log.settings))
+		return CLI_EXIT_USAGE;
+	ql_feed_hold_signals();
+	if (!streams_are_usable(call->operands[0], &error) || !open_log(call, &log, &error) ||
+	    !ql_feed(&log, &feed, &error))
+		status = cli_fail(&error);
+	return ql_shared_log_close(&log, &error) ? status : cli_fail(&error);
+}
+
+static const struct cli_option options[] = {
+	CLI_OPTION_STATE,
+	{ "name", "NAME", .help = "the log's name, if another log's file is called the same" },
+	{ "encrypt", .help = "write records that only the auditor can read" },
+	{ "confirm", .help = "print OK at the start and for each line, for rsyslog's omprog" },
+	{ "segment", "N", .help = "the most records under one seal (default 1024)" },
+	{ "delay", "SECONDS", .help = "the longest that a record waits for its seal (default 1)" },
+	{ "tick", "SECONDS", .help = "the time between seals while idle (default 60)" },
+	{ 0 },
+};
+
+const struct cli_command cli_sign = {
+	.name = "sign",
+	.summary = "append standard input to a log file, and seal it",
+	.operands = "LOGFILE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.description =
+		"Appends standard input to LOGFILE, signs each line under a key that is then erased,\n"
+		"and keeps the seals in LOGFILE.seals. Follows rotations. Ends with its input, or on\n"
+		"SIGTERM. A line is unprotected until it has left the pipe.\n",
+	.options = options,
+	.examples = "  quicklog enroll --state state auditor.pub >>hosts\n"
+		    "  server | quicklog sign --state state server.log\n",
+	.run = run,
+};

@@ -1,0 +1,403 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/sidecar/account.h"
+
+#include <string.h>
+
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+
+/* The entries from account->next on that one stretch of loose bytes stands in place of. */
+struct stretch {
+	const struct ql_extent *loose;
+	uint64_t size;
+	const struct ql_log_entry *absent; /* the first with bytes, none of which was found */
+	uint64_t absent_bytes;
+	uint64_t absent_records;
+	uint64_t skipped_bytes; /* that their signer found in the file, and did not sign */
+	bool is_listed;
+};
+
+static struct ql_session *session_of(const struct ql_account *account)
+{
+	return account->subjects->session;
+}
+
+static const struct ql_log_entry *entry_at(const struct ql_account *account, size_t index)
+{
+	return index < account->layout->entries.count ? &account->layout->entries.items[index] :
+							NULL;
+}
+
+static ql_time time_of(const struct ql_log_entry *entry)
+{
+	return ql_record_time(&(struct ql_record){ (const uint8_t *)entry->text,
+						   (uint32_t)strlen(entry->text), 0 });
+}
+
+static uint64_t size_of(const struct ql_extent *loose)
+{
+	return loose->place.end_byte - loose->place.first_byte;
+}
+
+static bool follows_directly(const struct ql_log_entry *entry, const struct ql_log_entry *before)
+{
+	return entry->stream == before->stream && entry->segment == before->segment + 1;
+}
+
+/* The bytes between two seals' ranges, by their own word. */
+static uint64_t gap_before(const struct ql_account *account, const struct ql_log_entry *entry,
+			   const struct ql_log_entry *before)
+{
+	const struct ql_part *parts = account->layout->parts;
+	uint64_t end = 0;
+
+	if (before && parts[before->part].file == parts[entry->part].file &&
+	    (before->part == entry->part || account->has_started))
+		end = ql_log_entry_end(before);
+	return entry->range.offset > end ? entry->range.offset - end : 0;
+}
+
+static struct ql_finding finding_of(const struct ql_log_entry *entry, enum ql_kind kind,
+				    enum ql_cause cause, const struct ql_place *place)
+{
+	struct ql_sighting seal = { .stream = entry->stream, .segment = entry->segment };
+
+	seal.place = place->input == QL_NONE ? ql_place_at(&entry->origin, 0) : *place;
+	seal.place.last_time = time_of(entry);
+	if (!seal.place.first_time)
+		seal.place.first_time = seal.place.last_time;
+	return ql_finding_at(kind, cause, &seal);
+}
+
+static struct ql_finding counting(struct ql_finding finding, uint64_t expected, uint64_t found)
+{
+	finding.expected = expected;
+	finding.found = found;
+	return finding;
+}
+
+/* Past the continuity check, where a fault would excuse it: faults concern only seals. */
+static void report(const struct ql_account *account, struct ql_finding finding)
+{
+	ql_ledger_finding(session_of(account)->result, &finding);
+}
+
+/* segment has its place, state and damages. */
+static void add(struct ql_account *account, const struct ql_log_entry *entry,
+		struct ql_segment *segment)
+{
+	const struct ql_sidecar_listener *listener = account->listener;
+	struct ql_claim claim = { .text = { (const uint8_t *)entry->text,
+					    (uint32_t)strlen(entry->text), QL_LOG_SEAL_TYPE } };
+	ql_time time = time_of(entry);
+	struct ql_log_seal seal;
+
+	ql_log_entry_parse(entry, &seal);
+	claim.seal = seal.base;
+	if (segment->place.input == QL_NONE)
+		segment->place = ql_place_at(&entry->origin, time);
+	segment->place.first_time =
+		entry->records && account->latest ? time_of(account->latest) : time;
+	segment->place.last_time = time;
+	segment->claim = &claim;
+	segment->records = entry->records;
+	segment->seal = (struct ql_sighting){ entry->stream, entry->segment, entry->closes, NULL,
+					      ql_place_at(&entry->origin, time) };
+	ql_session_add(session_of(account), segment);
+	if (listener->seal)
+		listener->seal(listener->context, segment, &seal);
+	segment->claim = NULL;
+	account->has_added = true;
+	if (!entry->is_stray)
+		account->latest = entry;
+}
+
+static void list_loose(struct ql_account *account, const struct ql_extent *loose,
+		       const struct ql_log_entry *after)
+{
+	const struct ql_log_entry *before = account->has_added ? account->latest : NULL;
+	enum ql_uncovered_reason reason = QL_UNCOVERED_SEAL_ABSENT;
+
+	if (!before)
+		reason = QL_UNCOVERED_BEFORE_START;
+	else if (!after)
+		reason = QL_UNCOVERED_AFTER_END;
+	else if (after->stream != before->stream)
+		reason = QL_UNCOVERED_BETWEEN_STREAMS;
+	ql_session_uncovered(session_of(account), QL_NONE, reason, loose);
+}
+
+/* A gap that a crash or a skipped seal explains has a finding for that. */
+static void note_gap(struct ql_account *account, struct stretch *stretch,
+		     const struct ql_log_entry *entry, struct ql_segment *segment)
+{
+	const struct ql_log_entry *before = account->latest;
+	uint64_t gap = entry->is_stray ? 0 : gap_before(account, entry, before);
+
+	if (!gap)
+		return;
+	if (!stretch->is_listed)
+		list_loose(account, stretch->loose, entry);
+	stretch->is_listed = true;
+	if (before && (before->closes || follows_directly(entry, before) ||
+		       before->stream->enrolment->host != entry->stream->enrolment->host))
+		segment->damages[segment->damage_count++].finding =
+			counting(finding_of(entry, QL_UNSEALED, QL_CAUSE_UNSEALED_BYTES,
+					    stretch->size ? &stretch->loose->place : &QL_NOWHERE),
+				 0, gap);
+}
+
+/* Rotation removes the oldest files. Their seals go with them, as in an audit log. */
+static void pass_over_pruned(struct ql_account *account, size_t end)
+{
+	const struct ql_layout *layout = account->layout;
+
+	for (size_t i = account->next; i < end && !account->has_started; i++) {
+		const struct ql_log_entry *entry = entry_at(account, i);
+		const struct ql_part *part = &layout->parts[entry->part];
+
+		if (!ql_log_entry_has_bytes(entry))
+			continue;
+		if (part->file != QL_NONE && (!part->is_tentative || part->end > end))
+			break;
+		account->next = i + 1;
+		account->latest = entry;
+	}
+}
+
+/* found is the entry at end, if it was. */
+static struct stretch measure(struct ql_account *account, size_t end,
+			      const struct ql_log_entry *found, const struct ql_extent *loose)
+{
+	struct stretch stretch = { .loose = loose, .size = size_of(loose) };
+	const struct ql_log_entry *before;
+
+	pass_over_pruned(account, end);
+	before = account->latest;
+	for (size_t i = account->next; i < end + (found != NULL); i++) {
+		const struct ql_log_entry *entry = entry_at(account, i);
+
+		if (entry->is_stray)
+			continue;
+		stretch.skipped_bytes += gap_before(account, entry, before);
+		before = entry;
+		if (entry == found || !entry->range.length)
+			continue;
+		stretch.absent = stretch.absent ? stretch.absent : entry;
+		stretch.absent_bytes += entry->range.length;
+		stretch.absent_records += entry->records;
+	}
+	/* Bytes in place of a segment are damaged, not uncovered. */
+	stretch.is_listed = stretch.absent;
+	return stretch;
+}
+
+static struct ql_finding damage_of(const struct stretch *stretch)
+{
+	const struct ql_place *place = &stretch->loose->place;
+	uint64_t expected = stretch->absent_bytes + stretch->skipped_bytes;
+	uint64_t records = stretch->absent_records, lines = stretch->loose->count;
+	const struct ql_log_entry *entry = stretch->absent;
+
+	if (stretch->size == expected || (lines == records && !stretch->skipped_bytes))
+		return counting(finding_of(entry, QL_ALTERED, QL_CAUSE_SUM, place), records,
+				stretch->skipped_bytes ? records : lines);
+	if (stretch->size < expected)
+		return counting(finding_of(entry, QL_MISSING, QL_CAUSE_FEWER_BYTES, place),
+				expected, stretch->size);
+	return counting(finding_of(entry, QL_INSERTED, QL_CAUSE_EXTRA_BYTES, place), expected,
+			stretch->size);
+}
+
+/* Adds the entries before end, none of whose bytes were found. is_lost: an accident explains it. */
+static void settle(struct ql_account *account, size_t end, struct stretch *stretch, bool is_lost)
+{
+	for (; account->next < end; account->next++) {
+		const struct ql_log_entry *entry = entry_at(account, account->next);
+		bool has_bytes = entry->range.length;
+		struct ql_segment segment = {
+			.place = has_bytes && !entry->is_stray ? stretch->loose->place : QL_NOWHERE,
+			.whole = !has_bytes,
+			.state = has_bytes ? QL_SPAN_DAMAGED : QL_SPAN_AUTHENTIC,
+		};
+
+		note_gap(account, stretch, entry, &segment);
+		if (entry == stretch->absent && is_lost)
+			segment.damages[segment.damage_count++].finding = counting(
+				finding_of(entry, QL_LOST, QL_CAUSE_ENDS_EARLY, &segment.place),
+				stretch->absent_bytes, stretch->size);
+		else if (entry == stretch->absent)
+			report(account, damage_of(stretch));
+		account->has_started |= ql_log_entry_has_bytes(entry);
+		add(account, entry, &segment);
+	}
+	if (stretch->absent) {
+		session_of(account)->result->damaged += stretch->loose->count;
+		account->is_shifted = true;
+	}
+}
+
+struct delivery {
+	const struct ql_sidecar_listener *listener;
+	struct ql_result *result;
+	struct ql_authentic authentic;
+};
+
+static bool deliver(void *context, const struct ql_record *record)
+{
+	struct delivery *delivery = context;
+	struct ql_error error;
+
+	delivery->authentic.record = *record;
+	if (delivery->listener->record(delivery->listener->context, &delivery->authentic))
+		return true;
+	ql_error_set(&error, "check where it goes, and that there is free space",
+		     "cannot write the records: %m");
+	ql_ledger_stop(delivery->result, QL_PROBLEM_UNREADABLE, &error);
+	return false;
+}
+
+static void hand_out(struct ql_account *account, const struct ql_log_entry *entry,
+		     const uint8_t *bytes)
+{
+	struct delivery delivery = { account->listener, session_of(account)->result, { 0 } };
+	struct ql_segment_keys room;
+	struct ql_log_check check;
+	struct ql_log_seal seal;
+	struct ql_error error;
+
+	ql_log_entry_parse(entry, &seal);
+	delivery.authentic = (struct ql_authentic){ .host = seal.base.label.name, .log = seal.log };
+	check = ql_subjects_check(account->subjects, entry->stream, &seal, &room);
+	if (seal.encrypted && !account->cipher && !(account->cipher = ql_cipher_new())) {
+		ql_ledger_no_memory(delivery.result);
+	} else if (!ql_log_open_records(&check, bytes, account->cipher, deliver, &delivery)) {
+		ql_error_set(&error, "only a holder of its keys can do that: suspect the host",
+			     "%s has a signed record that does not decrypt", seal.log);
+		ql_ledger_error(delivery.result, QL_PROBLEM_UNREADABLE, &error);
+	}
+}
+
+static void count_authentic(struct ql_account *account, const struct ql_log_entry *entry,
+			    const uint8_t *bytes)
+{
+	struct ql_session *session = session_of(account);
+
+	/* Continuity has noted each segment that was added before, also from another log's files. */
+	if (ql_ranges_overlap(&entry->stream->sealed, entry->segment, entry->segment + 1))
+		return;
+	session->result->verified += entry->records;
+	session->result->hosts[entry->stream->enrolment->host].verified += entry->records;
+	if (account->listener->record)
+		hand_out(account, entry, bytes);
+}
+
+void ql_account_found(struct ql_account *account, size_t index, const struct ql_extent *loose,
+		      const struct ql_place *place, const uint8_t *bytes)
+{
+	const struct ql_log_entry *entry = entry_at(account, index);
+	struct stretch stretch = measure(account, index, entry, loose);
+	struct ql_segment segment = { .place = *place, .whole = true };
+	bool is_longer = stretch.size > stretch.skipped_bytes;
+
+	if (!stretch.absent && stretch.size != stretch.skipped_bytes &&
+	    (is_longer || !account->is_shifted)) {
+		report(account,
+		       counting(finding_of(entry, is_longer ? QL_INSERTED : QL_MISSING,
+					   is_longer ? QL_CAUSE_EXTRA_BYTES : QL_CAUSE_FEWER_BYTES,
+					   &loose->place),
+				stretch.skipped_bytes, stretch.size));
+		session_of(account)->result->damaged += loose->count;
+		stretch.is_listed = account->is_shifted = true;
+	}
+	settle(account, index, &stretch, false);
+	note_gap(account, &stretch, entry, &segment);
+	count_authentic(account, entry, bytes);
+	add(account, entry, &segment);
+	account->has_started = true;
+	account->next = index + 1;
+}
+
+/* Bytes that no seal knows of. after is the next seal, if there is one. */
+static void note_tail(struct ql_account *account, const struct ql_extent *loose, uint64_t size,
+		      bool is_in_own_file)
+{
+	const struct ql_log_entry *before = account->latest,
+				  *after = entry_at(account, account->next);
+	bool is_inside = after && follows_directly(after, before);
+	struct ql_finding finding;
+
+	if (!before->closes && !is_inside)
+		return;
+	if (is_inside && is_in_own_file)
+		finding = finding_of(before, QL_INSERTED, QL_CAUSE_EXTRA_BYTES, &loose->place);
+	else
+		finding = finding_of(before, QL_UNSEALED, QL_CAUSE_UNSEALED_BYTES, &loose->place);
+	report(account, counting(finding, 0, size));
+}
+
+/* A copy of a live log that was taken before its sidecar's ends before the seals do. */
+static bool seals_lead(const struct ql_account *account, const struct stretch *stretch, size_t end)
+{
+	const struct ql_log_entry *last = entry_at(account, end - 1);
+
+	return end == account->layout->entries.count && !last->closes &&
+	       last->stream == stretch->absent->stream && last->part == stretch->absent->part;
+}
+
+static bool was_truncated(const struct ql_account *account, const struct stretch *stretch,
+			  size_t end)
+{
+	const struct ql_log_entry *after = entry_at(account, end);
+
+	return after && after->range.file == QL_FILE_CUT && !after->range.offset &&
+	       (stretch->loose->place.input != QL_NONE || account->layout->has_empty_copy);
+}
+
+void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose)
+{
+	const struct ql_verify_options *options = session_of(account)->options;
+	struct stretch stretch = measure(account, end, NULL, loose);
+	bool is_cut = stretch.absent &&
+		      stretch.size < stretch.absent->range.length + stretch.skipped_bytes;
+	bool leads = is_cut && loose->place.input != QL_NONE && seals_lead(account, &stretch, end);
+
+	/* Then the proof of the end decides, as if the sidecar had been cut there too. */
+	if (leads && (options->nonce || options->witness_count)) {
+		end = (size_t)(stretch.absent - account->layout->entries.items);
+		stretch.absent = NULL;
+		settle(account, end, &stretch, false);
+		list_loose(account, loose, NULL);
+		account->next = account->layout->entries.count;
+		return;
+	}
+	settle(account, end, &stretch, leads || (is_cut && was_truncated(account, &stretch, end)));
+	if (!stretch.is_listed)
+		list_loose(account, loose, entry_at(account, end));
+	if (!stretch.absent && stretch.size > stretch.skipped_bytes && account->has_added)
+		note_tail(account, loose, stretch.size - stretch.skipped_bytes, true);
+	account->is_shifted = false;
+}
+
+void ql_account_stray_file(struct ql_account *account, const struct ql_extent *loose,
+			   bool is_oldest)
+{
+	if (is_oldest || !account->has_added) {
+		ql_session_uncovered(session_of(account), QL_NONE, QL_UNCOVERED_BEFORE_START,
+				     loose);
+	} else if (loose->count) {
+		list_loose(account, loose, entry_at(account, account->next));
+		note_tail(account, loose, size_of(loose), false);
+	}
+}
+
+/* If all was pruned, the last seal still shows that the log is there, and how far it went. */
+void ql_account_close(struct ql_account *account)
+{
+	const struct ql_log_entry *last = account->latest;
+	struct ql_segment segment = { .place = QL_NOWHERE, .state = QL_SPAN_UNPROVEN };
+
+	if (!account->has_added && last && !session_of(account)->result->stopped_early)
+		add(account, last, &segment);
+	ql_cipher_free(account->cipher);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns what was found in a log's files, and what was not, into segments and findings. */
+#ifndef QL_VERIFIER_SIDECAR_ACCOUNT_H
+#define QL_VERIFIER_SIDECAR_ACCOUNT_H
+
+#include "verifier/sidecar/layout.h"
+#include "verifier/sidecar/source.h"
+
+/* Start with the first three fields, and zeros. */
+struct ql_account {
+	struct ql_subjects *subjects;
+	const struct ql_layout *layout;
+	const struct ql_sidecar_listener *listener;
+	size_t next; /* the first entry that is not settled */
+	const struct ql_log_entry *latest; /* settled or pruned, and not stray */
+	bool has_started; /* a segment with bytes has been settled, so nothing more is pruned */
+	bool has_added;
+	bool is_shifted; /* by damage that was reported, in the current file */
+	struct ql_cipher *cipher;
+};
+
+/* In all of these, loose is the bytes that no segment was found in; its count is their lines. */
+
+/* The entry's bytes are authentic, and lie at place, right behind loose. */
+void ql_account_found(struct ql_account *account, size_t entry, const struct ql_extent *loose,
+		      const struct ql_place *place, const uint8_t *bytes);
+/* The file of the entries before end has ended with loose. Its place has no input if it is absent. */
+void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose);
+/* A file that no part was matched with. is_oldest: no matched one is older by its name. */
+void ql_account_stray_file(struct ql_account *account, const struct ql_extent *loose,
+			   bool is_oldest);
+void ql_account_close(struct ql_account *account);
+
+#endif

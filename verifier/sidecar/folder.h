@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds a log's rotated files and its sidecars by their names, and opens them at one instant. */
+#ifndef QL_VERIFIER_SIDECAR_FOLDER_H
+#define QL_VERIFIER_SIDECAR_FOLDER_H
+
+#include "verifier/source/reader.h"
+
+struct ql_member {
+	struct ql_file file;
+	char *stem; /* the path of the log that it belongs to by its name */
+	char *age; /* what a rotation added to its name, behind one letter */
+	bool is_sidecar;
+	bool is_compressed; /* by its name: a log may hold any bytes */
+};
+
+struct ql_members {
+	struct ql_member *items; /* oldest first, by their names */
+	size_t count;
+};
+
+/* Whether path, or the log that it was rotated from, has a sidecar. */
+bool ql_has_sidecar(const char *path);
+
+/* Whether name is stem, or what a rotation makes of it. */
+bool ql_is_rotation_of(const char *name, const char *stem);
+const char *ql_last_part(const char *path);
+
+/* Sidecars are measured first, so that the logs hold every byte that they seal. */
+bool ql_members_open(struct ql_members *members, const char *const *paths, size_t count,
+		     struct ql_error *error);
+void ql_members_close(struct ql_members *members);
+
+#endif

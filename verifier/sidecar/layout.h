@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Which of a log's files each seal's range is in. A guess that proves nothing: the bytes decide. */
+#ifndef QL_VERIFIER_SIDECAR_LAYOUT_H
+#define QL_VERIFIER_SIDECAR_LAYOUT_H
+
+#include "verifier/sidecar/seals.h"
+
+/* Entries whose ranges follow each other in one file. */
+struct ql_part {
+	size_t first, end; /* entries */
+	size_t probe; /* its first entry with bytes, or QL_NONE */
+	size_t last; /* its last entry that is not stray */
+	size_t file; /* or QL_NONE */
+	bool is_tentative; /* it may as well have been pruned */
+};
+
+struct ql_layout {
+	struct ql_log_entries entries;
+	const struct ql_member **files; /* oldest first, by their names */
+	size_t file_count;
+
+	struct ql_part *parts;
+	size_t part_count;
+	size_t *part_of_file; /* the one that it was matched with, or QL_NONE */
+	bool has_empty_copy; /* a rotated file that holds nothing */
+};
+
+/* Fills in all behind file_count. There must be an entry. False once the run has stopped. */
+bool ql_layout_plan(struct ql_layout *layout, struct ql_result *result);
+void ql_layout_free(struct ql_layout *layout);
+
+static inline bool ql_log_entry_has_bytes(const struct ql_log_entry *entry)
+{
+	return entry->range.length && !entry->is_stray;
+}
+
+static inline uint64_t ql_log_entry_end(const struct ql_log_entry *entry)
+{
+	return entry->range.offset + entry->range.length;
+}
+
+#endif

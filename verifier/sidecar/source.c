@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/sidecar/source.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+#include "verifier/sidecar/tree.h"
+#include "verifier/sidecar/walk.h"
+
+/* What is known of one file. */
+struct slot {
+	const struct ql_member *member;
+	struct ql_seals seals; /* if it is a sidecar */
+	const struct ql_stream *stream; /* of its first genuine seal, or of its stem's */
+	size_t log; /* the subject that it goes with, or QL_NONE */
+	bool is_done;
+};
+
+struct run {
+	struct ql_subjects subjects;
+	const struct ql_sidecar_listener *listener;
+	struct ql_members members;
+	struct slot *slots;
+};
+
+bool ql_sidecar_claims(const struct ql_verify_options *options)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < options->log_count; i++) {
+		const char *path = options->log_paths[i];
+
+		if (strcmp(path, "-") != 0 && (stat(path, &status) || S_ISREG(status.st_mode)) &&
+		    ql_has_sidecar(path))
+			return true;
+	}
+	return false;
+}
+
+static bool open_members(struct run *run, const char *const *paths, size_t count)
+{
+	struct ql_error error;
+
+	ql_members_close(&run->members);
+	if (ql_members_open(&run->members, paths, count, &error))
+		return run->members.count;
+	ql_ledger_stop(run->subjects.session->result, QL_PROBLEM_UNREADABLE, &error);
+	return false;
+}
+
+static bool load_hosts(struct ql_session *session)
+{
+	struct ql_error error;
+	size_t names = 0;
+
+	if (!ql_session_load_hosts(session))
+		return false;
+	for (size_t i = 0; i < session->hosts.count; i++)
+		names += session->hosts.enrolments[i].host != QL_NONE &&
+			 session->hosts.enrolments[i].is_first;
+	if (!session->options->nonce || names <= 1)
+		return true;
+	ql_error_set(&error, "add --host NAME", "--nonce is answered by one host, but %s lists %zu",
+		     session->options->hosts_path, names);
+	ql_ledger_stop(session->result, QL_PROBLEM_USAGE, &error);
+	return false;
+}
+
+/* The evidence needs to know the logs, and a live sidecar must be read after the evidence. */
+static bool survey(struct run *run, const char *const *paths, size_t count)
+{
+	const struct ql_verify_options *options = run->subjects.session->options;
+
+	if (!options->since_path && !options->witness_count)
+		return true;
+	if (!open_members(run, paths, count))
+		return false;
+	for (size_t i = 0; i < run->members.count; i++)
+		if (run->members.items[i].is_sidecar)
+			ql_seals_survey(&run->subjects, &run->members.items[i]);
+	return !run->subjects.session->result->stopped_early;
+}
+
+static bool read_sidecars(struct run *run)
+{
+	struct ql_result *result = run->subjects.session->result;
+	size_t room = QL_ENTRIES_MAX;
+
+	run->slots = calloc(run->members.count, sizeof(*run->slots));
+	if (!run->slots)
+		ql_ledger_no_memory(result);
+	for (size_t i = 0; run->slots && i < run->members.count && !result->stopped_early; i++) {
+		struct slot *slot = &run->slots[i];
+
+		slot->member = &run->members.items[i];
+		if (slot->member->is_sidecar)
+			ql_seals_read(&slot->seals, &run->subjects, slot->member, &room);
+		if (slot->seals.entries.count)
+			slot->stream = slot->seals.entries.items[0].stream;
+	}
+	return run->slots && !result->stopped_early;
+}
+
+static bool has_sidecar_here(const struct run *run, const char *stem)
+{
+	for (size_t i = 0; i < run->members.count; i++)
+		if (run->slots[i].member->is_sidecar &&
+		    strcmp(run->slots[i].member->stem, stem) == 0)
+			return true;
+	return false;
+}
+
+/* A stem's files go with the log of its first seal. Those from elsewhere go by their name. */
+static void assign_logs(struct run *run)
+{
+	for (size_t i = 0; i < run->members.count; i++) {
+		struct slot *slot = &run->slots[i];
+		const struct ql_member *member = slot->member;
+		bool is_stranger = member->age[1] && !has_sidecar_here(run, member->stem);
+
+		slot->log = QL_NONE;
+		for (size_t j = 0; j < run->members.count && slot->log == QL_NONE; j++) {
+			const char *stem = run->slots[j].member->stem;
+
+			if (run->slots[j].stream &&
+			    (is_stranger ? strcmp(ql_last_part(stem), ql_last_part(member->stem)) :
+					   strcmp(stem, member->stem)) == 0)
+				slot->log = run->slots[j].stream->enrolment->host;
+		}
+	}
+}
+
+static bool is_older(const struct slot *a, const struct slot *b)
+{
+	const struct ql_log_entry *left = a->seals.entries.items, *right = b->seals.entries.items;
+
+	return ql_compare_positions(left->stream, left->segment, right->stream, right->segment) < 0;
+}
+
+/* Moves the entries of the log's sidecars to the layout, by the first seal of each. */
+static bool join_entries(struct run *run, size_t log, struct ql_log_entries *all)
+{
+	for (;;) {
+		struct slot *oldest = NULL;
+		struct ql_log_entries *more;
+		struct ql_log_entry *items;
+
+		for (struct slot *slot = run->slots; slot < run->slots + run->members.count; slot++)
+			if (slot->log == log && slot->seals.entries.count &&
+			    (!oldest || is_older(slot, oldest)))
+				oldest = slot;
+		if (!oldest)
+			return all->count;
+		more = &oldest->seals.entries;
+		items = reallocarray(all->items, all->count + more->count, sizeof(*items));
+		if (!items)
+			return false;
+		memcpy(items + all->count, more->items, more->count * sizeof(*items));
+		*all = (struct ql_log_entries){ items, all->count + more->count };
+		more->count = 0;
+	}
+}
+
+static bool hear_record(void *context, const struct ql_authentic *authentic)
+{
+	struct run *run = context;
+
+	ql_tree_note_record(&run->subjects, authentic);
+	return !run->listener->record || run->listener->record(run->listener->context, authentic);
+}
+
+static void hear_seal(void *context, const struct ql_segment *segment,
+		      const struct ql_log_seal *seal)
+{
+	const struct run *run = context;
+
+	if (run->listener->seal)
+		run->listener->seal(run->listener->context, segment, seal);
+}
+
+static void check_log(struct run *run, size_t log)
+{
+	struct ql_session *session = run->subjects.session;
+	bool is_parent = strcmp(session->result->hosts[log].log, QL_PARENT_LOG) == 0;
+	struct ql_sidecar_listener listener = { .seal = hear_seal, .context = run };
+	struct ql_layout layout = { .files = calloc(run->members.count, sizeof(void *)) };
+	struct ql_account account = { &run->subjects, &layout, .listener = &listener };
+
+	if (is_parent || run->listener->record)
+		listener.record = hear_record;
+	if (!layout.files || !join_entries(run, log, &layout.entries))
+		ql_ledger_no_memory(session->result);
+	for (size_t i = 0; layout.entries.count && layout.files && i < run->members.count; i++) {
+		struct slot *slot = &run->slots[i];
+
+		if (slot->log != log)
+			continue;
+		slot->is_done = true;
+		if (slot->member->is_sidecar)
+			ql_seals_report(&slot->seals, session, layout.entries.items);
+		else
+			layout.files[layout.file_count++] = slot->member;
+	}
+	if (!session->result->stopped_early && ql_layout_plan(&layout, session->result))
+		ql_walk_log(&account);
+	ql_account_close(&account);
+	ql_layout_free(&layout);
+}
+
+/* The files of a stem that has no genuine seal. */
+static void refuse_stem(struct run *run, const struct ql_member *first)
+{
+	struct ql_session *session = run->subjects.session;
+	struct ql_problem problem = { .kind = QL_PROBLEM_UNSIGNED, .place = QL_NOWHERE };
+	bool is_explained = false;
+
+	for (struct slot *slot = run->slots; slot < run->slots + run->members.count; slot++) {
+		if (strcmp(slot->member->stem, first->stem) != 0)
+			continue;
+		slot->is_done = true;
+		if (slot->member->is_sidecar)
+			is_explained |= ql_seals_report(&slot->seals, session, NULL);
+	}
+	problem.place.input = problem.place.start_input =
+		ql_ledger_input(session->result, first->file.path, QL_ROLE_LOG);
+	if (!is_explained)
+		ql_ledger_problem(session->result, &problem);
+}
+
+static void check_names(struct run *run)
+{
+	for (size_t i = 0; i < run->members.count; i++) {
+		const struct slot *slot = &run->slots[i];
+		bool is_repeat = false;
+
+		for (size_t j = 0; slot->stream && j < i; j++)
+			is_repeat |= run->slots[j].stream &&
+				     run->slots[j].stream->enrolment->host ==
+					     slot->stream->enrolment->host &&
+				     strcmp(run->slots[j].member->stem, slot->member->stem) == 0;
+		if (slot->stream && !is_repeat)
+			ql_tree_check_name(&run->subjects, slot->stream, slot->member->stem);
+	}
+}
+
+static void check_logs(struct run *run)
+{
+	const struct ql_result *result = run->subjects.session->result;
+
+	assign_logs(run);
+	for (size_t i = 0; i < run->members.count && !result->stopped_early; i++) {
+		const struct slot *slot = &run->slots[i];
+
+		if (!slot->is_done && slot->log == QL_NONE)
+			refuse_stem(run, slot->member);
+		else if (!slot->is_done)
+			check_log(run, slot->log);
+	}
+	if (!run->listener->log && !result->stopped_early)
+		check_names(run);
+	ql_tree_conclude(&run->subjects, run->members.items[0].stem);
+}
+
+void ql_sidecar_check(struct ql_session *session, const char *const *paths, size_t count,
+		      const struct ql_sidecar_listener *listener)
+{
+	struct run run = { .subjects = { .session = session, .only = listener->log },
+			   .listener = listener };
+
+	session->result->signer = QL_SIGNED_BY_PROGRAM;
+	if (load_hosts(session) && survey(&run, paths, count) &&
+	    ql_session_load_evidence(session, &ql_log_dialect, &run.subjects) &&
+	    open_members(&run, paths, count) && read_sidecars(&run))
+		check_logs(&run);
+	for (size_t i = 0; run.slots && i < run.members.count; i++)
+		ql_log_entries_free(&run.slots[i].seals.entries);
+	free(run.slots);
+	ql_members_close(&run.members);
+	ql_subjects_free(&run.subjects);
+	session->evidence.context = NULL;
+}
+
+void ql_sidecar_verify(struct ql_session *session)
+{
+	const struct ql_verify_options *options = session->options;
+	const struct ql_sidecar_listener listener = { .record = options->authentic,
+						      .context = options->authentic_context };
+
+	ql_sidecar_check(session, options->log_paths, options->log_count, &listener);
+	ql_session_conclude(session);
+}
