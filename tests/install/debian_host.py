@@ -36,7 +36,7 @@ class DebianHost(Guest):
         machine = Machine(
             kernel=folder / "grub.img",
             initrd=folder / "grub.img",  # GRUB ignores it, and loads the disk's
-            cpu="qemu64,+aes,+ssse3,+rdrand",  # far quicker to emulate than "max"
+            cpu="qemu64,+aes,+ssse3,+sse4.1,+rdrand",  # far quicker to emulate than "max"
             memory_mib=768,
             qemu_arguments=("-drive", drive, "-device", "virtio-blk-pci,drive=swap"),
         )
