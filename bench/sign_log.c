@@ -2,7 +2,7 @@
 /*
  * Makes a signed log of any size with the kernel's own signer: a sample's records, again and
  * again under fresh stamps, in segments of the default size. It is for measuring, and signs with
- * the auditor's private key, so it erases nothing.
+ * the auditor's private key, so it erases nothing. With --days, it makes one host of a fleet.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -22,11 +22,16 @@
 #define USAGE                                                                   \
 	"usage: sign-log KEY HOSTS-OUT SAMPLE BYTES TAGS FIRST-SEGMENT >LOG\n"  \
 	"BYTES counts the records without trailers or seals. TAGS is 0 or 1.\n" \
-	"The last seal answers the nonce " NONCE "."
+	"The last seal answers the nonce " NONCE ".\n"                          \
+	"   or: sign-log --days KEY NAME SAMPLE BYTES... >SEALS\n"              \
+	"Writes NAME.hosts, and NAME.1, NAME.2, ...: a log with node=NAME for each day."
 #define NONCE "0123456789abcdef"
 #define SEGMENT_RECORDS 1024
 #define SAMPLE_MAX 65536
 #define EVENTS_A_MILLISECOND 4
+#define FIRST_MILLISECOND 1798000000000
+#define DAY_MS 86400000
+#define TICKS_A_DAY 8
 
 struct sample_line {
 	char *prefix; /* "type=NAME msg=" */
@@ -41,6 +46,9 @@ static size_t sample_count;
 static const struct ql_backend *backend;
 static struct ql_signer signer;
 static uint64_t serial;
+static uint64_t epoch = FIRST_MILLISECOND;
+static FILE *log_file, *witness;
+static char node[QL_NAME_MAX + sizeof("node= ")];
 
 static char *copy(const char *start, const char *end)
 {
@@ -99,10 +107,11 @@ static void write_hosts_file(const char *path, const struct ql_host *host)
 		err(1, "%s", path);
 }
 
-static void open_stream(const char *key_path, const char *hosts_path, bool tags, uint64_t segment)
+static void open_stream(const char *key_path, const char *hosts_path, const char *name, bool tags,
+			uint64_t segment)
 {
 	struct ql_key_pair auditor, enrolment, ephemeral;
-	struct ql_label label = { .name = "bench" };
+	struct ql_label label = { 0 };
 	struct ql_block host_root, leaf, root;
 	struct ql_error error;
 	struct ql_host host;
@@ -110,6 +119,7 @@ static void open_stream(const char *key_path, const char *hosts_path, bool tags,
 	if (!ql_private_key_load(key_path, NULL, NULL, &auditor, &error) ||
 	    !ql_key_generate(&enrolment, &error) || !ql_key_generate(&ephemeral, &error))
 		errx(1, "%s", error.cause);
+	snprintf(label.name, sizeof(label.name), "%s", name);
 	ql_host_init(&host, label.name, &enrolment.public, &auditor.public);
 	write_hosts_file(hosts_path, &host);
 	memcpy(label.id, host.id, sizeof(label.id));
@@ -130,7 +140,7 @@ static void open_stream(const char *key_path, const char *hosts_path, bool tags,
 
 static size_t format_stamp(char *out, uint64_t event)
 {
-	uint64_t milliseconds = 1798000000000 + event / EVENTS_A_MILLISECOND;
+	uint64_t milliseconds = epoch + event / EVENTS_A_MILLISECOND;
 
 	return (size_t)snprintf(out, QL_STAMP_MAX, "audit(%" PRIu64 ".%03" PRIu64 ":%" PRIu64 "): ",
 				milliseconds / 1000, milliseconds % 1000, event);
@@ -142,7 +152,9 @@ static void write_seal(enum ql_why why, const char *nonce)
 	size_t length =
 		ql_signer_seal(backend, &signer, why, nonce, text, format_stamp(text, ++serial));
 
-	printf("type=KERNEL_OTHER msg=%.*s\n", (int)length, text);
+	fprintf(log_file, "%stype=KERNEL_OTHER msg=%.*s\n", node, (int)length, text);
+	if (witness)
+		fprintf(witness, "%.*s\n", (int)length, text);
 }
 
 /* Returns the bytes that the line would have without QuickLog. */
@@ -157,11 +169,12 @@ static size_t write_record(const struct sample_line *line, uint64_t event)
 	trailer = ql_signer_sign(backend, &signer, &record, text + record.length);
 	if (trailer < 0)
 		errx(1, "the stream has run out of segments");
-	printf("%s%.*s%s\n", line->prefix, (int)record.length + trailer, text, line->enrichment);
+	fprintf(log_file, "%s%s%.*s%s\n", node, line->prefix, (int)record.length + trailer, text,
+		line->enrichment);
 	return strlen(line->prefix) + record.length + strlen(line->enrichment) + 1;
 }
 
-static void write_log(uint64_t bytes)
+static void write_log(uint64_t bytes, enum ql_why last)
 {
 	const char *stamp = "";
 	uint64_t event = 0;
@@ -178,7 +191,7 @@ static void write_log(uint64_t bytes)
 		stamp = line->stamp;
 		written += write_record(line, event);
 	}
-	write_seal(QL_WHY_ASK, NONCE);
+	write_seal(last, last == QL_WHY_ASK ? NONCE : "");
 }
 
 static uint64_t number(const char *text)
@@ -191,16 +204,43 @@ static uint64_t number(const char *text)
 	return value;
 }
 
+static void write_days(const char *key_path, const char *name, char *const *sizes)
+{
+	char path[QL_NAME_MAX + 32];
+
+	if (!ql_name_is_valid(name, strlen(name)))
+		errx(2, USAGE);
+	snprintf(path, sizeof(path), "%s.hosts", name);
+	open_stream(key_path, path, name, false, 0);
+	snprintf(node, sizeof(node), "node=%s ", name);
+	witness = stdout;
+	for (int day = 0; sizes[day]; day++, epoch += DAY_MS) {
+		snprintf(path, sizeof(path), "%s.%d", name, day + 1);
+		log_file = fopen(path, "w");
+		for (int tick = 0; log_file && tick < TICKS_A_DAY; tick++)
+			write_log(number(sizes[day]) / TICKS_A_DAY, QL_WHY_TICK);
+		if (!log_file || ferror(log_file) || fclose(log_file))
+			err(1, "%s", path);
+	}
+}
+
 int main(int argc, char **argv)
 {
-	if (argc != 7)
+	bool has_days = argc > 5 && strcmp(argv[1], "--days") == 0;
+
+	if (argc != 7 && !has_days)
 		errx(2, USAGE);
 	backend = ql_cpu_backend();
 	if (!backend)
 		errx(1, "no AES back end works here");
-	read_sample(argv[3]);
-	open_stream(argv[1], argv[2], number(argv[5]) != 0, number(argv[6]));
-	write_log(number(argv[4]));
+	read_sample(argv[has_days ? 4 : 3]);
+	log_file = stdout;
+	if (has_days) {
+		write_days(argv[2], argv[3], argv + 5);
+	} else {
+		open_stream(argv[1], argv[2], "bench", number(argv[5]) != 0, number(argv[6]));
+		write_log(number(argv[4]), QL_WHY_ASK);
+	}
 	if (fflush(stdout) || ferror(stdout))
 		err(1, "standard output");
 	return 0;

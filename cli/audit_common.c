@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+#include "cli/audit_common.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "fleet/report/reports.h"
+#include "fleet/report/tally.h"
+#include "host/file.h"
+#include "host/time_text.h"
+
+#define REASON_MAX 1000U
+
+static const struct output {
+	const char *option;
+	const char *opening;
+	ql_report_fn *report;
+} outputs[] = {
+	{ "metrics", QL_METRICS_OPENING, ql_report_metrics },
+	{ "html", QL_PAGE_OPENING, ql_report_page },
+	{ "results", QL_RESULTS_OPENING, ql_results_write },
+};
+
+static void *allocate_or_exit(size_t size)
+{
+	void *memory = malloc(size);
+
+	if (memory)
+		return memory;
+	fputs("quicklog: out of memory\nhint: audit fewer hosts at a time, with --shard\n", stderr);
+	_exit(QL_UNVERIFIABLE);
+}
+
+void cli_audit_prepare(void)
+{
+	json_set_alloc_funcs(allocate_or_exit, free);
+}
+
+int cli_audit_fail(const struct ql_error *error)
+{
+	cli_fail(error);
+	return QL_UNVERIFIABLE;
+}
+
+ql_time cli_audit_now(void)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (ql_time)now.tv_sec * 1000 + (ql_time)now.tv_nsec / 1000000;
+}
+
+bool cli_audit_time(const struct cli_call *call, const char *option, ql_time *time,
+		    struct ql_error *error)
+{
+	const char *text = cli_value(call, option);
+
+	if (!text || ql_time_parse(text, time, error))
+		return true;
+	ql_error_prefix(error, "--%s", option);
+	return false;
+}
+
+/* From the environment, because a static build cannot look users up. */
+static const char *operator_name(void)
+{
+	static const char *const variables[] = { "SUDO_USER", "LOGNAME", "USER" };
+	static char number[24];
+
+	for (size_t i = 0; i < QL_COUNT(variables); i++) {
+		const char *name = getenv(variables[i]);
+
+		if (name && *name)
+			return name;
+	}
+	snprintf(number, sizeof(number), "uid %u", getuid());
+	return number;
+}
+
+bool cli_audit_decision(const struct cli_call *call, struct ql_decision *decision,
+			struct ql_error *error)
+{
+	const char *reason = cli_value(call, "reason");
+
+	*decision = (struct ql_decision){ reason, operator_name(), cli_audit_now() };
+	return (reason[strspn(reason, " \t\r\n")] && strlen(reason) <= REASON_MAX) ||
+	       ql_fail(error, "say why, or name the ticket", "--reason takes 1 to %u bytes of text",
+		       REASON_MAX);
+}
+
+static bool is_stdout(const struct output *output, const char *path)
+{
+	return output->report == ql_results_write && strcmp(path, "-") == 0;
+}
+
+static bool may_replace(const struct output *output, const char *path, struct ql_error *error)
+{
+	char start[32];
+	struct stat status;
+
+	if (stat(path, &status) ||
+	    (S_ISREG(status.st_mode) &&
+	     (!status.st_size || (ql_file_read_text(path, start, sizeof(start)) &&
+				  strncmp(start, output->opening, strlen(output->opening)) == 0))))
+		return true;
+	return ql_fail(error, "choose another name, or remove it",
+		       "--%s %s would replace something that is not such a report", output->option,
+		       path);
+}
+
+bool cli_audit_check_outputs(const struct cli_call *call, struct ql_error *error)
+{
+	for (size_t i = 0; i < QL_COUNT(outputs); i++) {
+		const char *path = cli_value(call, outputs[i].option);
+
+		if (path && is_stdout(&outputs[i], path) && cli_flag(call, "json"))
+			return ql_fail(error, "leave --json out: the results hold the findings",
+				       "--json and --results - would both print");
+		if (path && !is_stdout(&outputs[i], path) && !may_replace(&outputs[i], path, error))
+			return false;
+		for (size_t j = 0; path && j < i; j++)
+			if (cli_flag(call, outputs[j].option) &&
+			    strcmp(path, cli_value(call, outputs[j].option)) == 0)
+				return ql_fail(error, "choose another name",
+					       "--%s and --%s are the same file", outputs[j].option,
+					       outputs[i].option);
+	}
+	return true;
+}
+
+int cli_audit_report(const struct cli_call *call, const struct ql_results *results)
+{
+	ql_report_fn *printed = cli_flag(call, "json") ? ql_report_findings : ql_report_summary;
+	enum ql_verdict verdict = ql_tally_of(results).verdict;
+	struct ql_error error;
+
+	for (size_t i = 0; i < QL_COUNT(outputs); i++) {
+		const char *path = cli_value(call, outputs[i].option);
+
+		if (path && is_stdout(&outputs[i], path))
+			printed = outputs[i].report;
+		else if (path && !ql_results_save(results, outputs[i].report, path, &error))
+			verdict =
+				ql_worse_verdict(verdict, (enum ql_verdict)cli_audit_fail(&error));
+	}
+	printed(stdout, results);
+	return (int)verdict;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* What `audit` and its subcommands share. */
+#ifndef QL_CLI_AUDIT_COMMON_H
+#define QL_CLI_AUDIT_COMMON_H
+
+#include "cli/command.h"
+#include "fleet/audit/decisions.h"
+
+/* clang-format off */
+#define CLI_AUDIT_STATE_OPTION \
+	{ "state", "DIR", "where the audit keeps receipts and findings", .required = true }
+#define CLI_AUDIT_REPORT_OPTIONS \
+	{ .name = "json", NULL, "print a JSON line for each finding, and no summary" }, \
+	{ .name = "metrics", "FILE", "also write Prometheus metrics" }, \
+	{ .name = "html", "FILE", "also write the fleet page" }
+/* clang-format on */
+
+/* Call first. Without memory the process then exits 2, rather than leave a finding out. */
+void cli_audit_prepare(void);
+/* Returns 2: from an audit, 1 would mean "tampered". */
+int cli_audit_fail(const struct ql_error *error);
+
+ql_time cli_audit_now(void);
+/* Leaves *time alone if the option was not given. */
+bool cli_audit_time(const struct cli_call *call, const char *option, ql_time *time,
+		    struct ql_error *error);
+bool cli_audit_decision(const struct cli_call *call, struct ql_decision *decision,
+			struct ql_error *error);
+
+/* Refuses outputs that would replace anything but an earlier report of their kind. */
+bool cli_audit_check_outputs(const struct cli_call *call, struct ql_error *error);
+/* Returns the exit status. */
+int cli_audit_report(const struct cli_call *call, const struct ql_results *results);
+
+#endif

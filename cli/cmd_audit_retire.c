@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "cli/audit_common.h"
+#include "verifier/report/phrase.h"
+
+static void confirm(const char *name, const json_t *retirement)
+{
+	const char *receipt = ql_text_in(retirement, "receipt");
+	struct ql_phrase phrase;
+	struct ql_seal seal;
+
+	if (ql_seal_parse(receipt, strlen(receipt), &seal) == QL_SEAL_WELL_FORMED)
+		printf("Retired %s at %s.\n", name,
+		       ql_say_position(ql_phrase_reset(&phrase),
+				       &(struct ql_position){ .stream = seal.label.stream,
+							      .segment = seal.segment }));
+	else
+		printf("Retired %s, which has no receipt.\n", name);
+	if (!ql_text_is(retirement, "newest", receipt))
+		puts("A witness holds newer seals of it. The audit will report them until they are in the archive.");
+}
+
+static int run(const struct cli_call *call)
+{
+	struct ql_decision decision;
+	struct ql_error error;
+
+	cli_audit_prepare();
+	if (!cli_audit_decision(call, &decision, &error))
+		return cli_fail(&error);
+	for (size_t i = 0; i < call->operand_count; i++) {
+		json_t *retirement =
+			ql_retire(cli_value(call, "state"), call->operands[i], &decision, &error);
+
+		if (!retirement)
+			return cli_fail(&error);
+		confirm(call->operands[i], retirement);
+		json_decref(retirement);
+	}
+	return CLI_EXIT_OK;
+}
+
+static const struct cli_option options[] = {
+	CLI_AUDIT_STATE_OPTION,
+	{ "reason", "TEXT", "why; it stays in the reports", .required = true },
+	{ 0 },
+};
+
+const struct cli_command cli_audit_retire = {
+	.name = "audit retire",
+	.summary = "expect no more of a host than its last receipt",
+	.operands = "HOST...",
+	.min_operands = 1,
+	.max_operands = CLI_ANY_NUMBER,
+	.description =
+		"The host is no longer reported as silent or absent. Its findings stay, its logs are\n"
+		"checked as long as they are kept, and a newer seal of it is a finding.\n",
+	.options = options,
+	.examples = "  quicklog audit retire --state state --reason 'scrapped, CHG-0815' web01\n",
+	.run = run,
+};

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+#include "fleet/audit/attest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/text.h"
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+
+#define EPHEMERAL_BYTES_NAMED 8
+
+struct hearing {
+	const struct ql_audit_run *run;
+	struct ql_job *job;
+	struct ql_session *session;
+	size_t input;
+	struct ql_rank receipt;
+};
+
+static bool parse(const char *text, struct ql_claim *claim)
+{
+	*claim = (struct ql_claim){ .text = { (const uint8_t *)text, (uint32_t)strlen(text),
+					      QL_SEAL_TYPE } };
+	return ql_seal_parse(text, claim->text.length, &claim->seal) == QL_SEAL_WELL_FORMED;
+}
+
+char *ql_stream_key(char out[QL_STREAM_KEY_SIZE], const struct ql_stream *stream)
+{
+	char *end = ql_put_hex(out, stream->ephemeral, EPHEMERAL_BYTES_NAMED);
+
+	*end++ = '-';
+	*ql_put_number(end, stream->number) = '\0';
+	return out;
+}
+
+/* The verifier would stop at a receipt that is not genuine, and with it every other host. */
+static void attest_receipt(struct hearing *hearing, size_t input)
+{
+	struct ql_job *job = hearing->job;
+	enum ql_refusal refusal;
+	struct ql_claim claim;
+
+	if (parse(job->state.receipt.text, &claim) &&
+	    strcmp(claim.seal.label.name, job->member->name) == 0 &&
+	    ql_authenticate(&hearing->session->keyring, &claim, &refusal)) {
+		ql_evidence_add(&hearing->session->evidence, input, &claim, false);
+		return;
+	}
+	job->reading.failed = true;
+	ql_findings_put(
+		job->reading.conditions,
+		ql_concern_new(
+			QL_UNCHECKED, job->member->name, "receipt",
+			"Its receipt is not genuine under this hosts file and these keys; bring back the host's old line and key, or restore %s/hosts/%s.json.",
+			hearing->run->options->state, job->member->name));
+}
+
+static void note_lead(struct hearing *hearing, const struct ql_lead *lead, const char *text)
+{
+	struct ql_reading *reading = &hearing->job->reading;
+	struct ql_lead *leads = reading->leads, *known = NULL;
+
+	for (size_t i = reading->lead_count; !known && i--;)
+		if (leads[i].stream == lead->stream && leads[i].is_overdue == lead->is_overdue)
+			known = &leads[i];
+	if (known && ql_rank_compare(known->rank, lead->rank) >= 0)
+		return;
+	if (!known) {
+		leads = ql_array_grow(leads, reading->lead_count, sizeof(*leads));
+		if (!leads) {
+			ql_ledger_no_memory(hearing->session->result);
+			return;
+		}
+		reading->leads = leads;
+		known = &leads[reading->lead_count++];
+	}
+	*known = *lead;
+	snprintf(known->seal.text, sizeof(known->seal.text), "%s", text);
+}
+
+/* A seal of an earlier stream that the logs did not show: a cut tail, or a clone. */
+static bool is_unaccounted(const struct ql_host_state *state, const struct ql_stream *stream,
+			   const struct ql_seal *seal)
+{
+	char key[QL_STREAM_KEY_SIZE], id[QL_DIGEST_TEXT_SIZE];
+
+	return ql_number_in(state->streams, ql_stream_key(key, stream)) <= seal->segment &&
+	       !json_object_get(state->findings, ql_clone_id(id, &seal->label));
+}
+
+static bool is_due(const struct hearing *hearing, ql_time stamp)
+{
+	return hearing->run->options->until && stamp <= hearing->run->options->until;
+}
+
+static bool attest_news(void *context, const char *text)
+{
+	struct hearing *hearing = context;
+	struct ql_job *job = hearing->job;
+	struct ql_claim claim;
+	bool is_seal = parse(text, &claim);
+	ql_time stamp = ql_record_time(&claim.text);
+	const struct ql_stream *stream =
+		is_seal ? ql_evidence_add(&hearing->session->evidence, hearing->input, &claim,
+					  !is_due(hearing, stamp)) :
+			  NULL;
+	struct ql_lead lead;
+
+	if (!stream)
+		return !hearing->session->result->stopped_early;
+	lead.stream = stream;
+	lead.rank =
+		ql_rank_at(job->member, claim.seal.label.id, stream->number, claim.seal.segment);
+	lead.seen = ql_seen_at(hearing->run, job, stamp);
+	lead.is_overdue = ql_is_overdue(hearing->run, lead.seen);
+	if (ql_rank_compare(lead.rank, hearing->receipt) > 0) {
+		job->reading.has_due_witness |= is_due(hearing, stamp);
+		note_lead(hearing, &lead, text);
+	} else if (!job->reading.is_whole && (lead.rank.line != hearing->receipt.line ||
+					      lead.rank.stream != hearing->receipt.stream)) {
+		job->reading.has_late_witness |= is_unaccounted(&job->state, stream, &claim.seal);
+	}
+	return true;
+}
+
+static void attest_again(struct hearing *hearing, const char *text)
+{
+	struct ql_claim claim;
+	bool due;
+
+	if (!parse(text, &claim))
+		return;
+	due = is_due(hearing, ql_record_time(&claim.text));
+	ql_evidence_add(&hearing->session->evidence, hearing->input, &claim, !due);
+	hearing->job->reading.has_due_witness |= due;
+}
+
+void ql_attest(const struct ql_audit_run *run, struct ql_job *job, struct ql_session *session,
+	       size_t receipts, size_t witnesses)
+{
+	struct hearing hearing = { run, job, session, witnesses,
+				   ql_rank_of(job->member, job->state.receipt.text) };
+	struct ql_error error;
+	const json_t *ahead;
+	size_t index;
+
+	if (job->state.receipt.text[0])
+		attest_receipt(&hearing, receipts);
+	json_array_foreach(job->state.ahead, index, ahead)
+		attest_again(&hearing, ql_text_in(ahead, "seal"));
+	if (ql_spool_read(&run->witnessed, (size_t)(job->member - run->roster.members), attest_news,
+			  &hearing))
+		return;
+	ql_error_set(&error, "check the disk", "cannot read the sorted witness seals in %s: %m",
+		     run->options->state);
+	ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
+}
