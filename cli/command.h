@@ -79,5 +79,6 @@ extern const struct cli_command cli_keygen, cli_enroll, cli_open, cli_close, cli
 extern const struct cli_command cli_collect, cli_serve;
 extern const struct cli_command cli_sign;
 extern const struct cli_command cli_mount, cli_keystream;
+extern const struct cli_command cli_audit, cli_audit_accept, cli_audit_retire, cli_audit_merge;
 
 #endif

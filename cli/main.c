@@ -22,6 +22,10 @@ static const struct cli_command *const commands[] = {
 	&cli_cat,
 	&cli_collect,
 	&cli_serve,
+	&cli_audit,
+	&cli_audit_accept,
+	&cli_audit_retire,
+	&cli_audit_merge,
 	/* clang-format on */
 };
 

@@ -48,7 +48,7 @@ struct request {
 	struct ql_error error;
 };
 
-static unsigned int default_jobs(void)
+unsigned int cli_default_jobs(void)
 {
 	cpu_set_t cpus;
 
@@ -61,7 +61,7 @@ static bool take_jobs(struct request *request)
 {
 	const char *text = cli_value(request->call, "jobs");
 	char *end = NULL;
-	unsigned long jobs = text ? strtoul(text, &end, 10) : default_jobs();
+	unsigned long jobs = text ? strtoul(text, &end, 10) : cli_default_jobs();
 
 	if (text && (!isdigit((unsigned char)*text) || *end || !jobs))
 		return ql_fail(&request->error, "give a number from 1", "--jobs %s is not valid",
@@ -211,7 +211,7 @@ static bool take_options(struct request *request)
 }
 
 /* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */
-static void tune_process(void)
+void cli_tune_process(void)
 {
 	cli_allow_many_files();
 #ifdef M_ARENA_MAX
@@ -267,7 +267,7 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 	struct ql_result result;
 	enum ql_verdict verdict;
 
-	tune_process();
+	cli_tune_process();
 	if (take_options(&request)) {
 		verify_with_key(&request, &result);
 		if (cli_flag(call, "html"))

@@ -17,4 +17,8 @@ int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn
 int cli_verification_run_with(const struct cli_call *call, FILE *out,
 			      const struct ql_verify_options *preset);
 
+unsigned int cli_default_jobs(void);
+/* Sets the limits on files and memory that verifying needs. */
+void cli_tune_process(void);
+
 #endif
