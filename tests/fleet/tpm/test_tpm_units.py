@@ -38,7 +38,6 @@ def with_signer_and_tpm(host, tpm):
         host.machine,
         kernel=stock_kernel(LINUX),
         initrd=host.folder / "initrd",
-        cpu=f"{host.machine.cpu},+sse4.1",  # OpenSSL takes it for granted beside AES-NI
         qemu_arguments=tpm.qemu_arguments("tpm-crb"),
     )
 
