@@ -20,3 +20,7 @@ bench: $(BUILD)/bench/passthrough-fs
 
 $(BUILD)/bench/passthrough-fs: $(call objects,bench/passthrough) $(BUILD)/mount/session.o $(INTERNAL)
 	$(LINK) $(MOUNT_LIBS)
+
+.PHONY: test-mount
+test-mount: all python-tools ## the mount under nginx, kills and power cuts; needs root
+	$(PYTEST) tests/mount

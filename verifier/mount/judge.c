@@ -182,6 +182,7 @@ static void hand_on(struct judge *judge, const uint8_t *bytes, const struct ql_s
 	uint64_t end = QL_MIN(write->offset + write->length, judge->end);
 	const struct ql_authentic authentic = {
 		.host = judge->result->hosts[judge->standing->host].name,
+		.log = judge->result->hosts[judge->standing->host].log,
 		.record = { bytes + (first - write->offset), (uint32_t)(end - first),
 			    QL_LOG_RECORD_TYPE },
 	};
