@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/host_common.h"
+#include "host/keystream.h"
 #include "host/log/feed.h"
 
 #define SECONDS_MAX 86400
@@ -41,25 +43,45 @@ static bool streams_are_usable(const char *path, struct ql_error *error)
 	       ql_fail(error, "sign it into a file of another name", "%s is its own input", path);
 }
 
-static bool open_log(const struct cli_call *call, struct ql_shared_log *log, struct ql_error *error)
+static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_shared_log *log,
+		     struct ql_error *error)
 {
-	return ql_log_home_find(&log->home, cli_value(call, "state"), call->operands[0],
-				cli_value(call, "name"), error) &&
-	       ql_shared_log_try(log, error);
+	const char *path = call->operands[0], *keystream = cli_value(call, "keystream");
+	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+	char name[QL_LOG_NAME_MAX + 1];
+	struct ql_log_keys *keys;
+
+	if (!keystream)
+		return ql_shared_log_open(log, cli_value(call, "state"), path,
+					  cli_value(call, "name"), error);
+	if (!ql_log_name_escape(name, file) || ql_log_file_is_reserved(file))
+		return ql_fail(error, "choose another name",
+			       "'%s' cannot be the name of a file log", file);
+	keys = ql_log_writer_prepare(path, error) ?
+		       ql_keystream_keys(keystream, ratchet, warn, error) :
+		       NULL;
+	log->writer = keys ? ql_log_writer_open(path, name, keys, &log->settings, error) : NULL;
+	return log->writer;
 }
 
 static int run(const struct cli_call *call)
 {
 	const struct ql_feed_options feed = { .confirms = cli_flag(call, "confirm"), .warn = warn };
 	struct ql_shared_log log = { .home.lock = -1, .listener = -1 };
+	uint64_t ratchet = QL_RATCHET_DEFAULT;
 	struct ql_error error;
 	int status = CLI_EXIT_OK;
 
-	if (!take_settings(call, &log.settings))
+	if (!take_settings(call, &log.settings) ||
+	    !cli_number(call, "ratchet", 1, QL_RATCHET_MAX, &ratchet))
 		return CLI_EXIT_USAGE;
+	if (cli_flag(call, "keystream") ? cli_flag(call, "state") || cli_flag(call, "name") :
+					  cli_flag(call, "ratchet"))
+		return cli_usage_error(
+			call, "--ratchet goes with --keystream, and --state and --name without it");
 	ql_feed_hold_signals();
-	if (!streams_are_usable(call->operands[0], &error) || !open_log(call, &log, &error) ||
-	    !ql_feed(&log, &feed, &error))
+	if (!streams_are_usable(call->operands[0], &error) ||
+	    !open_log(call, (uint32_t)ratchet, &log, &error) || !ql_feed(&log, &feed, &error))
 		status = cli_fail(&error);
 	return ql_shared_log_close(&log, &error) ? status : cli_fail(&error);
 }
@@ -67,6 +89,8 @@ static int run(const struct cli_call *call)
 static const struct cli_option options[] = {
 	CLI_OPTION_STATE,
 	{ "name", "NAME", .help = "the log's name, if another log's file is called the same" },
+	{ "keystream", "FILE", .help = "take keys from the host's copy of a keystream instead" },
+	{ "ratchet", "N", .help = "records for each piece of the keystream (default 64)" },
 	{ "encrypt", .help = "write records that only the auditor can read" },
 	{ "confirm", .help = "print OK at the start and for each line, for rsyslog's omprog" },
 	{ "segment", "N", .help = "the most records under one seal (default 1024)" },

@@ -19,7 +19,6 @@
 #define BUFFER_BYTES (1U << 20)
 #define READ_BYTES (256U << 10)
 #define QUIET_MS 20
-#define TAKE_OVER_MS 250
 
 _Static_assert(BUFFER_BYTES > QL_LOG_RECORD_MAX, "the buffer holds a whole record");
 
@@ -150,9 +149,7 @@ static bool tend(struct feed *feed)
 		return false;
 	if (now_ms() < feed->tend_at)
 		return true;
-	if (!log->writer)
-		return ql_shared_log_try(log, feed->error);
-	ok = ql_log_writer_tend(log->writer, &error);
+	ok = log->writer ? ql_log_writer_tend(log->writer, &error) : ql_shared_log_try(log, &error);
 	if (!ok && !feed->has_warned)
 		feed->options->warn(&error);
 	feed->has_warned = !ok;
@@ -161,10 +158,8 @@ static bool tend(struct feed *feed)
 
 static int wait_ms(struct feed *feed)
 {
-	uint64_t now = now_ms(), next = now + TAKE_OVER_MS;
+	uint64_t now = now_ms(), next = now + (uint64_t)ql_shared_log_wait_ms(feed->log);
 
-	if (feed->log->writer)
-		next = now + (uint64_t)ql_log_writer_wait_ms(feed->log->writer);
 	if (feed->tend_at <= now || next < feed->tend_at)
 		feed->tend_at = next;
 	next = feed->tend_at;

@@ -7,6 +7,8 @@
 #include "host/log/relay.h"
 #include "host/patience.h"
 
+#define TAKE_OVER_MS 250
+
 static enum ql_log_claim take_over(struct ql_shared_log *log, struct ql_error *error)
 {
 	enum ql_log_claim claim = log->writer ? QL_CLAIM_WON : ql_log_home_claim(&log->home, error);
@@ -26,6 +28,30 @@ static enum ql_log_claim take_over(struct ql_shared_log *log, struct ql_error *e
 bool ql_shared_log_try(struct ql_shared_log *log, struct ql_error *error)
 {
 	return take_over(log, error) != QL_CLAIM_FAILED;
+}
+
+/* A verifier holds the name against the file's path. */
+static bool ends_with_parts(const char *path, const char *name)
+{
+	size_t whole = strlen(path), length = strlen(name);
+
+	return length < whole && path[whole - length - 1] == '/' &&
+	       strcmp(path + whole - length, name) == 0;
+}
+
+bool ql_shared_log_open(struct ql_shared_log *log, const char *state, const char *path,
+			const char *name, struct ql_error *error)
+{
+	return ql_log_home_find(&log->home, state, path, name, error) &&
+	       (!name || ends_with_parts(log->home.path, name) ||
+		ql_fail(error, "give the file's name behind one or more of its folders",
+			"the name %s is not the end of %s", name, log->home.path)) &&
+	       ql_shared_log_try(log, error);
+}
+
+int ql_shared_log_wait_ms(const struct ql_shared_log *log)
+{
+	return log->writer ? ql_log_writer_wait_ms(log->writer) : TAKE_OVER_MS;
 }
 
 /* True if the other signer has done it, or if there is none and log->writer is to do it. */

@@ -15,8 +15,13 @@ struct ql_shared_log {
 	int listener; /* -1 unless this one signs and has a home */
 };
 
-/* Needs home and settings. Signs from now on, unless another process does. Repeat it at will. */
+/* Set settings, and home.lock and listener to -1, first. state and name may be NULL. */
+bool ql_shared_log_open(struct ql_shared_log *log, const char *state, const char *path,
+			const char *name, struct ql_error *error);
+/* Signs from now on, unless another process does. */
 bool ql_shared_log_try(struct ql_shared_log *log, struct ql_error *error);
+/* Until the writer is to be tended, or without one, until the next try. */
+int ql_shared_log_wait_ms(const struct ql_shared_log *log);
 
 /* Returns once the bytes are written and signed. If the other signer is killed, they may repeat. */
 bool ql_shared_log_append(struct ql_shared_log *log, const void *bytes, size_t size,

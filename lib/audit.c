@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "lib/quicklog.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/secret.h"
+#include "host/key_file.h"
+#include "host/secrets.h"
+#include "verifier/report/report.h"
+#include "verifier/verify.h"
+
+static size_t count_of(const char *const *paths)
+{
+	size_t count = 0;
+
+	while (paths && paths[count])
+		count++;
+	return count;
+}
+
+static bool give_passphrase(char *passphrase, size_t size, void *audit, struct ql_error *error)
+{
+	const char *given = ((const struct quicklog_audit *)audit)->passphrase;
+
+	return snprintf(passphrase, size, "%s", given) < (int)size ||
+	       ql_fail(error, NULL, "the passphrase is too long");
+}
+
+static bool pass_record(void *context, const struct ql_authentic *authentic)
+{
+	const struct quicklog_audit *audit = context;
+
+	if (audit->record(audit->context, authentic->host, authentic->log, authentic->record.text,
+			  authentic->record.length) == 0)
+		return true;
+	errno = ECANCELED;
+	return false;
+}
+
+static bool is_valid(const struct quicklog_audit *audit, struct ql_error *error)
+{
+	if (!audit || audit->size != sizeof(*audit) || !audit->key || !audit->hosts ||
+	    !count_of(audit->logs))
+		return ql_fail(error, "see quicklog.h",
+			       "quicklog_verify needs its size, a key, a hosts file and a log");
+	return !audit->nonce || ql_nonce_is_valid(audit->nonce, strlen(audit->nonce)) ||
+	       ql_fail(error, "give the one that was sealed",
+		       "a nonce takes 16 to 64 lower-case hex digits");
+}
+
+static __attribute__((noinline)) void verify(const struct quicklog_audit *audit,
+					     struct ql_result *result)
+{
+	static const char *const spool_folders[] = { "/var/tmp", "/tmp", "/dev/shm", NULL };
+	struct ql_key_pair auditor;
+	const struct ql_verify_options options = {
+		.auditor = &auditor,
+		.hosts_path = audit->hosts,
+		.host = audit->host,
+		.nonce = audit->nonce,
+		.since_path = audit->since,
+		.witness_paths = audit->witnesses,
+		.witness_count = count_of(audit->witnesses),
+		.log_paths = audit->logs,
+		.log_count = count_of(audit->logs),
+		.partial = audit->partial,
+		.jobs = 1,
+		.receipt_path = audit->receipt,
+		.accept = audit->accept,
+		.spool_folders = spool_folders,
+		.authentic = audit->record ? pass_record : NULL,
+		.authentic_context = (void *)audit,
+	};
+	struct ql_error error;
+
+	if (ql_private_key_load(audit->key, audit->passphrase ? give_passphrase : NULL,
+				(void *)audit, &auditor, &error))
+		ql_verify(&options, result);
+	else
+		ql_verify_refuse(result, QL_PROBLEM_UNREADABLE, &error);
+	ql_wipe(&auditor, sizeof(auditor));
+}
+
+static char *write_report(const struct ql_result *result, bool as_json)
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+	bool ok = out && (as_json ? ql_report_json : ql_report_text)(out, result);
+
+	if (out && fclose(out) == 0 && ok)
+		return text;
+	free(text);
+	return NULL;
+}
+
+enum quicklog_verdict quicklog_verify(const struct quicklog_audit *audit, char **report)
+{
+	enum quicklog_verdict verdict;
+	struct ql_result result;
+	struct ql_error error;
+
+	if (is_valid(audit, &error))
+		verify(audit, &result);
+	else
+		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &error);
+	ql_secrets_wipe_traces();
+	verdict = (enum quicklog_verdict)result.verdict;
+	if (report)
+		*report = write_report(&result,
+				       audit && audit->size == sizeof(*audit) && audit->json);
+	ql_result_free(&result);
+	return verdict;
+}
