@@ -105,7 +105,8 @@ static int check_complete(const struct cli_call *call)
 	const struct cli_command *command = call->command;
 
 	for (const struct cli_option *option = command->options; option && option->name; option++)
-		if (option->required && !cli_flag(call, option->name))
+		if (option->required && !cli_flag(call, option->name) &&
+		    !(option->unless && cli_flag(call, option->unless)))
 			return cli_usage_error(call, "%s needs --%s %s", command->name,
 					       option->name, option->argument);
 	if (call->operand_count < (size_t)command->min_operands)

@@ -19,6 +19,7 @@ struct cli_option {
 	const char *help; /* one line */
 	bool required;
 	bool repeats; /* otherwise a second use is a usage error */
+	const char *unless; /* an option with which this one is not required after all */
 };
 
 struct cli_call;

@@ -14,6 +14,7 @@
 #include "host/time_text.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
+#include "verifier/mount/source.h"
 #include "verifier/report/progress.h"
 #include "verifier/report/report.h"
 #include "verifier/source/files.h"
@@ -23,8 +24,15 @@
 
 const struct cli_option cli_verify_options[] = {
 	{ "key", "FILE", "an auditor's private key; repeat it for several", .required = true,
-	  .repeats = true },
-	{ "hosts", "FILE", "the lines that `quicklog enroll` printed", .required = true },
+	  .repeats = true, .unless = "keystream" },
+	{ "hosts", "FILE", "the lines that `quicklog enroll` printed", .required = true,
+	  .unless = "keystream" },
+	{ .name = "keystream", "FILE", "the auditor's copy of a keystream, in place of those two" },
+	{ .name = "burnt", "FILE", "the host's copy of it, which shows where the log must end" },
+	{ .name = "mount", "NAME", "the operand is a copy of the sealed folder of this name" },
+	{ .name = "range",
+	  "FILE[:A-B]",
+	  "with --mount: check this file alone, or these bytes of it" },
 	{ .name = "host", "NAME", "expect this host alone, and leave other nodes out" },
 	{ "witness", "FILE", "any text with seals that was kept off the host", .repeats = true },
 	{ .name = "until", "TIME", "leave out witness seals that are newer than this" },
@@ -44,6 +52,7 @@ struct request {
 	struct ql_verify_options options;
 	const char **witnesses;
 	char nonce[QL_NONCE_MAX + 1];
+	char range_path[PATH_MAX];
 	const char *spool_folders[5];
 	struct ql_error error;
 };
@@ -98,6 +107,32 @@ static bool take_until(struct request *request)
 		return true;
 	ql_error_prefix(&request->error, "--until");
 	return false;
+}
+
+static bool take_keystream(struct request *request)
+{
+	struct ql_verify_options *options = &request->options;
+
+	options->keystream_path = cli_value(request->call, "keystream");
+	options->burnt_path = cli_value(request->call, "burnt");
+	if (options->burnt_path && !options->keystream_path)
+		return ql_fail(&request->error, "give it the auditor's copy",
+			       "--burnt needs --keystream");
+	return !options->keystream_path ||
+	       (!options->hosts_path && !options->host && !cli_flag(request->call, "key")) ||
+	       ql_fail(&request->error, "leave them out",
+		       "--keystream replaces --key, --hosts and --host");
+}
+
+static bool take_mount(struct request *request)
+{
+	const char *range = cli_value(request->call, "range");
+
+	request->options.mount = cli_value(request->call, "mount");
+	if (range && !request->options.mount)
+		return ql_fail(&request->error, "add --mount NAME", "--range needs --mount");
+	return !range || ql_range_request_parse(range, request->range_path, &request->options.range,
+						&request->error);
 }
 
 static bool take_witnesses(struct request *request)
@@ -159,7 +194,8 @@ static bool is_a_log(const struct cli_call *call, const struct stat *output)
 /* A receipt may replace the one that the audit started from. Nothing else may be overwritten. */
 static bool spares_inputs(struct request *request, const char *option)
 {
-	static const char *const files[] = { "key", "pub", "hosts", "witness", "since", "receipt" };
+	static const char *const files[] = { "key",   "pub",	 "hosts", "keystream",
+					     "burnt", "witness", "since", "receipt" };
 	const struct cli_call *call = request->call;
 	const char *path = cli_value(call, option), *other;
 	size_t kinds = strcmp(option, "receipt") == 0 ? QL_COUNT(files) - 2 : QL_COUNT(files);
@@ -206,8 +242,9 @@ static bool take_options(struct request *request)
 	if (options->accept && !options->receipt_path)
 		return ql_fail(&request->error, "add --receipt FILE", "--accept needs --receipt");
 	return take_jobs(request) && take_nonce(request) && take_witnesses(request) &&
-	       take_until(request) && reads_stdin_once(request) &&
-	       spares_inputs(request, "receipt") && spares_inputs(request, "html");
+	       take_until(request) && take_keystream(request) && take_mount(request) &&
+	       reads_stdin_once(request) && spares_inputs(request, "receipt") &&
+	       spares_inputs(request, "html");
 }
 
 /* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */

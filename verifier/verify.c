@@ -3,6 +3,7 @@
 
 #include "verifier/audit_logs.h"
 #include "verifier/ledger.h"
+#include "verifier/mount/source.h"
 #include "verifier/receipt.h"
 #include "verifier/session.h"
 #include "verifier/sidecar/source.h"
@@ -18,7 +19,10 @@ static ql_source_fn *source_for(const struct ql_verify_options *options)
 {
 	if (options->source)
 		return options->source;
-	return ql_sidecar_claims(options) ? ql_sidecar_verify : ql_audit_logs_verify;
+	if (options->mount)
+		return ql_mount_verify;
+	return options->keystream_path || ql_sidecar_claims(options) ? ql_sidecar_verify :
+								       ql_audit_logs_verify;
 }
 
 /* Whatever a source leaves undone, a log without a genuine seal never passes. */
