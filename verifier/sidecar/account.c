@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/secret.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
 
@@ -276,6 +277,7 @@ static void hand_out(struct ql_account *account, const struct ql_log_entry *entr
 			     "%s has a signed record that does not decrypt", seal.log);
 		ql_ledger_error(delivery.result, QL_PROBLEM_UNREADABLE, &error);
 	}
+	ql_wipe(&room, sizeof(room));
 }
 
 static void count_authentic(struct ql_account *account, const struct ql_log_entry *entry,

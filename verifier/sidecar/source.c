@@ -23,6 +23,7 @@ struct run {
 	const struct ql_sidecar_listener *listener;
 	struct ql_members members;
 	struct slot *slots;
+	struct ql_keystream_audit keystream;
 };
 
 bool ql_sidecar_claims(const struct ql_verify_options *options)
@@ -36,7 +37,7 @@ bool ql_sidecar_claims(const struct ql_verify_options *options)
 		    ql_has_sidecar(path))
 			return true;
 	}
-	return false;
+	return options->keystream_path;
 }
 
 static bool open_members(struct run *run, const char *const *paths, size_t count)
@@ -66,6 +67,25 @@ static bool load_hosts(struct ql_session *session)
 		     session->options->hosts_path, names);
 	ql_ledger_stop(session->result, QL_PROBLEM_USAGE, &error);
 	return false;
+}
+
+/* A keystream stands for a hosts file of one line. */
+static bool load_keystream(struct run *run)
+{
+	struct ql_session *session = run->subjects.session;
+
+	run->subjects.keystream = &run->keystream;
+	if (!ql_keystream_audit_open(&run->keystream, session))
+		return false;
+	session->hosts.enrolments = malloc(sizeof(struct ql_enrolment));
+	if (!session->hosts.enrolments) {
+		ql_ledger_no_memory(session->result);
+		return false;
+	}
+	session->hosts.enrolments[session->hosts.count++] = (struct ql_enrolment){
+		.line = run->keystream.host, .is_first = true, .is_last = true
+	};
+	return true;
 }
 
 /* The evidence needs to know the logs, and a live sidecar must be read after the evidence. */
@@ -174,8 +194,10 @@ static bool hear_record(void *context, const struct ql_authentic *authentic)
 static void hear_seal(void *context, const struct ql_segment *segment,
 		      const struct ql_log_seal *seal)
 {
-	const struct run *run = context;
+	struct run *run = context;
 
+	if (run->subjects.keystream)
+		ql_keystream_audit_saw(&run->keystream, seal);
 	if (run->listener->seal)
 		run->listener->seal(run->listener->context, segment, seal);
 }
@@ -261,6 +283,9 @@ static void check_logs(struct run *run)
 	if (!run->listener->log && !result->stopped_early)
 		check_names(run);
 	ql_tree_conclude(&run->subjects, run->members.items[0].stem);
+	if (run->subjects.keystream && run->subjects.count)
+		ql_keystream_audit_conclude(&run->keystream,
+					    run->subjects.items[0].enrolment->host);
 }
 
 void ql_sidecar_check(struct ql_session *session, const char *const *paths, size_t count,
@@ -270,7 +295,8 @@ void ql_sidecar_check(struct ql_session *session, const char *const *paths, size
 			   .listener = listener };
 
 	session->result->signer = QL_SIGNED_BY_PROGRAM;
-	if (load_hosts(session) && survey(&run, paths, count) &&
+	if ((session->options->keystream_path ? load_keystream(&run) : load_hosts(session)) &&
+	    survey(&run, paths, count) &&
 	    ql_session_load_evidence(session, &ql_log_dialect, &run.subjects) &&
 	    open_members(&run, paths, count) && read_sidecars(&run))
 		check_logs(&run);
@@ -279,6 +305,7 @@ void ql_sidecar_check(struct ql_session *session, const char *const *paths, size
 	free(run.slots);
 	ql_members_close(&run.members);
 	ql_subjects_free(&run.subjects);
+	ql_keystream_audit_close(&run.keystream);
 	session->evidence.context = NULL;
 }
 

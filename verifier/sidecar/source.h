@@ -7,8 +7,8 @@
 #include "verifier/session.h"
 
 /*
- * Whether an operand is a file with a sidecar. A folder never is, nor a file that is named like the
- * kernel's log: an intruder could sign a file log of his own, and put it in that one's place.
+ * Whether a keystream was given, or an operand is a file with a sidecar. A folder never is, nor a
+ * file that is named like the kernel's log: an intruder could put a new file log in its place.
  */
 bool ql_sidecar_claims(const struct ql_verify_options *options);
 void ql_sidecar_verify(struct ql_session *session);

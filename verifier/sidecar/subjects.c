@@ -82,22 +82,25 @@ struct ql_log_subject *ql_subjects_expect(struct ql_subjects *subjects,
 static bool take_leaf(struct ql_log_keys *keys, bool starts_segment, uint64_t *number,
 		      struct ql_block *piece, struct ql_error *error)
 {
-	struct ql_segment_keys *room = (struct ql_segment_keys *)keys;
-
 	(void)error;
-	*number = room->segment;
-	ql_stream_leaf(room->backend, room->stream, &room->stream->cursor, room->segment, piece);
+	*number = 0;
+	*piece = ((struct ql_segment_keys *)keys)->leaf;
 	return starts_segment;
 }
 
 struct ql_log_check ql_subjects_check(const struct ql_subjects *subjects, struct ql_stream *stream,
 				      const struct ql_log_seal *seal, struct ql_segment_keys *room)
 {
-	*room = (struct ql_segment_keys){ .keys.take = take_leaf,
-					  .backend = subjects->session->keyring.backend,
-					  .stream = stream,
-					  .segment = seal->base.segment };
-	return (struct ql_log_check){ room->backend, &room->keys, seal };
+	struct ql_log_check check = { subjects->session->keyring.backend, NULL, seal };
+
+	room->keys = (struct ql_log_keys){ .take = take_leaf };
+	ql_stream_leaf(check.backend, stream, &stream->cursor, seal->base.segment, &room->leaf);
+	if (subjects->keystream)
+		check.keys = ql_keystream_audit_keys(subjects->keystream, &room->supply,
+						     &room->leaf, seal);
+	else if (!seal->ratchet)
+		check.keys = &room->keys;
+	return check;
 }
 
 static bool unwrap(const struct ql_keyring *keyring, const struct ql_host *host,
@@ -141,11 +144,18 @@ static struct ql_stream *open_stream(struct ql_subjects *subjects, const struct 
 	if (stream)
 		return stream;
 	*refusal = line ? QL_REFUSED_KEY : QL_REFUSED_HOST;
-	if (!line || !ql_keyring_auditor(keyring, &line->line))
+	if (!line || (!subjects->keystream && !ql_keyring_auditor(keyring, &line->line)))
 		return NULL;
 	*refusal = QL_REFUSED_ROOT;
-	if ((!subjects->only || strcmp(seal->log, subjects->only) == 0) &&
-	    unwrap(keyring, &line->line, seal, &wanted.root))
+	if (subjects->only && strcmp(seal->log, subjects->only) != 0)
+		return NULL;
+	if (subjects->keystream) {
+		subject = ql_subjects_expect(subjects, line, seal->log);
+		return subject ? ql_keystream_audit_stream(subjects->keystream, subject->enrolment,
+							   &seal->base.label) :
+				 NULL;
+	}
+	if (unwrap(keyring, &line->line, seal, &wanted.root))
 		subject = ql_subjects_expect(subjects, line, seal->log);
 	else
 		ql_keyring_charge(keyring, UNWRAP_WORK);
@@ -164,11 +174,14 @@ struct ql_stream *ql_subjects_authenticate(struct ql_subjects *subjects,
 	struct ql_stream *stream = open_stream(subjects, seal, refusal);
 	struct ql_segment_keys room;
 	struct ql_log_check check;
+	bool is_genuine;
 
 	if (!stream)
 		return NULL;
 	check = ql_subjects_check(subjects, stream, seal, &room);
-	if (!seal->ratchet && ql_log_check_seal(&check, text, length))
+	is_genuine = check.keys && ql_log_check_seal(&check, text, length);
+	ql_wipe(&room, sizeof(room));
+	if (is_genuine)
 		return stream;
 	*refusal = QL_REFUSED_MAC;
 	ql_keyring_charge(&subjects->session->keyring, QL_SEEK_WORK + seal->base.records);

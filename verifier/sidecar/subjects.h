@@ -3,7 +3,7 @@
 #ifndef QL_VERIFIER_SIDECAR_SUBJECTS_H
 #define QL_VERIFIER_SIDECAR_SUBJECTS_H
 
-#include "verifier/session.h"
+#include "verifier/keystream.h"
 #include "verifier/sidecar/check.h"
 
 /* One log under one line of the hosts file. */
@@ -17,6 +17,7 @@ struct ql_log_subject {
 struct ql_subjects {
 	struct ql_session *session;
 	const char *only; /* the one log whose seals can be genuine, or NULL */
+	struct ql_keystream_audit *keystream; /* in place of a key and a hosts file, or NULL */
 	struct ql_log_subject *items;
 	size_t count;
 	struct ql_log_seal parsed; /* for the dialect: the seal that it read last */
@@ -39,15 +40,14 @@ struct ql_stream *ql_subjects_authenticate(struct ql_subjects *subjects,
 					   const struct ql_log_seal *seal, const char *text,
 					   size_t length, enum ql_refusal *refusal);
 
-/* Room for one segment's keys. */
+/* Room for one segment's keys. Erase it with ql_wipe(). */
 struct ql_segment_keys {
 	struct ql_log_keys keys;
-	const struct ql_backend *backend;
-	struct ql_stream *stream;
-	uint64_t segment;
+	struct ql_block leaf;
+	struct ql_keystream_supply supply;
 };
 
-/* A check of that seal's segment, good for one call. Both pointers must outlast it. */
+/* A check of that seal's segment, good for one call. Its keys are NULL if there are no such. */
 struct ql_log_check ql_subjects_check(const struct ql_subjects *subjects, struct ql_stream *stream,
 				      const struct ql_log_seal *seal, struct ql_segment_keys *room);
 

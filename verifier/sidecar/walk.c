@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/sidecar/walk.h"
 
+#include "core/secret.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
 #include "verifier/sidecar/window.h"
@@ -66,16 +67,18 @@ static bool is_here(struct walk *walk, const struct ql_log_entry *entry)
 	struct ql_segment_keys room;
 	struct ql_log_check check;
 	struct ql_log_seal seal;
+	bool is_sound;
 
 	if (!size || ql_log_head(walk->window.bytes, size) != range->head ||
 	    ql_window_peek(&walk->window, range->length) < range->length)
 		return false;
 	ql_log_entry_parse(entry, &seal);
 	check = ql_subjects_check(walk->account->subjects, entry->stream, &seal, &room);
-	if (ql_log_check_segment(&check, walk->window.bytes))
-		return true;
-	walk->wasted += QL_MAX(range->length, GUESS_MIN_BYTES);
-	return false;
+	is_sound = ql_log_check_segment(&check, walk->window.bytes);
+	ql_wipe(&room, sizeof(room));
+	if (!is_sound)
+		walk->wasted += QL_MAX(range->length, GUESS_MIN_BYTES);
+	return is_sound;
 }
 
 static bool take(struct walk *walk, size_t index)
