@@ -241,17 +241,6 @@ static bool cursor_path(char path[PATH_MAX], const char *folder)
 			    QL_CURSOR_FILE_NAME);
 }
 
-/* Btrfs takes this flag while the file is empty; the others refuse it, and need none. */
-static void ask_for_writes_in_place(int fd)
-{
-	int flags = 0;
-
-	if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0) {
-		flags |= FS_NOCOW_FL;
-		(void)ioctl(fd, FS_IOC_SETFLAGS, &flags);
-	}
-}
-
 static bool create(struct cursor_file *file)
 {
 	if (!ql_make_parent(file->path))
@@ -259,7 +248,7 @@ static bool create(struct cursor_file *file)
 	file->fd = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (file->fd < 0 || fchmod(file->fd, 0600))
 		return false;
-	ask_for_writes_in_place(file->fd);
+	ql_ask_for_writes_in_place(file->fd);
 	return ql_sync_parent(file->path);
 }
 

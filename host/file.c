@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/fs.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,21 +23,25 @@ static bool close_keeping_errno(int fd, bool ok)
 	return ok;
 }
 
-bool ql_file_read(const char *path, void *data, size_t capacity, size_t *size)
+bool ql_read_all(int fd, void *data, size_t capacity, size_t *size)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	ssize_t count = 1;
 
-	if (fd < 0)
-		return false;
 	for (*size = 0; count && *size < capacity;) {
 		count = read(fd, (char *)data + *size, capacity - *size);
 		if (count > 0)
 			*size += (size_t)count;
 		else if (count < 0 && errno != EINTR)
-			return close_keeping_errno(fd, false);
+			return false;
 	}
-	return close_keeping_errno(fd, true);
+	return true;
+}
+
+bool ql_file_read(const char *path, void *data, size_t capacity, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd >= 0 && close_keeping_errno(fd, ql_read_all(fd, data, capacity, size));
 }
 
 bool ql_file_read_text(const char *path, char *text, size_t capacity)
@@ -188,4 +194,15 @@ int ql_file_open_unlinked(const char *const *folders)
 	for (size_t i = 0; fd < 0 && folders && folders[i]; i++)
 		fd = open_unlinked(folders[i]);
 	return fd;
+}
+
+/* Btrfs takes this flag while the file is empty; the others refuse it, and need none. */
+void ql_ask_for_writes_in_place(int fd)
+{
+	int flags = 0;
+
+	if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0) {
+		flags |= FS_NOCOW_FL;
+		(void)ioctl(fd, FS_IOC_SETFLAGS, &flags);
+	}
 }

@@ -8,12 +8,13 @@
 
 #include "host/error.h"
 
-/* These six set errno when they fail. */
+/* These seven set errno when they fail. */
 
 /* Reads up to capacity bytes. Pipes work too. */
 bool ql_file_read(const char *path, void *data, size_t capacity, size_t *size);
 /* The same, as a string of less than capacity bytes. */
 bool ql_file_read_text(const char *path, char *text, size_t capacity);
+bool ql_read_all(int fd, void *data, size_t capacity, size_t *size);
 bool ql_write_all(int fd, const void *data, size_t size);
 /* Makes the name durable, by syncing the folder that holds it. */
 bool ql_sync_parent(const char *path);
@@ -32,5 +33,8 @@ bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mod
 
 /* A file with no name, in the first of the folders that takes one. They end in NULL. Sets errno. */
 int ql_file_open_unlinked(const char *const *folders);
+
+/* For a new, empty file whose secret is to be overwritten. */
+void ql_ask_for_writes_in_place(int fd);
 
 #endif

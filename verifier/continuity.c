@@ -60,6 +60,12 @@ static const struct ql_receipt_seal *receipt_of(const struct ql_continuity *cont
 	return receipts && receipts[host].stream ? &receipts[host] : NULL;
 }
 
+/* The number of the stream that follows one whose last segment is this. */
+static uint64_t next_number(const struct ql_stream *stream, uint64_t segment)
+{
+	return stream->number + 1 + (stream->enrolment->streams_count_segments ? segment : 0);
+}
+
 const struct ql_receipt_seal *ql_continuity_receipt_before(const struct ql_continuity *continuity,
 							   const struct ql_sighting *seal)
 {
@@ -71,7 +77,8 @@ const struct ql_receipt_seal *ql_continuity_receipt_before(const struct ql_conti
 		return NULL;
 	if (receipt->seal.why == QL_WHY_CLOSE)
 		is_next = stream->enrolment == receipt->stream->enrolment &&
-			  stream->number == receipt->stream->number + 1 && seal->segment == 0;
+			  stream->number == next_number(receipt->stream, receipt->seal.segment) &&
+			  seal->segment == 0;
 	else
 		is_next = stream == receipt->stream && seal->segment == receipt->seal.segment + 1;
 	return is_next ? receipt : NULL;
@@ -217,9 +224,10 @@ static void leave_stream(struct step *step)
 		report(step, finding);
 	}
 	if (stream->enrolment == before->stream->enrolment &&
-	    stream->number > before->stream->number + 1) {
+	    stream->number > next_number(before->stream, before->segment) &&
+	    (before->closes || !stream->enrolment->streams_count_segments)) {
 		finding = finding_since(step, QL_MISSING_STREAM, QL_CAUSE_SKIPPED_STREAMS, before);
-		finding.expected = before->stream->number + 1;
+		finding.expected = next_number(before->stream, before->segment);
 		finding.found = stream->number;
 		report(step, finding);
 	}

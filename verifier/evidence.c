@@ -278,9 +278,13 @@ static void take_seal(struct search *search, size_t at)
 	const struct ql_evidence *evidence = search->evidence;
 	struct ql_claim claim = { 0 };
 	ql_time time = 0;
-	bool well_formed = evidence->dialect->parse(evidence->context, search->window, search->size,
-						    at, &claim, &time);
+	bool well_formed;
 
+	if (evidence->dialect->takes_aside &&
+	    evidence->dialect->takes_aside(evidence->context, search->window, search->size, at))
+		return;
+	well_formed = evidence->dialect->parse(evidence->context, search->window, search->size, at,
+					       &claim, &time);
 	if (search->is_receipt)
 		take_from_receipt(search, well_formed ? &claim : NULL, time);
 	else

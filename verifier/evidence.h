@@ -28,6 +28,8 @@ struct ql_receipt_seal {
 struct ql_dialect {
 	const char *marker; /* in each seal, at most QL_STAMP_MAX bytes from its start */
 	const char *receipt_prefix; /* stands before each seal in a receipt */
+	/* Deals with a marker that starts no seal, such as a key for later ones. May be NULL. */
+	bool (*takes_aside)(void *context, const char *text, size_t size, size_t marker);
 	/* Reads the seal around text[marker], of at most QL_SEAL_TEXT_MAX bytes. */
 	bool (*parse)(void *context, const char *text, size_t size, size_t marker,
 		      struct ql_claim *claim, ql_time *time);

@@ -16,6 +16,7 @@ struct ql_enrolment {
 	size_t host; /* index into the result's hosts, or QL_NONE if the name is not expected */
 	bool is_first; /* of its name */
 	bool is_last;
+	bool streams_count_segments; /* a stream is numbered by the segments spent before it */
 };
 
 struct ql_hosts {

@@ -58,7 +58,7 @@ struct ql_position {
 	ql_time time;
 };
 
-enum ql_role { QL_ROLE_LOG, QL_ROLE_WITNESS, QL_ROLE_RECEIPT, QL_ROLE_HOSTS };
+enum ql_role { QL_ROLE_LOG, QL_ROLE_WITNESS, QL_ROLE_RECEIPT, QL_ROLE_HOSTS, QL_ROLE_KEY };
 
 struct ql_input {
 	char *path; /* untrusted; "-" for standard input */

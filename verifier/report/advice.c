@@ -218,6 +218,15 @@ static const char *const file_steps[QL_CAUSE_COUNT] = {
 		"Add this log's files. If they are gone, find out who removed them.",
 };
 
+static const char *const public_steps[QL_CAUSE_COUNT] = {
+	[QL_CAUSE_DROPPED] =
+		"Find out why the signer was away or behind: an intruder can stop it too.",
+	[QL_CAUSE_NO_ANSWER] =
+		"Run `quicklog public seal` with a fresh nonce, then copy the signatures and the log again. If the answer is still absent, treat the host as compromised.",
+	[QL_CAUSE_END_UNPROVEN] =
+		"Pass the --nonce that `quicklog public seal` or `sign` was given, or a --witness file that was kept off the host.",
+};
+
 static bool is_about_segment(enum ql_cause cause)
 {
 	return cause <= QL_CAUSE_SEAL_ORDER;
@@ -234,6 +243,8 @@ struct ql_advice ql_advise(const struct ql_result *result, const struct ql_findi
 		if (file_steps[finding->cause])
 			advice.next_step = file_steps[finding->cause];
 	}
+	if (result->signer == QL_SIGNED_PUBLICLY && public_steps[finding->cause])
+		advice.next_step = public_steps[finding->cause];
 	if (finding->kind == QL_LOST && is_about_segment(finding->cause)) {
 		accidents = BY(DELIVERY_FAULT);
 		advice.next_step =
@@ -279,5 +290,7 @@ const char *ql_problem_next_step(const struct ql_result *result, const struct ql
 	if (result->signer != QL_SIGNED_BY_KERNEL &&
 	    (problem->kind == QL_PROBLEM_UNSIGNED || problem->kind == QL_PROBLEM_NO_GENUINE_SEAL))
 		return "Check that the signer's own files were copied unchanged, and that the key is this log's. An intruder can also strip or forge the seals.";
+	if (result->signer == QL_SIGNED_PUBLICLY && problem->kind == QL_PROBLEM_WRONG_KEY)
+		return "Pass this log's NAME.pub. If that is what you passed, an intruder has replaced the log.";
 	return steps[problem->kind];
 }

@@ -102,6 +102,13 @@ static const char *const file_sentences[QL_CAUSE_COUNT] = {
 	[QL_CAUSE_HOST_ABSENT] = "This log is expected, but the files hold no genuine seal of it.",
 };
 
+/* And where it signs for public verification. */
+static const char *const public_sentences[QL_CAUSE_COUNT] = {
+	[QL_CAUSE_BAD_MAC] = "A seal or key entry was changed or made up: $t.",
+	[QL_CAUSE_DROPPED] =
+		"The signer lost its place in the log: lines may have gone by unsigned.",
+};
+
 static void fill_blank(struct ql_phrase *phrase, char blank, const struct blanks *blanks)
 {
 	switch (blank) {
@@ -155,6 +162,8 @@ const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_result
 				       .other = &finding->other,
 				       .node = finding->node };
 
+	if (result->signer == QL_SIGNED_PUBLICLY && public_sentences[finding->cause])
+		sentence = public_sentences[finding->cause];
 	fill(phrase, sentence ? sentence : causes[finding->cause].sentence, &blanks);
 	return ql_say(phrase, "%s",
 		      finding->has_nul_bytes ? " These lines hold a run of NUL bytes." : "");
@@ -255,6 +264,8 @@ const char *ql_describe_problem(struct ql_phrase *phrase, const struct ql_proble
 	const struct blanks blanks = { problem->text, &no_seal, problem->theirs, problem->ours,
 				       problem->node };
 
+	if (problem->kind == QL_PROBLEM_WRONG_KEY && !problem->text)
+		sentence = "Wrong key: the signatures are of log $a, but this key is of log $b.";
 	if (problem->node)
 		fill(phrase, "node=$n: ", &blanks);
 	return fill(phrase, sentence ? sentence : "$t", &blanks);

@@ -81,10 +81,8 @@ const char *const ql_fate_names[] = {
 };
 
 const char *const ql_role_names[] = {
-	[QL_ROLE_LOG] = "log",
-	[QL_ROLE_WITNESS] = "witness",
-	[QL_ROLE_RECEIPT] = "receipt",
-	[QL_ROLE_HOSTS] = "hosts",
+	[QL_ROLE_LOG] = "log",	   [QL_ROLE_WITNESS] = "witness", [QL_ROLE_RECEIPT] = "receipt",
+	[QL_ROLE_HOSTS] = "hosts", [QL_ROLE_KEY] = "key",
 };
 
 const char *const ql_span_names[] = {
