@@ -44,7 +44,7 @@ static int run(const struct cli_call *call)
 	if (cli_flag(call, "keystream") ? cli_flag(call, "state") : cli_flag(call, "ratchet"))
 		return cli_usage_error(call,
 				       "give either --state, or --keystream and its --ratchet");
-	if (!ql_helper_find(helper, "quicklog-mount", "quicklog", &error))
+	if (!ql_helper_find(helper, "quicklog-mount", "quicklog-mount", &error))
 		return cli_fail(&error);
 	arguments = helper_arguments(call, helper);
 	if (arguments)

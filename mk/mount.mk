@@ -3,10 +3,19 @@
 
 MOUNT_LIBS = $(shell $(PKG_CONFIG) --libs libcrypto fuse3)
 
-.PHONY: mount-packages
+.PHONY: mount-packages install-mount uninstall-mount
 
-all install-host: $(BUILD)/quicklog-mount
-HOST_FILES += 755:$(BUILD)/quicklog-mount:$(HELPERDIR)/quicklog-mount
+MOUNT_FILES = 755:$(BUILD)/quicklog-mount:$(HELPERDIR)/quicklog-mount
+
+all: $(BUILD)/quicklog-mount
+install: install-mount
+uninstall: uninstall-mount
+
+install-mount: $(BUILD)/quicklog-mount
+	$(call install_each,$(MOUNT_FILES))
+
+uninstall-mount:
+	rm -f $(foreach entry,$(MOUNT_FILES),$(call destination,$(entry)))
 
 mount-packages: | build-packages
 	@$(PKG_CONFIG) --exists fuse3 || scripts/need-packages libfuse3-dev

@@ -163,7 +163,7 @@ static struct ql_stretch check_presence(struct judge *judge, struct subject *sub
 {
 	uint64_t end = bytes.offset + bytes.length, size = subject->found->size;
 	struct ql_stretch absent = bytes;
-	bool is_sure = bytes.moment <= judge->proven &&
+	bool is_sure = bytes.moment <= judge->proven && !subject->found->is_doubtful &&
 		       (subject->file->first_write.length || is_sure_of_name(judge, subject->file));
 
 	if (end <= size)
@@ -207,7 +207,8 @@ static void check_write(struct judge *judge, struct subject *subject,
 	if (result->stopped_early)
 		return;
 	if (check_presence(judge, subject, *write).length == write->length)
-		accuse(judge, subject, QL_ALTERED, QL_CAUSE_WRITE_DIGEST, write);
+		accuse(judge, subject, subject->found->is_doubtful ? QL_LOST : QL_ALTERED,
+		       QL_CAUSE_WRITE_DIGEST, write);
 	/* Its entry was counted as an authentic record. */
 	result->verified -= result->verified > 0;
 	*verified -= *verified > 0;

@@ -2,6 +2,7 @@
 #include "verifier/mount/placement.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "verifier/ledger.h"
 
@@ -65,15 +66,31 @@ static struct ql_found_file *by_end(struct search *search, const struct ql_signe
 	return anywhere(search, &file->last_write);
 }
 
+/* Nothing proves which of two such files had which name when a running mount was copied. */
+static struct ql_found_file *weigh(struct search *search, const struct ql_signed_file *file,
+				   struct ql_found_file *found)
+{
+	for (size_t i = 0; found && i < search->replay->file_count && search->budget-- > 0; i++) {
+		const struct ql_signed_file *other = search->replay->files[i];
+
+		found->is_doubtful |=
+			other != file &&
+			(file->named > search->proven || other->named > search->proven) &&
+			!memcmp(file->first_write.digest, other->first_write.digest,
+				QL_SHA256_BYTES);
+	}
+	return found;
+}
+
 static struct ql_found_file *by_name_and_start(struct search *search,
 					       const struct ql_signed_file *file)
 {
-	return at_its_name(search, file, &file->first_write);
+	return weigh(search, file, at_its_name(search, file, &file->first_write));
 }
 
 static struct ql_found_file *by_start(struct search *search, const struct ql_signed_file *file)
 {
-	return anywhere(search, &file->first_write);
+	return weigh(search, file, anywhere(search, &file->first_write));
 }
 
 static bool is_another(struct search *search, struct ql_found_file *found)
