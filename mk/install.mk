@@ -63,8 +63,9 @@ uninstall: ## undo `make install`; logs, keys and /var/lib/quicklog stay
 
 # From a copy, because dpkg-buildpackage cleans its tree and writes into the folder above.
 deb: ## the Debian packages, in build/deb/
-	@scripts/need-packages $(BUILD_PACKAGES) build-essential debhelper dh-dkms fakeroot
-	rm -rf $(BUILD)/deb/source $(BUILD)/deb/quicklog*
+	@scripts/need-packages $(BUILD_PACKAGES) libfuse3-dev libtss2-dev build-essential debhelper \
+		dh-dkms fakeroot
+	rm -rf $(BUILD)/deb/source $(BUILD)/deb/*quicklog[-_0]*
 	mkdir -p $(BUILD)/deb/source
 	tar -c --anchored --exclude=./.git --exclude=./build --exclude=./$(BUILD) . | \
 		tar -x -C $(BUILD)/deb/source

@@ -27,6 +27,15 @@ def test_the_auditors_package_alone_verifies(packages, tmp_path):
     assert verdicts(tmp_path / "usr/bin/quicklog") == [0, 1]
 
 
+def test_the_library_packages_build_the_example(tmp_path):
+    for deb in (BUILD / "deb").glob("libquicklog*.deb"):
+        subprocess.run(["dpkg-deb", "-x", deb, tmp_path], check=True)
+    (library,) = tmp_path.glob("usr/lib/*/libquicklog.so")
+    (example,) = tmp_path.rglob("example.c")
+    flags = [f"-I{tmp_path}/usr/include", f"-L{library.parent}", "-lquicklog"]
+    subprocess.run(["cc", example, "-o", tmp_path / "example", *flags], check=True)
+
+
 def test_a_fresh_clone_installs_and_verifies(tmp_path):
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
     subprocess.run(["git", "clone", "-q", REPOSITORY.as_uri(), clone], check=True)

@@ -9,14 +9,9 @@ import subprocess
 from install.debian_host import DebianHost
 from qlguest import signing_modules, stock_kernel
 from qlguest.image import RootImage
-from qlguest.packages import output_of
-from qlguest.paths import BUILD, REPOSITORY, SCRIPTS
+from qlguest.paths import BUILD, REPOSITORY
 
 LINUX = "6.1"
-PACKAGES = (
-    *("tpm-udev", "libtss2-esys-3.0.2-0", "libtss2-mu0", "libtss2-rc0", "libtss2-sys1"),
-    *(f"libtss2-tcti-{name}0" for name in ("cmd", "device", "mssim", "swtpm")),
-)
 # Stands in for DKMS, which takes minutes under emulation.
 INIT = b"""#!/bin/busybox sh
 busybox mkdir -p /dev /disk
@@ -47,10 +42,7 @@ def install(host, staging):
     subprocess.run(make, check=True, env=os.environ | {"MAKEFLAGS": ""}, capture_output=True)
     files = subprocess.check_output(["tar", "-c", "--owner=0", "--group=0", "-C", staging, "."])
     host.run("tar -x --no-overwrite-dir -C /", stdin=files)
-    for name in PACKAGES:
-        with open(output_of(SCRIPTS / "fetch-package", name, "amd64"), "rb") as package:
-            host.write(f"/root/{name}.deb", package.read())
-    host.shell("dpkg -i *.deb; systemctl enable quicklog quicklog-enroll")
+    host.shell("systemctl enable quicklog quicklog-enroll")
 
 
 def test_an_image_enrols_in_the_tpm_at_its_first_boot(tmp_path, tpm):
