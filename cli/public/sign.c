@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+#include <ctype.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cli/public/commands.h"
+#include "host/log/feed.h"
+#include "host/public/ask.h"
+#include "host/public/sign.h"
+#include "host/public/signer.h"
+#include "host/secrets.h"
+
+#define TICK_DEFAULT_SECONDS 60
+#define TICK_MAX_SECONDS 86400
+#define DELAY_MAX_MS 60000
+#define WAIT_DEFAULT_SECONDS 30
+
+bool cli_public_nonce(const struct cli_call *call, char nonce[QL_NONCE_MAX + 1])
+{
+	const char *given = cli_value(call, "nonce");
+
+	snprintf(nonce, QL_NONCE_MAX + 1, "%s", given ? given : "");
+	for (char *digit = nonce; *digit; digit++)
+		*digit = (char)tolower((unsigned char)*digit);
+	return !given || (!given[strlen(nonce)] && ql_nonce_is_valid(nonce, strlen(nonce))) ||
+	       !cli_usage_error(call, "--nonce takes %d to %d hex digits", QL_NONCE_MIN,
+				QL_NONCE_MAX);
+}
+
+static void warn(const struct ql_error *warning)
+{
+	ql_error_print(stderr, "quicklog: warning", warning);
+}
+
+static int watch_signals(void)
+{
+	sigset_t held;
+
+	ql_feed_hold_signals();
+	sigemptyset(&held);
+	sigaddset(&held, SIGINT);
+	sigaddset(&held, SIGTERM);
+	return signalfd(-1, &held, SFD_CLOEXEC);
+}
+
+static int sign(const struct cli_call *call)
+{
+	char nonce[QL_NONCE_MAX + 1];
+	struct ql_sign_options options = {
+		.signer_path = cli_value(call, "signer"),
+		.log_path = call->operands[0],
+		.nonce = nonce,
+		.hashes_only = cli_flag(call, "hashes-only"),
+		.prune = cli_flag(call, "prune"),
+		.delay_ms = QL_DELAY_DEFAULT_MS,
+		.tick_seconds = TICK_DEFAULT_SECONDS,
+		.warn = warn,
+	};
+	struct ql_error error;
+	bool ok;
+
+	if (!cli_public_nonce(call, nonce) ||
+	    !cli_number(call, "delay", 0, DELAY_MAX_MS, &options.delay_ms) ||
+	    !cli_number(call, "tick", 1, TICK_MAX_SECONDS, &options.tick_seconds))
+		return CLI_EXIT_USAGE;
+	ql_secrets_lock_all();
+	options.stop = watch_signals();
+	if (options.stop < 0)
+		ok = ql_fail(&error, "raise `ulimit -n`", "cannot watch for signals: %m");
+	else if (cli_flag(call, "follow"))
+		ok = ql_public_follow(&options, &error);
+	else
+		ok = ql_public_append(&options, STDIN_FILENO, &error);
+	return ok ? CLI_EXIT_OK : cli_fail(&error);
+}
+
+const struct cli_command cli_public_sign = {
+	.name = "public sign",
+	.summary = "append to a log, or follow one, and sign it for anyone to verify",
+	.operands = "LOGFILE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.description = "Appends standard input to LOGFILE, with the signatures in LOGFILE.sig.\n"
+		       "The end of the input, SIGTERM and SIGINT close the stream.\n",
+	.options =
+		(const struct cli_option[]){
+			{ "signer", "FILE", "NAME.signer, which is overwritten as keys are used",
+			  .required = true },
+			{ .name = "follow", NULL, "sign what another program writes to LOGFILE" },
+			{ .name = "hashes-only", NULL, "store keyed hashes, and no record" },
+			{ .name = "delay",
+			  "MS",
+			  "logcrypt: how long a batch stays open (default 2)" },
+			{ .name = "tick", "SECONDS", "the time between ticks (default 60)" },
+			{ .name = "nonce", "HEX", "seal this nonce before the close" },
+			{ .name = "prune",
+			  NULL,
+			  "delete the signatures of logs that rotation deleted" },
+			{ 0 },
+		},
+	.examples =
+		"  app | quicklog public sign --signer app.signer app.log\n"
+		"  quicklog public sign --follow --signer web01.signer /var/log/audit/audit.log\n",
+	.run = sign,
+};
+
+static int seal(const struct cli_call *call)
+{
+	uint64_t seconds = WAIT_DEFAULT_SECONDS;
+	char nonce[QL_NONCE_MAX + 1] = "", *answer;
+	struct ql_block fresh;
+	struct ql_error error;
+
+	if (!cli_public_nonce(call, nonce) ||
+	    !cli_number(call, "wait", 1, TICK_MAX_SECONDS, &seconds))
+		return CLI_EXIT_USAGE;
+	if (!nonce[0]) {
+		if (getrandom(&fresh, sizeof(fresh), 0) != sizeof(fresh))
+			return cli_usage_error(call, "there are no random bytes: give --nonce");
+		*ql_put_hex(nonce, fresh.bytes, sizeof(fresh)) = '\0';
+	}
+	answer = ql_ask(cli_value(call, "signer"), call->operands[0], nonce, seconds, &error);
+	if (!answer)
+		return cli_fail(&error);
+	fputs(answer, stdout);
+	free(answer);
+	return CLI_EXIT_OK;
+}
+
+const struct cli_command cli_public_seal = {
+	.name = "public seal",
+	.summary = "have a running public signer seal now, to prove the log's end",
+	.operands = "LOGFILE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.description = "Waits until the seal is on the disk, and prints it with its key entries.\n"
+		       "Kept off the host, that is a witness for `quicklog public verify`.\n",
+	.options =
+		(const struct cli_option[]){
+			{ "signer", "FILE", "the NAME.signer that the signer runs with",
+			  .required = true },
+			{ .name = "nonce", "HEX", "the verifier's fresh random value" },
+			{ .name = "wait", "SECONDS", "how long to wait (default 30)" },
+			{ 0 },
+		},
+	.examples = "  quicklog public seal --signer app.signer --nonce \"$nonce\" app.log\n"
+		    "  quicklog public seal --signer app.signer app.log >app.witness\n",
+	.run = seal,
+};

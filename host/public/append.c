@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "host/public/intake.h"
+#include "host/public/rotated.h"
+
+#define LOOK_MS 1000 /* for a rotation, while no input comes */
+#define LAST_READS 64 /* after a stop, for what the pipe still holds */
+
+struct appender {
+	struct ql_intake intake;
+	struct ql_output log;
+	int input;
+};
+
+static bool spares_inputs(const struct appender *appender)
+{
+	const int others[] = { appender->input, appender->intake.signer->signing.file.fd };
+	struct stat log, other;
+
+	for (size_t i = 0; i < QL_COUNT(others); i++)
+		if (!fstat(appender->log.fd, &log) && !fstat(others[i], &other) &&
+		    ql_is_same_file(&log, &other))
+			return ql_fail(appender->intake.error, "name another file as the log",
+				       "%s is also the input or the signer", appender->log.path);
+	return true;
+}
+
+/* Only an empty log counts as a new file. Else a restart would cover up a deletion. */
+static bool open_stream(struct appender *appender)
+{
+	struct ql_intake *intake = &appender->intake;
+	const struct ql_public_seal *last = &intake->past.seal;
+	struct ql_output *log = &appender->log;
+	char final = '\n';
+
+	if (flock(log->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return ql_fail(intake->error, "stop that one first", "another signer writes %s",
+			       log->path);
+	if (log->end)
+		(void)!pread(log->fd, &final, 1, (off_t)log->end - 1);
+	if (final != '\n' && !ql_output_write(log, "\n", 1, intake->error))
+		return false;
+	log->end += final != '\n';
+	intake->log = log;
+	return ql_intake_open(intake, log->fd, last->file + (!log->end && last->at + last->bytes),
+			      log->end);
+}
+
+/* The new file's number is on the disk before its first record is, for the next start to find. */
+static bool follow_rotation(struct appender *appender)
+{
+	struct ql_intake *intake = &appender->intake;
+	const struct ql_public_signer *signer = intake->signer;
+	struct ql_output *log = &appender->log;
+	enum ql_output_change change;
+	uint64_t size;
+
+	log->end = signer->at + (signer->has_batch ? signer->signing.seal.bytes : 0);
+	change = ql_output_look(log, &size);
+	if (change != QL_OUTPUT_GONE && change != QL_OUTPUT_REPLACED &&
+	    (change != QL_OUTPUT_SHRANK || size))
+		return true;
+	if (!ql_intake_leave_file(intake) || !ql_output_reopen(log, intake->error))
+		return false;
+	(void)flock(log->fd, LOCK_EX | LOCK_NB);
+	ql_intake_enter_file(intake, log->fd);
+	intake->signer->at = log->end;
+	return ql_intake_seal(intake, QL_WHY_TICK) &&
+	       ql_courier_drain(&intake->courier, intake->error);
+}
+
+static bool pump(struct appender *appender)
+{
+	struct ql_intake *intake = &appender->intake;
+	int last_reads = LAST_READS;
+	ssize_t count = 1;
+	bool is_readable;
+
+	while (count && last_reads) {
+		if (!ql_intake_wait(intake, appender->input, intake->is_stopping ? 0 : LOOK_MS,
+				    &is_readable))
+			return false;
+		if (intake->is_stopping)
+			last_reads = is_readable ? last_reads - 1 : 0;
+		count = is_readable ? ql_intake_read(intake, appender->input) : -1;
+		if (is_readable && count < 0 && errno != EAGAIN)
+			return ql_fail(intake->error, "check what it is connected to",
+				       "cannot read the input: %m");
+		if (!follow_rotation(appender) || (count > 0 && !ql_intake_sign(intake, false)) ||
+		    !ql_intake_answer(intake))
+			return false;
+	}
+	return ql_intake_sign(intake, true);
+}
+
+bool ql_public_append(const struct ql_sign_options *options, int input, struct ql_error *error)
+{
+	struct appender appender = { .log.fd = -1, .input = input };
+	struct ql_intake *intake = &appender.intake;
+	bool ok = ql_intake_prepare(intake, options, error) &&
+		  ql_output_open(&appender.log, options->log_path, "", error) &&
+		  spares_inputs(&appender) && open_stream(&appender) && pump(&appender);
+
+	ok = ql_intake_finish(intake, ok);
+	if (!ok && intake->is_out_of_keys)
+		ql_error_prefix(error, "stopped after %" PRIu64 " records of the input",
+				intake->records);
+	ql_output_close(&appender.log);
+	return ok;
+}

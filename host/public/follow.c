@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: MIT
+/* Signs each file of a rotated log to its end, in order, and from where the last run stopped. */
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "host/public/intake.h"
+#include "host/public/rotated.h"
+
+#define WATCHED_MS 1000 /* a network file system may send no events */
+#define UNWATCHED_MS 1
+#define ATTEMPTS 100
+
+struct follower {
+	struct ql_intake intake;
+	const char *path;
+	int watch;
+	int file;
+	int next; /* held from when it is known: a compressor may remove the evidence of the order */
+	bool has_gap; /* before next */
+};
+
+static bool cannot_read(const struct follower *follower)
+{
+	return ql_fail(follower->intake.error, "check the path, and that this user may read it",
+		       "cannot read %s or its rotated files: %m", follower->path);
+}
+
+/* Opens the first readable file from number start on that was written at time or later. */
+static int open_from(const struct ql_rotated *set, size_t start, uint64_t time, bool *has_gap)
+{
+	for (size_t i = start; i < set->count; i++) {
+		const struct ql_member *member = &set->members[i];
+		const struct timespec *written = &member->status.st_mtim;
+
+		if (!member->is_compressed &&
+		    (member->naming == QL_LIVE ||
+		     (uint64_t)written->tv_sec * 1000 + (uint64_t)written->tv_nsec / 1000000 >=
+			     time))
+			return ql_member_open(member);
+		*has_gap = true;
+	}
+	errno = ENOENT;
+	return -1;
+}
+
+/* Leaves next at -1 if there is none yet, or if a rotation is under way. */
+static bool find_next(struct follower *follower, const struct stat *ours)
+{
+	struct ql_rotated set;
+	bool ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
+	size_t at = 0;
+
+	while (at < set.count && !ql_is_same_file(&set.members[at].status, ours))
+		at++;
+	follower->has_gap = at == set.count;
+	if (ok) {
+		follower->next = follower->has_gap ?
+					 open_from(&set, 0, (uint64_t)ours->st_mtime * 1000 + 1000,
+						   &follower->has_gap) :
+					 open_from(&set, at + 1, 0, &follower->has_gap);
+		ok = follower->next >= 0 || errno == ENOENT || cannot_read(follower);
+	}
+	ql_rotated_free(&set);
+	return ok;
+}
+
+static void note_gap(struct follower *follower)
+{
+	struct ql_error warning;
+
+	follower->intake.signer->lost++;
+	ql_error_set(&warning, "keep more rotated files, or compress them later",
+		     "lines of %s may have been rotated away unsigned", follower->path);
+	follower->intake.options->warn(&warning);
+}
+
+static bool holds_batch(const struct follower *follower, int fd, const struct ql_public_seal *batch)
+{
+	size_t size = batch->bytes < QL_PUBLIC_RECORD_MAX ? batch->bytes : QL_PUBLIC_RECORD_MAX;
+	uint8_t *text = follower->intake.input;
+
+	return pread(fd, text, 1, (off_t)(batch->at + batch->bytes - 1)) == 1 &&
+	       pread(fd, text, size, (off_t)batch->at) == (ssize_t)size &&
+	       ql_head_of(follower->intake.signer->signing.site.log, text,
+			  ql_record_length(text, size)) == batch->head;
+}
+
+/* Sets file and its place, or leaves file at -1 with errno set. */
+static void resume_in(struct follower *follower, const struct ql_rotated *set, uint64_t *file,
+		      uint64_t *at)
+{
+	const struct ql_past *past = &follower->intake.past;
+	const bool was_left = past->seal.file != past->batch.file;
+	size_t i = past->has_batch ? set->count : 0;
+
+	*file = past->seal.file;
+	*at = 0;
+	follower->has_gap = false;
+	for (; i > 0; i--) {
+		int fd = ql_member_open(&set->members[i - 1]);
+		bool is_found = fd >= 0 && holds_batch(follower, fd, &past->batch);
+
+		if (fd < 0 || (is_found && !was_left)) {
+			follower->file = fd;
+			*at = past->batch.at + past->batch.bytes;
+			return;
+		}
+		close(fd);
+		if (is_found)
+			break;
+	}
+	follower->file = open_from(set, i, i ? 0 : past->batch.time, &follower->has_gap);
+	if (!i) {
+		/* With no signatures at hand, nothing says what an earlier stream left unsigned. */
+		follower->has_gap =
+			past->has_batch ||
+			(!past->has_seal && follower->intake.signer->signing.site.stream);
+		*file += past->has_batch && !was_left;
+	}
+}
+
+static bool resume(struct follower *follower)
+{
+	uint64_t file = 0, at = 0;
+
+	for (int attempt = 1; follower->file < 0; attempt++) {
+		struct ql_rotated set;
+		bool ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
+
+		if (ok) {
+			resume_in(follower, &set, &file, &at);
+			ok = follower->file >= 0 || (errno == ENOENT && attempt < ATTEMPTS) ||
+			     cannot_read(follower);
+		}
+		ql_rotated_free(&set);
+		if (!ok)
+			return false;
+	}
+	if (follower->has_gap)
+		note_gap(follower);
+	return (lseek(follower->file, (off_t)at, SEEK_SET) >= 0 || cannot_read(follower)) &&
+	       ql_intake_open(&follower->intake, follower->file, file, at);
+}
+
+/* Each read is followed by a look at the clock and at the requests. */
+static bool read_to_the_end(struct follower *follower)
+{
+	ssize_t count;
+	bool unused;
+
+	while ((count = ql_intake_read(&follower->intake, follower->file)) > 0)
+		if (!ql_intake_sign(&follower->intake, false) ||
+		    !ql_intake_wait(&follower->intake, -1, 0, &unused))
+			return false;
+	return !count || cannot_read(follower);
+}
+
+static bool move_on(struct follower *follower)
+{
+	struct ql_intake *intake = &follower->intake;
+
+	if (!read_to_the_end(follower) || !ql_intake_sign(intake, true) ||
+	    !ql_intake_leave_file(intake))
+		return false;
+	close(follower->file);
+	follower->file = follower->next;
+	follower->next = -1;
+	ql_intake_enter_file(intake, follower->file);
+	if (follower->has_gap)
+		note_gap(follower);
+	return true;
+}
+
+/* At the end of the file. Its writer has left it only once a newer one has grown. */
+static bool look_for_rotation(struct follower *follower, bool *has_moved)
+{
+	struct stat ours, live = { 0 }, next;
+
+	*has_moved = false;
+	if (fstat(follower->file, &ours))
+		return cannot_read(follower);
+	(void)stat(follower->path, &live);
+	if (follower->next < 0 && !ql_is_same_file(&ours, &live) && !find_next(follower, &ours))
+		return false;
+	if (follower->next < 0 && ours.st_size < lseek(follower->file, 0, SEEK_CUR)) {
+		follower->next = ql_member_open(
+			&(struct ql_member){ .path = (char *)follower->path, .status = ours });
+		follower->has_gap = true;
+		follower->intake.size = 0;
+	}
+	*has_moved =
+		follower->next >= 0 && !fstat(follower->next, &next) &&
+		(next.st_size || !ql_is_same_file(&next, &live) || ql_is_same_file(&next, &ours));
+	return !*has_moved || move_on(follower);
+}
+
+static bool catch_up(struct follower *follower)
+{
+	bool has_moved = true;
+
+	while (has_moved)
+		if (!read_to_the_end(follower) || !look_for_rotation(follower, &has_moved))
+			return false;
+	return true;
+}
+
+static void start_watching(struct follower *follower)
+{
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%s", follower->path);
+	follower->watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (follower->watch >= 0 && inotify_add_watch(follower->watch, dirname(folder),
+						      IN_MODIFY | IN_CREATE | IN_MOVE) < 0) {
+		close(follower->watch);
+		follower->watch = -1;
+	}
+}
+
+static bool pump(struct follower *follower)
+{
+	struct ql_intake *intake = &follower->intake;
+	char events[4096];
+	bool has_events;
+
+	for (;;) {
+		/* What was written before a request or a stop must be signed before the answer. */
+		const bool was_stopping = intake->is_stopping, was_asked = intake->nonce[0];
+
+		if (!catch_up(follower) || (was_asked && !ql_intake_answer(intake)))
+			return false;
+		if (was_stopping)
+			return true;
+		if (intake->nonce[0])
+			continue;
+		if (!ql_intake_wait(intake, follower->watch,
+				    follower->watch < 0 ? UNWATCHED_MS : WATCHED_MS, &has_events))
+			return false;
+		if (has_events)
+			(void)!read(follower->watch, events, sizeof(events));
+	}
+}
+
+bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *error)
+{
+	struct follower follower = { .path = options->log_path, .file = -1, .next = -1 };
+	bool ok = ql_intake_prepare(&follower.intake, options, error);
+
+	if (ok && follower.intake.hashes)
+		ok = ql_fail(error, "pipe the records in instead, or use other keys",
+			     "%s is for a log of hashes, but --follow leaves records as they are",
+			     options->signer_path);
+	start_watching(&follower);
+	ok = ql_intake_finish(&follower.intake, ok && resume(&follower) && pump(&follower));
+	for (size_t i = 0; i < 3; i++) {
+		int fd = (int[]){ follower.watch, follower.file, follower.next }[i];
+
+		if (fd >= 0)
+			close(fd);
+	}
+	return ok;
+}

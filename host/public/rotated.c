@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "host/public/rotated.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/patience.h"
+
+#define DATE_DIGITS 8
+#define DIGITS_MAX 19
+#define MEMBERS_MAX 100000U
+#define SETTLING_SECONDS 5
+
+size_t ql_uncompressed_length(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	char word[sizeof(".zstd.")];
+
+	if (dot && snprintf(word, sizeof(word), "%s.", dot) < (int)sizeof(word) &&
+	    strstr(".gz.xz.zst.zstd.bz2.lz4.", word))
+		return (size_t)(dot - name);
+	return strlen(name);
+}
+
+/* rest follows the live file's name. */
+static bool parse_rest(const char *rest, struct ql_member *member)
+{
+	size_t length = ql_uncompressed_length(rest), digits = 0;
+
+	*member = (struct ql_member){ .naming = QL_LIVE, .is_compressed = rest[length] };
+	if (!length)
+		return true;
+	if (strspn(rest, ".-_") != 1 || strspn(rest, ".-_0123456789") < length)
+		return false;
+	for (size_t i = 0; i < length; i++)
+		if (isdigit((unsigned char)rest[i]) && digits++ < DIGITS_MAX)
+			member->number = member->number * 10 + (uint64_t)(rest[i] - '0');
+	member->naming = digits >= DATE_DIGITS ? QL_RISING : QL_FALLING;
+	return digits >= DATE_DIGITS || (digits && rest[0] == '.' && digits + 1 == length);
+}
+
+static int compare_ages(const struct ql_member *a, const struct ql_member *b)
+{
+	int order = (a->number > b->number) - (a->number < b->number);
+
+	if (a->naming != b->naming)
+		return a->naming < b->naming ? -1 : 1;
+	return a->naming == QL_FALLING ? -order : order;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct ql_member *a = left, *b = right;
+	int order = compare_ages(a, b);
+
+	return order ? order : strcmp(a->path, b->path);
+}
+
+static bool consider(struct ql_rotated *set, const char *live, const char *rest)
+{
+	struct ql_member member, *members;
+
+	if (!parse_rest(rest, &member))
+		return true;
+	if (asprintf(&member.path, "%s%s", live, rest) < 0)
+		return false;
+	if (stat(member.path, &member.status) || !S_ISREG(member.status.st_mode)) {
+		free(member.path);
+		return true;
+	}
+	errno = EMFILE;
+	members = set->count < MEMBERS_MAX ?
+			  reallocarray(set->members, set->count + 1, sizeof(member)) :
+			  NULL;
+	if (!members) {
+		free(member.path);
+		return false;
+	}
+	set->members = members;
+	members[set->count++] = member;
+	return true;
+}
+
+/* While a file is being compressed, it is there twice. */
+static void drop_second_copies(struct ql_rotated *set)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < set->count; i++) {
+		struct ql_member *member = &set->members[i];
+
+		if (kept && member->is_compressed && !compare_ages(&set->members[kept - 1], member))
+			free(member->path);
+		else
+			set->members[kept++] = *member;
+	}
+	set->count = kept;
+}
+
+static bool list_once(struct ql_rotated *set, const char *live, struct ql_error *error)
+{
+	const char *slash = strrchr(live, '/'), *name = slash ? slash + 1 : live;
+	char folder[PATH_MAX];
+	struct dirent *entry;
+	DIR *listing;
+	bool ok;
+
+	snprintf(folder, sizeof(folder), "%.*s.", (int)(name - live), live);
+	listing = opendir(folder);
+	ok = listing != NULL;
+	while (ok && (errno = 0, entry = readdir(listing)))
+		if (strncmp(entry->d_name, name, strlen(name)) == 0)
+			ok = consider(set, live, entry->d_name + strlen(name));
+	if (!ok || errno)
+		ok = ql_fail(error, "check the path, and that this user may list its folder",
+			     "cannot list the files beside %s: %m", live);
+	if (listing)
+		closedir(listing);
+	if (set->count)
+		qsort(set->members, set->count, sizeof(*set->members), compare_members);
+	drop_second_copies(set);
+	return ok;
+}
+
+bool ql_is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool are_alike(const struct ql_rotated *a, const struct ql_rotated *b)
+{
+	for (size_t i = 0; i < a->count && i < b->count; i++)
+		if (strcmp(a->members[i].path, b->members[i].path) != 0 ||
+		    !ql_is_same_file(&a->members[i].status, &b->members[i].status))
+			return false;
+	return a->count == b->count;
+}
+
+bool ql_rotated_list(struct ql_rotated *set, const char *path, const char *suffix,
+		     struct ql_error *error)
+{
+	struct ql_patience patience = ql_patience_for(SETTLING_SECONDS);
+	char live[PATH_MAX];
+	bool ok, is_settled;
+
+	*set = (struct ql_rotated){ 0 };
+	if (snprintf(live, sizeof(live), "%s%s", path, suffix) >= PATH_MAX - 1)
+		return ql_fail(error, "choose a shorter one", "the log's path is too long");
+	do {
+		struct ql_rotated before = { 0 };
+
+		ql_rotated_free(set);
+		ok = list_once(&before, live, error) && list_once(set, live, error);
+		is_settled = are_alike(&before, set);
+		ql_rotated_free(&before);
+	} while (ok && !is_settled && ql_patience_pause(&patience));
+	return ok && (is_settled || ql_fail(error, "rotate less often",
+					    "the files beside %s keep being renamed", live));
+}
+
+void ql_rotated_free(struct ql_rotated *set)
+{
+	for (size_t i = 0; i < set->count; i++)
+		free(set->members[i].path);
+	free(set->members);
+	*set = (struct ql_rotated){ 0 };
+}
+
+int ql_member_open(const struct ql_member *member)
+{
+	int fd = open(member->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	struct stat status;
+
+	if (fd < 0 || (!fstat(fd, &status) && ql_is_same_file(&status, &member->status)))
+		return fd;
+	close(fd);
+	errno = ENOENT;
+	return -1;
+}

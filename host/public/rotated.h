@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* A file and its rotated copies: NAME.3, NAME-20260131 and the like, compressed or not. */
+#ifndef QL_HOST_PUBLIC_ROTATED_H
+#define QL_HOST_PUBLIC_ROTATED_H
+
+#include <limits.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "host/error.h"
+
+#define QL_SIGNATURES_SUFFIX ".sig"
+
+struct ql_member {
+	char *path;
+	struct stat status;
+	enum { QL_RISING, QL_FALLING, QL_LIVE } naming; /* as numbers go from old to new */
+	uint64_t number;
+	bool is_compressed;
+};
+
+/* Oldest first. */
+struct ql_rotated {
+	struct ql_member *members;
+	size_t count;
+};
+
+/* Of path with suffix behind it, as they were at one instant. Free it even after a failure. */
+bool ql_rotated_list(struct ql_rotated *set, const char *path, const char *suffix,
+		     struct ql_error *error);
+void ql_rotated_free(struct ql_rotated *set);
+
+bool ql_is_same_file(const struct stat *a, const struct stat *b);
+/* -1, with errno ENOENT, if it has been renamed since. */
+int ql_member_open(const struct ql_member *member);
+/* The length of name without ".gz" or the like. */
+size_t ql_uncompressed_length(const char *name);
+
+#endif

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* Checks each entry under the key that an earlier, genuine one vouched for. */
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/public/merkle.h"
+#include "host/public/trail.h"
+#include "verifier/public/scheme.h"
+
+/* Keys that have signed are kept for so many more entries, to tell a repeat from a forgery. */
+#define SPENT_KEPT 65536U
+
+struct known_key {
+	uint64_t stream;
+	uint64_t slot; /* 0 for the stream's own key, else 1 + the segment */
+	struct ql_ed25519_key key;
+	struct known_key **spent; /* its place among the spent, or NULL */
+};
+
+struct logcrypt_checker {
+	struct ql_checker checker; /* first, so that one pointer is both */
+	void *keys;
+	size_t turn;
+	struct known_key *spent[SPENT_KEPT];
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct known_key *a = left, *b = right;
+
+	if (a->stream != b->stream)
+		return a->stream < b->stream ? -1 : 1;
+	return (a->slot > b->slot) - (a->slot < b->slot);
+}
+
+static struct known_key *find(struct logcrypt_checker *self, uint64_t stream, uint64_t slot)
+{
+	const struct known_key wanted = { .stream = stream, .slot = slot };
+	struct known_key **found = tfind(&wanted, &self->keys, compare_keys);
+
+	return found ? *found : NULL;
+}
+
+static void unspend(struct known_key *known)
+{
+	if (known->spent)
+		*known->spent = NULL;
+	known->spent = NULL;
+}
+
+static bool learn(struct logcrypt_checker *self, uint64_t stream, uint64_t slot, const void *key)
+{
+	struct known_key *known = find(self, stream, slot);
+
+	if (!known) {
+		known = malloc(sizeof(*known));
+		if (known)
+			*known = (struct known_key){ .stream = stream, .slot = slot };
+		if (!known || !tsearch(known, &self->keys, compare_keys)) {
+			free(known);
+			return false;
+		}
+	}
+	memcpy(&known->key, key, sizeof(known->key));
+	unspend(known);
+	return true;
+}
+
+static void spend(struct logcrypt_checker *self, struct known_key *known)
+{
+	struct known_key **place = &self->spent[self->turn++ % SPENT_KEPT];
+
+	unspend(known);
+	if (*place) {
+		tdelete(*place, &self->keys, compare_keys);
+		free(*place);
+	}
+	*place = known;
+	known->spent = place;
+}
+
+static bool learn_from(struct logcrypt_checker *self, const struct ql_link *link)
+{
+	if (link->opens_stream)
+		return learn(self, link->stream, 1, &link->body) &&
+		       learn(self, ql_skip_of(link->stream), 0, &link->skip) &&
+		       learn(self, link->stream + 1, 0, &link->next);
+	return learn(self, link->stream, 1 + ql_skip_of(link->segment), &link->skip) &&
+	       learn(self, link->stream, 1 + link->segment + 1, &link->next);
+}
+
+static enum ql_judgement check_entry(struct ql_checker *checker, const struct ql_public_seal *entry)
+{
+	struct logcrypt_checker *self = (struct logcrypt_checker *)checker;
+	const struct ql_link *link = &entry->link;
+	struct known_key *known =
+		find(self, link->stream, link->opens_stream ? 0 : 1 + link->segment);
+	struct ql_hash message;
+	enum ql_answer answer;
+
+	if (!known)
+		return ql_forged(checker, "no genuine entry before it vouches for its key");
+	if (ql_ed25519_is_weak(&known->key))
+		return ql_forged(checker, "its key is of small order, or is not canonical");
+	ql_link_message(checker->pub->identity.log, link, &message);
+	answer = ql_ed25519_verify(&known->key, &message, link->signature);
+	if (answer == QL_NO)
+		return ql_forged(checker, "its signature is wrong");
+	if (!ql_link_is_first(link))
+		spend(self, known);
+	return answer == QL_YES && learn_from(self, link) ? QL_GENUINE : ql_out_of_memory(checker);
+}
+
+static enum ql_judgement check_batch(struct ql_checker *checker, const struct ql_public_seal *seal,
+				     const uint8_t *text)
+{
+	const struct ql_site site =
+		ql_site_at(checker->pub->identity.log, seal->link.stream, seal->link.segment);
+	struct ql_merkle tree;
+	struct ql_hash root;
+
+	ql_merkle_start(&tree, &site, &seal->salt);
+	ql_merkle_add_all(&tree, text, seal->bytes);
+	ql_merkle_finish(&tree, &root);
+	return memcmp(&root, &seal->sum, sizeof(root)) ? QL_FORGED : QL_GENUINE;
+}
+
+static void destroy(struct ql_checker *checker)
+{
+	tdestroy(((struct logcrypt_checker *)checker)->keys, free);
+	free(checker);
+}
+
+static struct ql_checker *create(const struct ql_pub *pub)
+{
+	struct logcrypt_checker *self = calloc(1, sizeof(*self));
+
+	if (self && learn(self, 0, 0, &pub->identity.key))
+		return &self->checker;
+	free(self);
+	return NULL;
+}
+
+const struct ql_checking_scheme ql_logcrypt_checking = {
+	.create = create,
+	.destroy = destroy,
+	.check_entry = check_entry,
+	.check_batch = check_batch,
+	.record_cost = 256,
+};

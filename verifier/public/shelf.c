@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/public/shelf.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "host/file.h"
+#include "host/public/rotated.h"
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+
+#define ATTEMPTS 50
+#define WINDOW_BYTES 32768U
+#define VOLUMES_MAX 100000U
+#define PROBES_MAX (1U << 22)
+
+static void close_all(struct ql_text **texts, size_t *count)
+{
+	while (*count)
+		ql_text_close(&(*texts)[--*count]);
+	free(*texts);
+	*texts = NULL;
+}
+
+/* Fails with ENOENT if a rotation came between. */
+static bool open_members(const struct ql_rotated *set, struct ql_text **texts, size_t *count,
+			 struct ql_error *error)
+{
+	*texts = calloc(set->count + 1, sizeof(**texts));
+	if (!*texts)
+		return ql_fail(error, NULL, "out of memory");
+	for (size_t i = 0; i < set->count; i++) {
+		const struct ql_member *member = &set->members[i];
+		struct ql_text *text = &(*texts)[(*count)++];
+
+		text->is_compressed = member->is_compressed;
+		if (!ql_source_open(&text->file, member->path, error))
+			return false;
+		errno = ENOENT;
+		if (text->file.inode != member->status.st_ino)
+			return ql_fail(error, "verify a copy", "%s keeps being renamed",
+				       member->path);
+	}
+	return true;
+}
+
+static bool open_set(const char *path, const char *suffix, struct ql_text **texts, size_t *count,
+		     struct ql_error *error)
+{
+	bool ok = false, is_rotating = true;
+
+	for (int attempt = 0; !ok && is_rotating && attempt < ATTEMPTS; attempt++) {
+		struct ql_rotated set;
+
+		close_all(texts, count);
+		is_rotating = ql_rotated_list(&set, path, suffix, error);
+		ok = is_rotating && open_members(&set, texts, count, error);
+		is_rotating &= errno == ENOENT;
+		ql_rotated_free(&set);
+	}
+	for (size_t i = 0; i < *count; i++)
+		ql_source_measure(&(*texts)[i].file);
+	return ok;
+}
+
+/* The signatures first: then a live log has all the bytes that they speak of. */
+static bool open_files(struct ql_shelf *shelf, const char *given, struct ql_error *error)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (stat(given, &status) || !S_ISDIR(status.st_mode) ||
+	    !ql_path_join(path, given, "audit.log"))
+		snprintf(path, sizeof(path), "%.*s", (int)ql_uncompressed_length(given), given);
+	/* A live log may have a name that only looks compressed. */
+	if (!open_set(given, QL_SIGNATURES_SUFFIX, &shelf->signatures, &shelf->signature_count,
+		      error))
+		return false;
+	if (shelf->signature_count)
+		snprintf(path, sizeof(path), "%s", given);
+	else if (!open_set(path, QL_SIGNATURES_SUFFIX, &shelf->signatures, &shelf->signature_count,
+			   error))
+		return false;
+	if (!shelf->signature_count)
+		return ql_fail(
+			error,
+			"name the live log, and keep its signature files beside it. An intruder can also delete them",
+			"there is no %s" QL_SIGNATURES_SUFFIX, path);
+	return open_set(path, "", &shelf->texts, &shelf->text_count, error);
+}
+
+struct listener {
+	ql_entry_fn *visit;
+	void *context;
+	struct ql_origin origin;
+	bool is_too_long;
+	bool is_done;
+};
+
+static void hand_out(struct listener *listener, const char *line, size_t length)
+{
+	length -= length && line[length - 1] == '\r';
+	listener->origin.line++;
+	if (length || listener->is_too_long)
+		listener->is_done =
+			!listener->visit(listener->context, line,
+					 listener->is_too_long ? 0 : length, &listener->origin);
+	listener->is_too_long = false;
+}
+
+static bool read_lines(struct ql_reader *reader, const char *path, struct listener *listener,
+		       struct ql_error *error)
+{
+	char window[WINDOW_BYTES];
+	size_t held = 0, got = 1;
+
+	for (uint64_t total = 0; got && !listener->is_done; total += got) {
+		const char *at = window, *end;
+
+		if (ql_is_overexpanded(total, ql_reader_stored(reader)))
+			return ql_fail(error, "signatures hardly compress: distrust this file",
+				       "%s grows over %u-fold", path, QL_EXPANSION_MAX);
+		if (!ql_reader_read(reader, window + held, sizeof(window) - held, &got, error))
+			return false;
+		held += got;
+		for (; !listener->is_done && (end = memchr(at, '\n', held)); at = end + 1) {
+			hand_out(listener, at, (size_t)(end - at));
+			held -= (size_t)(end + 1 - at);
+		}
+		listener->is_too_long |= held > QL_ENTRY_MAX;
+		held = listener->is_too_long ? 0 : held;
+		memmove(window, at, held);
+	}
+	if (!listener->is_done && (held || listener->is_too_long))
+		hand_out(listener, window, held);
+	return true;
+}
+
+void ql_shelf_each_entry(const struct ql_shelf *shelf, const struct ql_desk *desk, bool describe,
+			 ql_entry_fn *visit, void *context)
+{
+	struct listener listener = { .visit = visit, .context = context };
+	struct ql_result *result = desk->session->result;
+	struct ql_error error;
+
+	for (size_t i = 0; i < shelf->signature_count && !listener.is_done; i++) {
+		const struct ql_text *text = &shelf->signatures[i];
+		struct ql_input *input = &result->inputs[text->input];
+		struct ql_reader *reader = ql_reader_open(
+			&text->file, describe && desk->session->options->hash_inputs, &error);
+
+		listener.origin = (struct ql_origin){ .input = (uint32_t)text->input };
+		if (!reader || !read_lines(reader, text->file.path, &listener, &error) ||
+		    (describe && !listener.is_done && !ql_reader_describe(reader, input, &error)))
+			ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+		input->lines = listener.origin.line;
+		listener.is_done |= result->stopped_early;
+		ql_reader_close(reader);
+	}
+}
+
+struct survey {
+	struct ql_shelf *shelf;
+	const struct ql_desk *desk;
+};
+
+static bool note_seal(void *context, const char *line, size_t length,
+		      const struct ql_origin *origin)
+{
+	const struct survey *survey = context;
+	struct ql_shelf *shelf = survey->shelf;
+	struct ql_volume *last =
+		shelf->volume_count ? &shelf->volumes[shelf->volume_count - 1] : NULL;
+	struct ql_result *result = survey->desk->session->result;
+	struct ql_public_seal seal;
+
+	(void)origin;
+	if (ql_entry_parse(line, length, &seal) != QL_ENTRY_SEAL ||
+	    memcmp(seal.link.log, survey->desk->log, sizeof(seal.link.log)) != 0)
+		return true;
+	shelf->newest_number = QL_MAX(shelf->newest_number, seal.file);
+	if (seal.records && last && seal.file == last->last.file)
+		last->last = seal;
+	if (!seal.records || (last && seal.file <= last->last.file))
+		return true;
+	last = shelf->volume_count < VOLUMES_MAX ?
+		       ql_array_grow(shelf->volumes, shelf->volume_count, sizeof(*last)) :
+		       NULL;
+	if (!last) {
+		ql_ledger_limit(result, "move the oldest signature files away",
+				"the seals name more files than memory or the limit of %u allows",
+				VOLUMES_MAX);
+		return false;
+	}
+	shelf->volumes = last;
+	last[shelf->volume_count++] = (struct ql_volume){ seal, seal, QL_NONE };
+	return true;
+}
+
+/* The newest text before end that has both of the volume's ends, or else one of them. */
+static size_t best_match(const struct ql_shelf *shelf, const struct ql_desk *desk,
+			 const struct ql_volume *volume, size_t end, uint32_t *probes)
+{
+	size_t best = QL_NONE;
+
+	for (size_t i = end; i-- && ++*probes < PROBES_MAX;) {
+		const struct ql_text *text = &shelf->texts[i];
+		int ends = ql_text_has_head(desk, text, volume->first.at, &volume->first) +
+			   ql_text_has_head(desk, text, volume->last.at, &volume->last);
+
+		if (ends == 2)
+			return i;
+		if (ends && best == QL_NONE)
+			best = i;
+	}
+	return best;
+}
+
+/* Rotation renames files, so they are known by their content; damaged ones, by their order. */
+static void pair_up(struct ql_shelf *shelf, const struct ql_desk *desk)
+{
+	size_t end = shelf->text_count, pruned = 0, start = 0;
+	uint32_t probes = 0;
+
+	for (size_t i = shelf->volume_count; i--;) {
+		struct ql_volume *volume = &shelf->volumes[i];
+
+		volume->text = best_match(shelf, desk, volume, end, &probes);
+		end = volume->text == QL_NONE ? end : volume->text;
+	}
+	for (; pruned < shelf->volume_count && shelf->volumes[pruned].text == QL_NONE &&
+	       shelf->volumes[pruned].last.file < shelf->newest_number;
+	     pruned++)
+		shelf->first_kept = shelf->volumes[pruned].last.file + 1;
+	end = shelf->text_count;
+	for (size_t i = shelf->volume_count, before = i; i-- > pruned;) {
+		struct ql_volume *volume = &shelf->volumes[i];
+
+		/* start is the first text after the nearest earlier volume that has one. */
+		for (before = QL_MIN(before, i);
+		     before && shelf->volumes[before - 1].text == QL_NONE;)
+			before--;
+		start = before ? shelf->volumes[before - 1].text + 1 : 0;
+		if (volume->text == QL_NONE && start < end)
+			volume->text = end - 1;
+		end = volume->text == QL_NONE ? end : volume->text;
+	}
+}
+
+bool ql_shelf_open(struct ql_shelf *shelf, const struct ql_desk *desk, const char *path)
+{
+	struct ql_result *result = desk->session->result;
+	struct ql_error error;
+
+	if (!open_files(shelf, path, &error))
+		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+	for (size_t i = 0; i < shelf->text_count && !result->stopped_early; i++)
+		ql_text_prepare(desk, &shelf->texts[i]);
+	for (size_t i = 0; i < shelf->signature_count && !result->stopped_early; i++)
+		shelf->signatures[i].input =
+			ql_ledger_input(result, shelf->signatures[i].file.path, QL_ROLE_LOG);
+	if (!result->stopped_early)
+		ql_shelf_each_entry(shelf, desk, false, note_seal, &(struct survey){ shelf, desk });
+	if (!result->stopped_early)
+		pair_up(shelf, desk);
+	return !result->stopped_early;
+}
+
+void ql_shelf_close(struct ql_shelf *shelf)
+{
+	close_all(&shelf->texts, &shelf->text_count);
+	close_all(&shelf->signatures, &shelf->signature_count);
+	free(shelf->volumes);
+}
+
+static int compare_number(const void *number, const void *volume)
+{
+	const uint64_t a = *(const uint64_t *)number;
+	const uint64_t b = ((const struct ql_volume *)volume)->last.file;
+
+	return (a > b) - (a < b);
+}
+
+size_t ql_shelf_text_of(const struct ql_shelf *shelf, uint64_t file)
+{
+	const struct ql_volume *volume = shelf->volume_count ?
+						 bsearch(&file, shelf->volumes, shelf->volume_count,
+							 sizeof(*volume), compare_number) :
+						 NULL;
+
+	return volume ? volume->text : QL_NONE;
+}

@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/public/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+#include "verifier/public/batches.h"
+
+#define FORGERY_WORK 8192 /* in AES blocks, the keyring's unit */
+
+struct run {
+	const struct ql_public_options *options;
+	struct ql_session *session;
+	struct ql_result *result;
+	struct ql_pub pub;
+	struct ql_checker *checker;
+	struct ql_enrolment *enrolment;
+	struct ql_desk desk;
+	struct ql_shelf shelf;
+	struct ql_batches batches;
+	struct ql_public_seal attested; /* between the dialect's calls */
+	struct ql_trail trail;
+	struct ql_trail newest_trail; /* to the newest seal, once key entries have led elsewhere */
+	bool trail_is_newest;
+
+	/* Since the last genuine seal. */
+	struct ql_extent forged, malformed;
+	const char *flaw;
+
+	/* In all the signature files. */
+	bool has_own_entry, has_other_log, has_reported_end_of_keys, has_reported_version;
+	uint8_t other_log[QL_ID_BYTES];
+	bool is_abandoned;
+};
+
+static void report_end_of_keys(struct run *run, const struct ql_link *link)
+{
+	struct ql_error error;
+
+	if (run->has_reported_end_of_keys)
+		return;
+	run->has_reported_end_of_keys = true;
+	ql_error_set(&error,
+		     "get the NAME.pub of the last refill. If this is that, the seal is forged",
+		     "a seal names block %" PRIu64 ", but %s has no keys for it",
+		     link->stream + link->segment, run->options->pub_path);
+	ql_ledger_error(run->result, QL_PROBLEM_UNREADABLE, &error);
+}
+
+static enum ql_judgement judge(struct run *run, enum ql_entry_kind kind,
+			       struct ql_public_seal *entry)
+{
+	enum ql_judgement judgement = ql_check_entry(run->checker, kind, entry);
+
+	if (judgement == QL_CANNOT_JUDGE)
+		ql_ledger_stop(run->result, QL_PROBLEM_UNREADABLE, &run->checker->error);
+	if (judgement == QL_BEYOND_KEYS)
+		report_end_of_keys(run, &entry->link);
+	return judgement;
+}
+
+static struct ql_stream *stream_of(struct run *run, const struct ql_link *link)
+{
+	const struct ql_stream wanted = { .enrolment = run->enrolment, .number = link->stream };
+	struct ql_stream *stream = ql_keyring_look_up(&run->session->keyring, &wanted);
+
+	return stream ? stream : ql_keyring_adopt(&run->session->keyring, &wanted);
+}
+
+static bool take_key_entry(void *context, const char *text, size_t size, size_t marker)
+{
+	struct ql_scanner scanner = { text + marker, text + size };
+	struct run *run = context;
+
+	if (ql_scan_entry(&scanner, &run->attested) != QL_ENTRY_KEY)
+		return false;
+	(void)judge(run, QL_ENTRY_KEY, &run->attested);
+	return true;
+}
+
+static bool parse_attested(void *context, const char *text, size_t size, size_t marker,
+			   struct ql_claim *claim, ql_time *time)
+{
+	struct ql_scanner scanner = { text + marker, text + size };
+	struct run *run = context;
+
+	if (ql_scan_entry(&scanner, &run->attested) != QL_ENTRY_SEAL)
+		return false;
+	ql_claim_of(&run->attested, text + marker, (size_t)(scanner.at - text) - marker, claim);
+	*time = run->attested.time;
+	return true;
+}
+
+/* A receipt is for one log: another's seal could not be passed on without its key entries. */
+static bool expects_any(void *context, const struct ql_claim *claim)
+{
+	(void)context;
+	(void)claim;
+	return true;
+}
+
+static struct ql_stream *authenticate_attested(void *context, const struct ql_claim *claim)
+{
+	struct run *run = context;
+
+	(void)claim;
+	if (judge(run, QL_ENTRY_SEAL, &run->attested) != QL_GENUINE)
+		return NULL;
+	return stream_of(run, &run->attested.link);
+}
+
+static const struct ql_dialect dialect = {
+	.marker = QL_ENTRY_MARKER,
+	.receipt_prefix = "",
+	.takes_aside = take_key_entry,
+	.parse = parse_attested,
+	.expects = expects_any,
+	.authenticate = authenticate_attested,
+};
+
+static void report_forged(struct run *run, struct ql_extent *lines, enum ql_cause cause)
+{
+	if (lines->count)
+		ql_ledger_finding(run->result,
+				  &(struct ql_finding){
+					  .kind = QL_FORGED_SEAL,
+					  .cause = cause,
+					  .place = lines->place,
+					  .found = lines->count,
+					  .text = lines == &run->forged ? strdup(run->flaw) : NULL,
+				  });
+	lines->count = 0;
+}
+
+/* A crash tears a line only at the end of a stream. */
+static void report_lines(struct run *run, bool are_within_stream)
+{
+	report_forged(run, &run->forged, QL_CAUSE_BAD_MAC);
+	if (are_within_stream)
+		report_forged(run, &run->malformed, QL_CAUSE_MALFORMED_SEAL);
+	ql_session_uncovered(run->session, QL_NONE, QL_UNCOVERED_MALFORMED_SEAL, &run->malformed);
+	run->malformed.count = 0;
+}
+
+static void extend_trail(struct run *run, const struct ql_link *link, bool is_seal)
+{
+	if (!is_seal && run->trail_is_newest)
+		run->newest_trail = run->trail;
+	run->trail_is_newest = is_seal;
+	ql_trail_extend(&run->trail, link);
+}
+
+static void hand_out(struct run *run, const struct ql_public_seal *seal,
+		     const struct ql_place *place)
+{
+	const struct ql_public_batch batch = {
+		.identity = &run->pub.identity,
+		.seal = seal,
+		.trail = &run->trail,
+		.text = run->desk.buffer,
+		.path = run->result->inputs[place->input].path,
+		.line = place->first_line,
+	};
+
+	run->is_abandoned = !run->options->takes(run->options->context, &batch);
+}
+
+static void take_seal(struct run *run, struct ql_heard *heard)
+{
+	const struct ql_heard *newest = &run->batches.newest;
+	struct ql_place place;
+
+	heard->stream = stream_of(run, &heard->seal.link);
+	if (!heard->stream)
+		return;
+	report_lines(run, heard->stream == newest->stream);
+	if (!newest->stream || ql_is_later(&heard->seal.link, &newest->seal.link))
+		extend_trail(run, &heard->seal.link, true);
+	if (ql_batches_add(&run->batches, heard, &place) && run->options->takes)
+		hand_out(run, &heard->seal, &place);
+}
+
+static void take_entry(struct run *run, enum ql_entry_kind kind, struct ql_heard *heard)
+{
+	const struct ql_link *link = &heard->seal.link;
+	enum ql_judgement judgement;
+
+	if (memcmp(link->log, run->pub.identity.log, sizeof(link->log)) == 0) {
+		run->has_own_entry = true;
+	} else {
+		run->has_other_log = true;
+		memcpy(run->other_log, link->log, sizeof(link->log));
+	}
+	if (kind == QL_ENTRY_SEAL && !run->batches.newest.stream &&
+	    heard->seal.file < run->shelf.first_kept)
+		return;
+	judgement = judge(run, kind, &heard->seal);
+	if (judgement == QL_FORGED) {
+		run->flaw = run->forged.count ? run->flaw : run->checker->flaw;
+		ql_extent_add(&run->forged, &heard->origin, 0);
+	} else if (judgement == QL_GENUINE && kind == QL_ENTRY_KEY) {
+		extend_trail(run, link, false);
+	} else if (judgement == QL_GENUINE) {
+		take_seal(run, heard);
+	}
+}
+
+static bool take_line(void *context, const char *line, size_t length,
+		      const struct ql_origin *origin)
+{
+	struct ql_heard heard = { .origin = *origin };
+	enum ql_entry_kind kind = ql_entry_parse(line, length, &heard.seal);
+	struct run *run = context;
+
+	if (kind == QL_ENTRY_MALFORMED) {
+		ql_extent_add(&run->malformed, origin, 0);
+	} else if (kind != QL_ENTRY_UNKNOWN_VERSION) {
+		take_entry(run, kind, &heard);
+	} else if (!run->has_reported_version) {
+		run->has_reported_version = true;
+		ql_ledger_problem(run->result,
+				  &(struct ql_problem){ .kind = QL_PROBLEM_UNKNOWN_VERSION,
+							.place = ql_place_at(origin, 0) });
+	}
+	return !run->result->stopped_early && !run->is_abandoned;
+}
+
+static void explain_lack_of_seals(struct run *run)
+{
+	char theirs[QL_ID_TEXT_SIZE], ours[QL_ID_TEXT_SIZE];
+	struct ql_problem problem = { .kind = QL_PROBLEM_NO_GENUINE_SEAL,
+				      .count = run->forged.count,
+				      .place = QL_NOWHERE };
+
+	if (run->has_other_log && !run->has_own_entry) {
+		problem.kind = QL_PROBLEM_WRONG_KEY;
+		problem.theirs = ql_id_text(theirs, run->other_log);
+		problem.ours = ql_id_text(ours, run->pub.identity.log);
+	}
+	if (run->forged.count)
+		ql_ledger_problem(run->result, &problem);
+}
+
+/* A receipt's seal can be checked only behind its key entries. */
+static void prepare_receipt(struct run *run)
+{
+	const struct ql_trail *trail = run->trail_is_newest ? &run->trail : &run->newest_trail;
+	char **seal = &run->result->hosts[0].last_seal, *text;
+
+	if (!*seal || !run->session->options->receipt_path)
+		return;
+	text = calloc(1, QL_TRAIL_TEXT_MAX);
+	if (!text) {
+		ql_ledger_no_memory(run->result);
+		return;
+	}
+	ql_put_string(ql_put_trail(text, trail), *seal);
+	free(*seal);
+	*seal = text;
+}
+
+static void check_log(struct run *run)
+{
+	run->batches.desk = &run->desk;
+	run->batches.shelf = &run->shelf;
+	run->batches.checker = run->checker;
+	ql_batches_start(&run->batches);
+	ql_shelf_each_entry(&run->shelf, &run->desk, true, take_line, run);
+	if (run->is_abandoned)
+		return;
+	if (!run->result->stopped_early)
+		ql_batches_finish(&run->batches);
+	if (run->batches.newest.stream)
+		report_lines(run, false);
+	else
+		explain_lack_of_seals(run);
+	ql_session_conclude(run->session);
+	prepare_receipt(run);
+}
+
+static bool load_key(struct run *run)
+{
+	const struct ql_public_options *options = run->options;
+	size_t input = ql_ledger_input(run->result, options->pub_path, QL_ROLE_KEY);
+	struct ql_error error;
+	struct ql_hash hash;
+
+	if (input == QL_NONE)
+		return false;
+	if (!ql_pub_load(&run->pub, options->pub_path, &error) ||
+	    (options->accepts && !options->accepts(options->context, &run->pub.identity, &error))) {
+		ql_ledger_stop(run->result, QL_PROBLEM_UNREADABLE, &error);
+		return false;
+	}
+	run->result->inputs[input].bytes = run->pub.size;
+	if (run->session->options->hash_inputs) {
+		ql_hash_plain(run->pub.bytes, run->pub.size, &hash);
+		memcpy(run->result->inputs[input].sha256, &hash, sizeof(hash));
+		run->result->inputs[input].has_sha256 = true;
+	}
+	return true;
+}
+
+static bool set_up(struct run *run)
+{
+	const struct ql_identity *identity = &run->pub.identity;
+	struct ql_host host = { 0 };
+
+	memcpy(host.name, identity->name, sizeof(host.name));
+	memcpy(host.id, identity->log, sizeof(host.id));
+	run->enrolment = ql_session_expect_log(run->session, &host, NULL, NULL);
+	run->checker = ql_checker_create(&run->pub);
+	run->desk = (struct ql_desk){ run->session, identity->log, malloc(QL_BATCH_BYTES_MAX) };
+	if (!run->checker || !run->desk.buffer)
+		ql_ledger_no_memory(run->result);
+	if (run->enrolment)
+		run->enrolment->streams_count_segments = identity->scheme == QL_BAFI;
+	return !run->result->stopped_early;
+}
+
+void ql_public_logs_verify(struct ql_session *session)
+{
+	struct run *run = calloc(1, sizeof(*run));
+
+	session->result->signer = QL_SIGNED_PUBLICLY;
+	if (!run) {
+		ql_ledger_no_memory(session->result);
+		return;
+	}
+	run->options = session->options->source_options;
+	run->session = session;
+	run->result = session->result;
+	if (load_key(run) && set_up(run) && ql_session_load_evidence(session, &dialect, run) &&
+	    ql_shelf_open(&run->shelf, &run->desk, session->options->log_paths[0]))
+		check_log(run);
+	ql_shelf_close(&run->shelf);
+	ql_checker_destroy(run->checker);
+	ql_pub_free(&run->pub);
+	free(run->desk.buffer);
+	free(run);
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/public/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "host/file.h"
+#include "verifier/array.h"
+#include "verifier/ledger.h"
+
+#define PIECE_BYTES (4 * (size_t)QL_PUBLIC_RECORD_MAX)
+#define GLANCE_BYTES 512U
+
+static bool stop(const struct ql_desk *desk, const struct ql_error *error)
+{
+	ql_ledger_stop(desk->session->result, QL_PROBLEM_UNREADABLE, error);
+	return false;
+}
+
+static bool copy_out(const struct ql_desk *desk, struct ql_reader *reader, struct ql_file *copy,
+		     struct ql_error *error)
+{
+	size_t size = PIECE_BYTES;
+
+	while (size == PIECE_BYTES) {
+		if (!ql_reader_read(reader, desk->buffer, PIECE_BYTES, &size, error))
+			return false;
+		copy->end += size;
+		if (ql_is_overexpanded(copy->end, ql_reader_stored(reader)))
+			return ql_fail(error,
+				       "decompress it yourself, if it is no compression bomb",
+				       "%s grows over %u-fold", copy->path, QL_EXPANSION_MAX);
+		if (copy->fd < 0 || !ql_write_all(copy->fd, desk->buffer, size))
+			return ql_fail(error, "set TMPDIR to a writable folder with free space",
+				       "cannot decompress %s into a temporary file: %m",
+				       copy->path);
+	}
+	return true;
+}
+
+static bool decompress(const struct ql_desk *desk, struct ql_text *text, struct ql_input *input)
+{
+	const struct ql_verify_options *options = desk->session->options;
+	struct ql_file copy = { .path = text->file.path, .seekable = true };
+	struct ql_reader *reader;
+	struct ql_error error;
+	bool ok;
+
+	reader = ql_reader_open_raw(&text->file, options->hash_inputs, true, &error);
+	copy.fd = ql_file_open_unlinked(options->spool_folders);
+	ok = reader && copy_out(desk, reader, &copy, &error) &&
+	     ql_reader_describe(reader, input, &error);
+	ql_reader_close(reader);
+	close(text->file.fd);
+	text->file = copy;
+	return ok || stop(desk, &error);
+}
+
+static bool hash_whole(const struct ql_desk *desk, const struct ql_text *text,
+		       struct ql_input *input)
+{
+	struct ql_error error;
+	struct ql_reader *reader = ql_reader_open_raw(&text->file, true, false, &error);
+	size_t size = PIECE_BYTES;
+	bool ok = reader != NULL;
+
+	while (ok && size)
+		ok = ql_reader_read(reader, desk->buffer, PIECE_BYTES, &size, &error);
+	ok = ok && ql_reader_describe(reader, input, &error);
+	ql_reader_close(reader);
+	return ok || stop(desk, &error);
+}
+
+bool ql_text_prepare(const struct ql_desk *desk, struct ql_text *text)
+{
+	struct ql_result *result = desk->session->result;
+	struct ql_input *input;
+
+	text->input = ql_ledger_input(result, text->file.path, QL_ROLE_LOG);
+	if (text->input == QL_NONE)
+		return false;
+	input = &result->inputs[text->input];
+	if (text->is_compressed)
+		return decompress(desk, text, input);
+	input->bytes = text->file.end;
+	return !desk->session->options->hash_inputs || hash_whole(desk, text, input);
+}
+
+void ql_text_drop_index(struct ql_text *text)
+{
+	free(text->index);
+	text->index = NULL;
+	text->indexed = 0;
+}
+
+void ql_text_close(struct ql_text *text)
+{
+	ql_text_drop_index(text);
+	ql_source_close(&text->file);
+}
+
+bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		  size_t size)
+{
+	struct ql_error error;
+
+	return ql_source_read_at(&text->file, desk->buffer, size, offset, &error) ||
+	       stop(desk, &error);
+}
+
+bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		      const struct ql_public_seal *seal)
+{
+	size_t size = QL_MIN(seal->bytes, GLANCE_BYTES);
+
+	if (offset > text->file.end || seal->bytes > text->file.end - offset ||
+	    !ql_text_read(desk, text, offset, size))
+		return false;
+	if (!memchr(desk->buffer, '\n', size)) {
+		size = QL_MIN(seal->bytes, QL_PUBLIC_RECORD_MAX);
+		if (!ql_text_read(desk, text, offset, size))
+			return false;
+	}
+	return ql_head_of(desk->log, desk->buffer, ql_record_length(desk->buffer, size)) ==
+	       seal->head;
+}
+
+struct ql_place ql_text_place(const struct ql_text *text, struct ql_mark from, struct ql_mark to,
+			      bool ends_line)
+{
+	struct ql_place place = ql_place_at(
+		&(struct ql_origin){ .line = from.line, .input = (uint32_t)text->input }, 0);
+
+	place.last_line = QL_MAX(from.line, to.line - ends_line);
+	place.has_bytes = true;
+	place.first_byte = from.offset;
+	place.end_byte = to.offset;
+	return place;
+}
+
+/* Returns false to hear no more. */
+typedef bool record_fn(void *context, struct ql_mark mark, const uint8_t *record, size_t length);
+
+static void each_record(const struct ql_desk *desk, const struct ql_text *text,
+			struct ql_mark *mark, uint64_t end, record_fn *visit, void *context)
+{
+	while (mark->offset < end) {
+		size_t size = QL_MIN(PIECE_BYTES, end - mark->offset), length;
+		size_t last_start = mark->offset + size == end ? size : size - QL_PUBLIC_RECORD_MAX;
+
+		if (!ql_text_read(desk, text, mark->offset, size))
+			return;
+		for (size_t at = 0; at < last_start; at += length) {
+			length = ql_record_length(desk->buffer + at, size - at);
+			if (!visit(context, *mark, desk->buffer + at, length))
+				return;
+			mark->offset += length;
+			mark->line += desk->buffer[at + length - 1] == '\n';
+		}
+	}
+}
+
+struct tally {
+	uint64_t count, most;
+	bool ends_line;
+};
+
+static bool count_record(void *context, struct ql_mark mark, const uint8_t *record, size_t length)
+{
+	struct tally *tally = context;
+
+	(void)mark;
+	if (tally->count == tally->most)
+		return false;
+	tally->count++;
+	tally->ends_line = record[length - 1] == '\n';
+	return true;
+}
+
+struct ql_extent ql_text_pass(const struct ql_desk *desk, const struct ql_text *text,
+			      struct ql_mark *mark, uint64_t end, uint64_t most)
+{
+	const struct ql_mark from = *mark;
+	struct tally tally = { .most = most };
+
+	each_record(desk, text, mark, QL_MIN(end, text->file.end), count_record, &tally);
+	return (struct ql_extent){ tally.count, ql_text_place(text, from, *mark, tally.ends_line) };
+}
+
+struct indexer {
+	const struct ql_desk *desk;
+	struct ql_text *text;
+};
+
+/* Where memory or the limit ends the index, batches that moved are reported as damaged. */
+static bool index_record(void *context, struct ql_mark mark, const uint8_t *record, size_t length)
+{
+	const struct indexer *indexer = context;
+	struct ql_text *text = indexer->text;
+	struct ql_indexed *index = NULL;
+
+	if (text->indexed < QL_INDEXED_MAX && mark.line <= UINT32_MAX)
+		index = ql_array_grow(text->index, text->indexed, sizeof(*index));
+	if (!index)
+		return false;
+	text->index = index;
+	index[text->indexed++] =
+		(struct ql_indexed){ ql_head_of(indexer->desk->log, record, length),
+				     (uint32_t)mark.line, mark.offset };
+	return true;
+}
+
+static int compare_indexed(const void *left, const void *right)
+{
+	const struct ql_indexed *a = left, *b = right;
+
+	if (a->head != b->head)
+		return a->head < b->head ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+size_t ql_text_look_up(const struct ql_desk *desk, struct ql_text *text, uint32_t head,
+		       uint64_t offset)
+{
+	const struct ql_indexed wanted = { .head = head, .offset = offset };
+	size_t before = 0;
+
+	if (!text->has_index) {
+		each_record(desk, text, &(struct ql_mark){ .line = 1 }, text->file.end,
+			    index_record, &(struct indexer){ desk, text });
+		if (text->indexed)
+			qsort(text->index, text->indexed, sizeof(wanted), compare_indexed);
+		text->has_index = true;
+	}
+	for (size_t step = QL_INDEXED_MAX; step; step /= 2)
+		if (before + step <= text->indexed &&
+		    compare_indexed(&text->index[before + step - 1], &wanted) < 0)
+			before += step;
+	return before;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* One file of a log, as bytes that can be read at any offset. */
+#ifndef QL_VERIFIER_PUBLIC_TEXT_H
+#define QL_VERIFIER_PUBLIC_TEXT_H
+
+#include "host/public/entry.h"
+#include "verifier/place.h"
+#include "verifier/session.h"
+#include "verifier/source/reader.h"
+
+#define QL_INDEXED_MAX (1U << 24) /* records */
+
+/* An offset, and the number of the line that it is in. */
+struct ql_mark {
+	uint64_t offset;
+	uint64_t line;
+};
+
+struct ql_indexed {
+	uint32_t head;
+	uint32_t line;
+	uint64_t offset;
+};
+
+struct ql_text {
+	struct ql_file file; /* if the log is compressed, an unlinked copy */
+	bool is_compressed;
+	size_t input;
+	struct ql_indexed *index; /* by head, then offset. Only damage calls for it */
+	size_t indexed;
+	bool has_index;
+};
+
+/* What reading needs. After any false from a call here, the run has stopped. */
+struct ql_desk {
+	struct ql_session *session;
+	const uint8_t *log; /* its id */
+	uint8_t *buffer; /* of QL_BATCH_BYTES_MAX */
+};
+
+/* Enters the file, which is open, among the inputs, and decompresses it if need be. */
+bool ql_text_prepare(const struct ql_desk *desk, struct ql_text *text);
+void ql_text_drop_index(struct ql_text *text);
+void ql_text_close(struct ql_text *text);
+
+/* Into the desk's buffer. */
+bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		  size_t size);
+/* Whether the batch would fit there, and its first record is there. */
+bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		      const struct ql_public_seal *seal);
+
+/* Moves mark on to end, or over at most so many records, and returns those that it passed. */
+struct ql_extent ql_text_pass(const struct ql_desk *desk, const struct ql_text *text,
+			      struct ql_mark *mark, uint64_t end, uint64_t most);
+/* The place between two marks. ends_line says whether an LF precedes the second. */
+struct ql_place ql_text_place(const struct ql_text *text, struct ql_mark from, struct ql_mark to,
+			      bool ends_line);
+
+/* The first entry of the index that has this head at offset or later, or else the next entry. */
+size_t ql_text_look_up(const struct ql_desk *desk, struct ql_text *text, uint32_t head,
+		       uint64_t offset);
+
+#endif
