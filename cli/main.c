@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/help.h"
+#include "cli/public/commands.h"
 #include "core/types.h"
 #include "host/secrets.h"
 
@@ -26,6 +27,14 @@ static const struct cli_command *const commands[] = {
 	&cli_audit_accept,
 	&cli_audit_retire,
 	&cli_audit_merge,
+	&cli_public_keygen,
+	&cli_public_refill,
+	&cli_public_sign,
+	&cli_public_seal,
+	&cli_public_verify,
+	&cli_public_prove,
+	&cli_public_check,
+	&cli_public_has,
 	/* clang-format on */
 };
 
