@@ -27,9 +27,9 @@ struct ql_batch *ql_batch_new(size_t bytes)
 		return NULL;
 	batch->record_room = (uint32_t)(bytes / SHORT_LINE_BYTES + 2);
 	batch->claim_room = (uint32_t)(bytes / SHORT_SEAL_BYTES + 1);
-	batch->records = calloc(batch->record_room, sizeof(*batch->records));
-	batch->entries = calloc(batch->record_room, sizeof(*batch->entries));
-	batch->claims = calloc(batch->claim_room, sizeof(*batch->claims));
+	batch->records = reallocarray(NULL, batch->record_room, sizeof(*batch->records));
+	batch->entries = reallocarray(NULL, batch->record_room, sizeof(*batch->entries));
+	batch->claims = reallocarray(NULL, batch->claim_room, sizeof(*batch->claims));
 	if (batch->records && batch->entries && batch->claims)
 		return batch;
 	ql_batch_free(batch);
