@@ -158,8 +158,12 @@ static bool send_files(struct sender *sender, const struct ql_files *files,
 	size_t next = after->length ? files->count : 0;
 	struct ql_reader *reader = NULL;
 
+	sender->error->cause[0] = '\0';
 	while (next && !reader)
 		reader = open_at(sender, &files->items[--next], after);
+	/* It may be in a file that could not be read, and all before that would be collected twice. */
+	if (!reader && sender->error->cause[0])
+		return false;
 	if (after->length && !reader)
 		fputs("gone\n", sender->out);
 	for (; next < files->count && !sender->answer_is_sent; next++, reader = NULL)

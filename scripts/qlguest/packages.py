@@ -62,4 +62,5 @@ def library_folders(packages: Iterable[str], arch: str) -> list[Path]:
     roots = [Path("/")] if is_native(arch) else []
     roots += [unpack(name, arch) for name in names]
     folders = [root / lib / triplet(arch) for root in roots for lib in ("lib", "usr/lib")]
+    folders += [folder / "systemd" for folder in folders]  # its programs' private libraries
     return [folder for folder in folders if folder.is_dir()]

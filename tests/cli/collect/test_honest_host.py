@@ -79,10 +79,8 @@ def test_rotations_while_the_files_are_opened(site):
         rotations.start()
         reply = site.host.run("serve", input=call.request, text=False).stdout
         rotations.join()
-        assert call.finish(reply).status in (0, 3), call.stderr
-        assert site.sealed.startswith(site.archived()) or call.status == 3
-    site.collect()
-    site.assert_complete()
+        assert call.finish(reply).status == 0, call.stderr
+        site.assert_complete()
 
 
 @pytest.mark.parametrize("name", ["audit.log.1", "audit.log-20260131", "audit-20260131.log"])
@@ -100,6 +98,22 @@ def test_the_position_is_found_after_logrotate(site, name):
     compress(rotated)
     shutil.rmtree(site.folder)
     (site.archive / "saved").rename(site.folder)
+    site.collect()
+    site.assert_complete()
+
+
+def test_a_position_in_an_unreadable_file_is_not_gone(site):
+    site.rotate()
+    site.work()
+    site.collect()
+    before = site.pieces()
+    site.rotate()
+    compress(site.host.log.with_name("audit.log.1"))
+    packed = site.host.log.with_name("audit.log.1.gz")
+    whole = packed.read_bytes()
+    packed.write_bytes(whole[:100])
+    assert "cannot decompress" in site.collect(status=1).stderr and site.pieces() == before
+    packed.write_bytes(whole)
     site.collect()
     site.assert_complete()
 
