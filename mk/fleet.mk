@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 # Auditing a fleet, and the slow tests of many hosts and daemons.
 
+AUDITOR_FILES += 644:packaging/fleet/alerts.yml:$(DATADIR)/quicklog/prometheus/alerts.yml \
+	$(foreach unit,$(wildcard packaging/fleet/quicklog-*),644:$(unit):$(UNITDIR)/$(notdir $(unit)))
+
 .PHONY: test-fleet
 
 # Any files or folders in tests/fleet.

@@ -46,6 +46,18 @@ static const struct {
 			   "Check that every shard and every key was run, and with this hosts file." },
 };
 
+/* In place of those of `verify`'s next steps that name its options. */
+static const char *const next_steps[QL_CAUSE_COUNT] = {
+	[QL_CAUSE_WITNESS_SEAL_ABSENT] =
+		"Compare the archive with the host's own files. If they lack the seal too, and the host had no fault then, its log was cut.",
+	[QL_CAUSE_NO_CLOSE] =
+		"Confirm the crash from another source: a cut can be made to look like one. Then accept the finding.",
+	[QL_CAUSE_SKIPPED_STREAMS] =
+		"Compare with the host's boots as another system recorded them.",
+	[QL_CAUSE_START_UNPROVEN] =
+		"If the archive was begun after the host was enrolled, accept the finding.",
+};
+
 static char *id_of(char out[QL_DIGEST_TEXT_SIZE], const char *host, const char *cause,
 		   const char *subject)
 {
@@ -199,12 +211,13 @@ json_t *ql_finding_new(const struct ql_result *result, const struct ql_finding *
 {
 	const char *host = result->hosts[finding->host].name;
 	struct ql_advice advice = ql_advise(result, finding);
+	const char *next_step = next_steps[finding->cause];
 	char id[QL_DIGEST_TEXT_SIZE];
 	struct ql_phrase phrase;
 	json_t *entry = assemble(identify(id, host, finding, nonce), host,
 				 ql_kind_name(finding->kind), ql_kind_class(finding->kind),
 				 ql_describe_finding(ql_phrase_reset(&phrase), result, finding),
-				 advice.next_step);
+				 next_step ? next_step : advice.next_step);
 
 	ql_finding_set_detail(entry, detail_of(finding));
 	add_particulars(entry, result, finding, &advice);
