@@ -39,7 +39,9 @@ class Results:
 
     @property
     def open(self):
-        return sorted(f"{f['host'] or '-'} {f['kind']}" for f in self.findings if "accepted" not in f)
+        return sorted(
+            f"{f['host'] or '-'} {f['kind']}" for f in self.findings if "accepted" not in f
+        )
 
     @property
     def ids(self):
@@ -111,7 +113,9 @@ class Fleet:
         for host in self.hosts.values() if hosts is None else hosts:
             seals += [seal_text(s) for s in host.lines[host.witnessed :] if is_seal(s)]
             host.witnessed = len(host.lines)
-        append(self.witness, joined([b"2026-12-25T10:00:00Z 10.0.0.1 h quicklog: " + s for s in seals]))
+        append(
+            self.witness, joined([b"2026-12-25T10:00:00Z 10.0.0.1 h quicklog: " + s for s in seals])
+        )
 
     def copy(self, but=()):
         """To the archive. In a combined log, the hosts' lines take turns."""
@@ -147,7 +151,11 @@ class Fleet:
 
     def command(self, *options):
         words = ["audit", "--hosts", "hosts", "--now", f"@{self.now}", *options]
-        for option, default in ("--key", "auditor.key"), ("--state", "state"), ("--witness", "witness"):
+        for option, default in (
+            ("--key", "auditor.key"),
+            ("--state", "state"),
+            ("--witness", "witness"),
+        ):
             words += [] if option in options else [option, default]
         return [BUILD / "quicklog", *words, *["--combined"] * self.combined, "archive"]
 

@@ -27,10 +27,13 @@ static bool parse(const char *text, struct ql_claim *claim)
 
 char *ql_stream_key(char out[QL_STREAM_KEY_SIZE], const struct ql_stream *stream)
 {
-	char *end = ql_put_hex(out, stream->ephemeral, EPHEMERAL_BYTES_NAMED);
+	size_t older = 0;
+	int length;
 
-	*end++ = '-';
-	*ql_put_number(end, stream->number) = '\0';
+	while (!(stream->enrolment - older)->is_first)
+		older++;
+	length = snprintf(out, QL_STREAM_KEY_SIZE, "%zu-%" PRIu64 "-", older, stream->number);
+	*ql_put_hex(out + length, stream->ephemeral, EPHEMERAL_BYTES_NAMED) = '\0';
 	return out;
 }
 

@@ -64,7 +64,8 @@ static bool any_advances(struct ql_job *const *jobs, size_t count)
 static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job **jobs,
 		      size_t count)
 {
-	bool is_whole = run->options->full || (count == 1 && jobs[0]->state.needs_whole);
+	bool is_whole = run->options->full || (run->options->is_combined && run->is_first) ||
+			(count == 1 && jobs[0]->state.needs_whole);
 	enum ql_reach reach = run->options->is_combined ? QL_FROM_ACTIVE : QL_FROM_BOOKMARKS;
 	json_t *strangers = run->options->is_combined ? json_copy(run->strangers) : NULL;
 	size_t again;

@@ -120,23 +120,6 @@ static void hear_problem_of(struct pass *pass, size_t host, const struct ql_resu
 		ql_findings_put(job->reading.conditions, finding);
 }
 
-static void note_node(struct ql_audit_run *run, const char *node)
-{
-	json_t *key = ql_json_text(node ? node : "");
-
-	json_object_set_new(run->nodes, json_string_value(key), json_true());
-	json_decref(key);
-}
-
-static bool is_known_node(const struct ql_audit_run *run, const char *node)
-{
-	json_t *key = ql_json_text(node ? node : "");
-	bool is_known = json_object_get(run->nodes, json_string_value(key));
-
-	json_decref(key);
-	return is_known;
-}
-
 /* Call once the logs are read. */
 static const json_t *hosts_by_node(struct pass *pass, const struct ql_result *result)
 {
@@ -150,7 +133,7 @@ static const json_t *hosts_by_node(struct pass *pass, const struct ql_result *re
 			continue;
 		json_object_set_new_nocheck(pass->hosts_by_node, node ? node : "",
 					    json_integer((json_int_t)i + 1));
-		note_node(pass->run, node);
+		ql_strangers_know_node(pass->run, node);
 	}
 	return pass->hosts_by_node;
 }
@@ -167,18 +150,18 @@ static void hear_problem_in_node(struct pass *pass, const struct ql_result *resu
 		snprintf(who, sizeof(who), "%.*s", (int)strcspn(problem->text, ":"), problem->text);
 		member = ql_roster_find(&run->roster, who);
 		host = member ? (size_t)(member - run->roster.members) + 1 : host;
-		note_node(run, problem->node);
+		ql_strangers_know_node(run, problem->node);
 	}
 	if (host) {
 		hear_problem_of(pass, host - 1, result, problem);
 		return;
 	}
 	/* What is read may begin after the last seal of a host that has since gone quiet. */
-	if (problem->kind == QL_PROBLEM_UNSIGNED && is_known_node(run, problem->node))
+	if (problem->kind == QL_PROBLEM_UNSIGNED && ql_strangers_is_known_node(run, problem->node))
 		return;
 	if (problem->kind == QL_PROBLEM_HOST_NOT_ENROLLED) {
 		snprintf(who, sizeof(who), "%s", problem->theirs);
-		note_node(run, problem->node);
+		ql_strangers_know_node(run, problem->node);
 	} else {
 		snprintf(who, sizeof(who), "node=%s", problem->node ? problem->node : "");
 	}

@@ -18,7 +18,7 @@ struct ql_audit_run {
 	/* The shard's own file. */
 	json_t *witness_marks; /* how far each witness file was read */
 	json_t *strangers; /* findings on those who sealed or logged, and are not in the hosts file */
-	json_t *nodes; /* of a combined log: those in which an enrolled host has sealed */
+	json_t *nodes; /* of a combined log: those in which some host has sealed */
 	bool is_first; /* there was no such file, or it was written without one of the hosts */
 
 	bool lacks_witnesses; /* one could not be read */

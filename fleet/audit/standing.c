@@ -46,7 +46,7 @@ bool ql_reading_is_anchored(const struct ql_audit_run *run, const struct ql_job 
 		       (!state->receipt.text[0] || compare_to_receipt(job, &reading->first) <= 0);
 	/* The part of a combined log that was read may begin after a quiet host's last seal. */
 	return run->options->is_combined && !(state->is_active && state->bookmark.head) &&
-	       !reading->has_due_witness && (state->checked || !run->is_first);
+	       !reading->has_due_witness;
 }
 
 static bool is_known(const struct ql_job *job, const json_t *finding)
@@ -185,8 +185,15 @@ static void remember_streams(struct ql_job *job)
 	json_t *streams = job->state.streams;
 
 	json_object_update(streams, job->reading.streams);
-	while (json_object_size(streams) > STREAMS_KEPT)
-		json_object_del(streams, json_object_iter_key(json_object_iter(streams)));
+	while (json_object_size(streams) > STREAMS_KEPT) {
+		const char *oldest = NULL, *key;
+		json_t *end;
+
+		json_object_foreach(streams, key, end)
+			if (!oldest || strverscmp(key, oldest) < 0)
+				oldest = key;
+		json_object_del(streams, oldest);
+	}
 }
 
 /* The receipt never moves back. If the logs do not reach it, they get no bookmark either. */
@@ -369,8 +376,7 @@ void ql_standing_settle(struct ql_audit_run *run, struct ql_job *job)
 			job->state.is_absent = true;
 		if (!retirement)
 			check_liveness(run, job);
-		if (!job->state.is_absent || retirement)
-			check_behind(run, job);
+		check_behind(run, job);
 	}
 	keep_findings(run, job);
 	report(run, job, job->reading.failed ? QL_UNVERIFIABLE : QL_INTACT, retirement);

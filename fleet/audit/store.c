@@ -10,6 +10,7 @@
 #include "host/file.h"
 
 #define SUFFIX ".json"
+#define FILES_WORTH_SYNCFS 64
 #define HINT "check that the state folder is writable and has free space"
 
 bool ql_store_path(char out[PATH_MAX], const char *folder, const char *shelf, const char *name,
@@ -156,16 +157,27 @@ bool ql_store_put_host(struct ql_store *store, const char *name, json_t *state,
 	return ok && (store->count < QL_STORE_BATCH || ql_store_flush(store, error));
 }
 
-/* With all writes under way before the first sync, one journal commit serves the whole batch. */
+/*
+ * Each fsync flushes the disk's cache, which takes longer than a host's day does. syncfs does it
+ * once, but also waits for others' writes, and before Linux 5.8 it hides errors.
+ */
+static bool sync_drafts(const struct ql_store *store)
+{
+	bool all_at_once = store->count >= FILES_WORTH_SYNCFS;
+	bool ok = !all_at_once || !syncfs(store->batch[0].fd);
+
+	for (size_t i = 0; ok && i < store->count; i++)
+		ok = all_at_once ? !sync_file_range(store->batch[i].fd, 0, 0,
+						    SYNC_FILE_RANGE_WAIT_AFTER) :
+				   !fsync(store->batch[i].fd);
+	return ok;
+}
+
 bool ql_store_flush(struct ql_store *store, struct ql_error *error)
 {
 	char draft[PATH_MAX], path[PATH_MAX];
-	bool ok = true;
+	bool ok = sync_drafts(store);
 
-	for (size_t i = 0; i < store->count; i++)
-		(void)sync_file_range(store->batch[i].fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-	for (size_t i = 0; ok && i < store->count; i++)
-		ok = !fsync(store->batch[i].fd);
 	for (size_t i = 0; ok && i < store->count; i++)
 		ok = draft_path(draft, store, store->batch[i].name) &&
 		     ql_store_path(path, store->folder, "hosts", store->batch[i].name, error) &&

@@ -8,7 +8,7 @@
 #include "fleet/audit/roster.h"
 #include "fleet/report/values.h"
 
-#define QL_STORE_BATCH 128
+#define QL_STORE_BATCH 512
 
 /* Writes "folder/shelf/name.json"; the suffix makes "." and ".." ordinary names. */
 bool ql_store_path(char out[PATH_MAX], const char *folder, const char *shelf, const char *name,

@@ -9,6 +9,8 @@
 
 #include "core/text.h"
 #include "fleet/audit/decisions.h"
+#include "verifier/report/names.h"
+#include "verifier/report/phrase.h"
 
 /* Anyone who can reach the collector can make up names. */
 #define STRANGERS_MAX 1000U
@@ -49,7 +51,30 @@ void ql_strangers_note_witnessed(struct ql_audit_run *run, const struct ql_label
 						 path));
 }
 
-/* A node is known once an enrolled host has sealed in it. */
+static const char *say_node(struct ql_phrase *phrase, const char *node)
+{
+	ql_say(ql_phrase_reset(phrase), "node=");
+	return ql_say_untrusted(phrase, node);
+}
+
+void ql_strangers_know_node(struct ql_audit_run *run, const char *node)
+{
+	struct ql_phrase phrase;
+	const char *who = say_node(&phrase, node);
+
+	json_object_set_new(run->nodes, who, json_true());
+	if (ql_text_is(json_object_get(run->strangers, who), "cause",
+		       ql_problem_names[QL_PROBLEM_UNSIGNED]))
+		json_object_del(run->strangers, who);
+}
+
+bool ql_strangers_is_known_node(const struct ql_audit_run *run, const char *node)
+{
+	struct ql_phrase phrase;
+
+	return json_object_get(run->nodes, say_node(&phrase, node));
+}
+
 static const struct ql_member *member_called(const struct ql_audit_run *run, const char *who)
 {
 	struct ql_scanner scanner = { who, who + strlen(who) };

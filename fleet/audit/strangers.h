@@ -9,6 +9,9 @@
 void ql_strangers_note(struct ql_audit_run *run, const char *who, json_t *finding);
 void ql_strangers_note_witnessed(struct ql_audit_run *run, const struct ql_label *label,
 				 const char *path);
+/* A node in which some host has sealed is no stranger for lack of seals. node may be NULL. */
+void ql_strangers_know_node(struct ql_audit_run *run, const char *node);
+bool ql_strangers_is_known_node(const struct ql_audit_run *run, const char *node);
 /* Forgets those who are in the hosts file now. True if one of them is ours. */
 bool ql_strangers_welcome(struct ql_audit_run *run);
 

@@ -28,15 +28,15 @@ static void put(struct page *page, const char *markup, const char *text)
 		ql_markup(page->out, markup, ql_say_untrusted(fresh(page), text));
 }
 
-static void put_each(struct page *page, const char *label, const json_t *texts)
+static void put_each(struct page *page, const char *label, const char *joint, const json_t *texts)
 {
 	const json_t *text;
 	size_t index;
 
-	if (json_array_size(texts))
-		put(page, "<dt>$</dt>", label);
-	json_array_foreach(texts, index, text)
+	json_array_foreach(texts, index, text) {
+		put(page, "<dt>$</dt>", index ? joint : label);
 		put(page, "<dd>$</dd>\n", json_string_value(text));
+	}
 }
 
 static const char *say_decision(struct ql_phrase *phrase, const json_t *decision)
@@ -78,7 +78,7 @@ static void write_place(struct page *page, const json_t *finding)
 	if (first || last)
 		ql_markup(page->out, "<dt>When</dt><dd>$</dd>\n",
 			  ql_say_times(fresh(page), first, last));
-	put_each(page, "Records", json_object_get(finding, "records"));
+	put_each(page, "Records", "", json_object_get(finding, "records"));
 }
 
 static void write_finding(struct page *page, const json_t *finding)
@@ -99,7 +99,7 @@ static void write_finding(struct page *page, const json_t *finding)
 		ql_markup(page->out, "<dt>First reported</dt><dd>$</dd>\n",
 			  ql_say_minute(fresh(page), first_seen));
 	if (is_open) {
-		put_each(page, "Innocent if", json_object_get(finding, "explanations"));
+		put_each(page, "Innocent if", "or", json_object_get(finding, "explanations"));
 		put(page, "<dt>Next step</dt><dd>$</dd>\n", ql_text_in(finding, "next_step"));
 	} else {
 		ql_markup(page->out, "<dt>Accepted</dt><dd>$</dd>\n",
@@ -177,9 +177,12 @@ static void write_host(struct page *page, const json_t *host)
 	ql_markup(page->out, "</td>");
 	for (size_t i = 0; i < QL_COUNT(times); i++) {
 		ql_time time = ql_time_in(host, times[i].key);
+		char minute[sizeof("2026-12-25 10:29")];
 
+		snprintf(minute, sizeof(minute), "%.16s",
+			 time ? ql_say_minute(fresh(page), time) : "-");
 		ql_markup(page->out, "<td class=\"short\" title=\"$\">$</td>", times[i].title,
-			  time ? ql_say_minute(fresh(page), time) : "-");
+			  minute);
 	}
 	ql_markup(page->out, "</tr>\n");
 }
@@ -192,7 +195,8 @@ static void write_hosts(struct page *page)
 	ql_markup(page->out,
 		  "<style>td b{color:var(--tone)}table{font-size:.9rem}@media(max-width:36rem)"
 		  "{td[title]::before{content:attr(title) \": \";color:var(--faint)}}</style>\n"
-		  "<h2>Hosts</h2>\n<table>\n<tr><th>Host</th><th>Verdict</th>");
+		  "<h2>Hosts</h2>\n<p class=\"faint\">Times are in UTC.</p>"
+		  "<table>\n<tr><th>Host</th><th>Verdict</th>");
 	for (size_t i = 0; i < QL_COUNT(times); i++)
 		put(page, "<th>$</th>", times[i].title);
 	ql_markup(page->out, "</tr>\n");

@@ -9,6 +9,7 @@
 #define FINDINGS_SHOWN 14
 #define HOST_COLUMNS_MAX 64
 #define KIND_COLUMNS 14
+#define OTHER_COLUMNS (QL_DIGEST_TEXT_SIZE + KIND_COLUMNS + 4)
 
 struct screen {
 	FILE *out;
@@ -64,7 +65,7 @@ static void write_finding(struct screen *screen, const json_t *finding)
 }
 
 /* Each host's worst comes before any host's second, so that one host cannot fill the screen. */
-static json_t *choose(const struct ql_results *results)
+static json_t *choose(const struct ql_results *results, size_t count)
 {
 	json_t *all = ql_in_order(results->findings), *chosen = json_object();
 	json_t *hosts = json_object(), *finding;
@@ -74,8 +75,7 @@ static json_t *choose(const struct ql_results *results)
 		json_array_foreach(all, index, finding) {
 			const char *host = ql_text_in(finding, "host");
 
-			if (json_object_size(chosen) == FINDINGS_SHOWN ||
-			    !ql_finding_is_open(finding))
+			if (json_object_size(chosen) == count || !ql_finding_is_open(finding))
 				break;
 			if (round || !*host || !json_object_get(hosts, host))
 				ql_findings_put(chosen, json_incref(finding));
@@ -90,12 +90,17 @@ static json_t *choose(const struct ql_results *results)
 
 static void write_findings(struct screen *screen, const struct ql_results *results, size_t open)
 {
-	json_t *chosen = choose(results), *finding;
+	json_t *chosen = choose(results, FINDINGS_SHOWN), *finding;
 	size_t index, columns = 1;
 
 	json_array_foreach(chosen, index, finding)
 		columns = QL_MAX(columns, strlen(ql_text_in(finding, "host")));
 	screen->host_columns = (int)QL_MIN(columns, HOST_COLUMNS_MAX);
+	/* Long names make each finding take two lines. */
+	if (screen->terminal.columns && OTHER_COLUMNS + columns > screen->terminal.columns) {
+		json_decref(chosen);
+		chosen = choose(results, FINDINGS_SHOWN / 2);
+	}
 	json_array_foreach(chosen, index, finding)
 		write_finding(screen, finding);
 	if (open > json_array_size(chosen))

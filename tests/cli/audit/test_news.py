@@ -101,7 +101,9 @@ def test_a_wrong_bookmark_neither_accuses_nor_passes(fleet, wrong, tampered):
     for name, host in fleet.hosts.items():
         path = fleet.state / f"hosts/{name}.json"
         past = {"offset": fleet.log(name).read_bytes().index(host.lines[-16])}
-        path.write_text(json.dumps(json.loads(path.read_text()) | (past if wrong == "past" else wrong)))
+        path.write_text(
+            json.dumps(json.loads(path.read_text()) | (past if wrong == "past" else wrong))
+        )
     assert fleet.audit().open == ["a altered"] * tampered
     fleet.live()
     assert fleet.audit().hosts["b"]["records"] == 8
@@ -207,6 +209,17 @@ def test_a_quiet_host_does_not_hold_a_combined_log_back(combined):
     assert (back.open, back.hosts["c"]["records"]) == ([], 11)
 
 
+def test_a_new_split_takes_no_quiet_hosts_last_lines_for_a_stranger(combined):
+    combined.live(but="c")
+    combined.audit()
+    combined.live(but="c")
+    combined.audit()
+    combined.hosts["c"].records(3)
+    combined.live(but="c")
+    parts = [combined.audit("--shard", shard) for shard in ("1/2", "2/2")]
+    assert parts[0].open + parts[1].open == ["c silent"]
+
+
 def test_what_a_quiet_host_logged_unsigned_is_seen_when_it_is_back(fleet):
     host = fleet.hosts["c"]
     host.shut_down()
@@ -230,7 +243,10 @@ def test_daily_audits_add_up_to_one_of_everything(tmp_path, seed):
     fleet.audit()
     for _ in range(8):
         fleet.work(but=rng.choice("abcde"))
-        host, deed = rng.choice(hosts), rng.choice(["crash", "reboot", "edit", "delete", "drop", ""])
+        host, deed = (
+            rng.choice(hosts),
+            rng.choice(["crash", "reboot", "edit", "delete", "drop", ""]),
+        )
         host.segments(1)
         if deed == "reboot":
             host.shut_down(2)

@@ -99,7 +99,9 @@ def test_a_merge_never_looks_healthier_than_it_is(folders, fault, kinds):
     elif fault == "new host":
         folders.enrol("d")
     else:
-        last.write_text("".join({"cut": lines[:-1], "line lost": lines[:1] + lines[2:]}.get(fault, "")))
+        last.write_text(
+            "".join({"cut": lines[:-1], "line lost": lines[:1] + lines[2:]}.get(fault, ""))
+        )
     results = merged(folders, *files, "--metrics", "m")
     assert (results.verdict, results.open) == ("unverifiable", [f"- {k}" for k in kinds.split()])
     assert 'hosts{verdict="unverifiable"} 0' not in (folders.folder / "m").read_text()
@@ -108,8 +110,12 @@ def test_a_merge_never_looks_healthier_than_it_is(folders, fault, kinds):
 def test_yesterdays_results_are_stale_by_default(folders):
     path = folders.folder / run_part(folders, "r")
     header, rest = path.read_text().split("\n", 1)
-    path.write_text(json.dumps(json.loads(header) | {"started": "2020-01-01T00:00:00Z"}) + "\n" + rest)
-    assert Results(folders.run("audit", "merge", "--hosts", "hosts", "--json", "r")).open == ["- stale"]
+    path.write_text(
+        json.dumps(json.loads(header) | {"started": "2020-01-01T00:00:00Z"}) + "\n" + rest
+    )
+    assert Results(folders.run("audit", "merge", "--hosts", "hosts", "--json", "r")).open == [
+        "- stale"
+    ]
 
 
 def test_two_runs_at_once(folders):

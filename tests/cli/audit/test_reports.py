@@ -11,7 +11,7 @@ import pytest
 from mock_fleet import Fleet, Results
 from reference.machine import edited
 
-HOSTILE = "é\x1b[2J\u202e\x9b\udcff\"'\\><script>alert(1)<img\tsrc=x>&lt;$%s%n\nx{a=\"b\"} 1"
+HOSTILE = 'é\x1b[2J\u202e\x9b\udcff"\'\\><script>alert(1)<img\tsrc=x>&lt;$%s%n\nx{a="b"} 1'
 SAMPLE = re.compile(r'quicklog_audit_\w+(\{(\w+="([^"\\\n]|\\[\\"])*",?)+\})? \d+')
 
 

@@ -112,10 +112,13 @@ def test_a_cut_that_poses_as_a_power_cut(fleet, witness):
 
 
 def test_a_lagging_witness_costs_no_rereading(fleet):
-    fleet.hosts["a"].shut_down()
-    fleet.hosts["a"].boot()
-    fleet.copy()
-    fleet.audit()
+    for reboots in 20, 2:
+        fleet.send()
+        for _ in range(reboots):
+            fleet.hosts["a"].shut_down()
+            fleet.hosts["a"].boot()
+        fleet.copy()
+        fleet.audit("--full")
     fleet.live()
     results = fleet.audit()
     assert (results.open, results.hosts["a"]["records"]) == ([], 8)
@@ -149,7 +152,10 @@ def test_a_clone_that_only_the_witness_hears(fleet, reboots):
         fleet.send([clone])
         assert fleet.audit().finding("duplicate")["cause"] == "two-roots"
     results = fleet.audit("--full")
-    assert (set(results.open), results.open.count("a duplicate")) == ({"a duplicate", "a truncated"}, 1)
+    assert (set(results.open), results.open.count("a duplicate")) == (
+        {"a duplicate", "a truncated"},
+        1,
+    )
 
 
 def test_forged_witness_seals_neither_accuse_nor_keep_a_host_alive(fleet):
@@ -220,7 +226,9 @@ def test_absent_and_unknown_hosts(fleet):
     fleet.enrol("new")
     stranger = fleet.enrol("stranger", listed=False)
     fleet.live(but=["new"])
-    unknown = {f"{stranger.host.host} unknown"} | (set() if fleet.combined else {"stranger unknown"})
+    unknown = {f"{stranger.host.host} unknown"} | (
+        set() if fleet.combined else {"stranger unknown"}
+    )
     assert set(fleet.audit().open) == {"new absent", *unknown}
     fleet.live(but=["new", "stranger"])
     assert set(fleet.audit().open) == {"new absent", *unknown}
@@ -236,6 +244,28 @@ def test_a_node_that_never_seals(combined):
     append(combined.log("a"), b"node=odd type=CWD msg=audit(1.000:1): cwd=x\n")
     combined.live()
     assert combined.audit().open == ["node=odd unknown"]
+
+
+def test_a_new_node_whose_first_seal_comes_after_the_copy(combined):
+    host = combined.enrol("new")
+    host.start()
+    host.records(2)
+    combined.copy()
+    assert combined.audit().open == ["new absent", "node=new unknown"]
+    host.seal("open")
+    combined.live()
+    assert combined.audit().open == []
+
+
+def test_an_accepted_absence_does_not_hide_what_the_witness_holds(folders):
+    shutil.rmtree(folders.archive / "a")
+    folders.accept(folders.audit().finding("absent"))
+    for _ in range(3):
+        folders.work()
+        folders.send()
+        folders.copy(but="a")
+        results = folders.audit()
+    assert results.open == ["a behind"]
 
 
 def test_a_folder_that_vanishes_or_is_swapped(folders):

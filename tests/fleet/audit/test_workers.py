@@ -20,7 +20,8 @@ PATIENCE = 120
 # What a worker has to itself is in /run/own. Its first process is sshd, so all ends with that.
 BOOT = """set -e
 mount -t tmpfs none /run; mkdir /run/sshd /run/own
-mount --bind "$1" /run/own; mount --bind "$1/passwd" /etc/passwd; mount --bind "$1/shadow" /etc/shadow
+mount --bind "$1" /run/own
+mount --bind "$1/passwd" /etc/passwd; mount --bind "$1/shadow" /etc/shadow
 echo; read -r _
 ip address add "$2/24" dev eth0; ip link set eth0 up
 exec "$3" -D -E /run/own/log -f /run/own/sshd_config"""
@@ -56,7 +57,9 @@ class Cluster:
         self.folder.mkdir()
         self.workers = {}
         for key in "host_key", "user_key":
-            subprocess.run(["ssh-keygen", "-qN", "", "-ted25519", "-f", self.folder / key], check=True)
+            subprocess.run(
+                ["ssh-keygen", "-qN", "", "-ted25519", "-f", self.folder / key], check=True
+            )
         (self.folder / "known_hosts").write_text("* " + (self.folder / "host_key.pub").read_text())
         (self.folder / "config").write_text(SSH_CONFIG.format(folder=self.folder))
         self.controller = self.start(["unshare", "--net", "sh", "-c", "echo; read -r _"])
@@ -76,13 +79,28 @@ class Cluster:
         own.mkdir()
         shutil.copy(self.fleet.folder / key, own / "key")
         (own / "witness").touch()
-        (own / "passwd").write_text("root:x:0:0::/run/own:/bin/sh\nsshd:x:99:99::/run/sshd:/bin/false\n")
+        (own / "passwd").write_text(
+            "root:x:0:0::/run/own:/bin/sh\nsshd:x:99:99::/run/sshd:/bin/false\n"
+        )
         (own / "shadow").write_text("root:*:::::::\n")
         (own / "sshd_config").write_text(SSHD_CONFIG.format(address=address, folder=self.folder))
         sshd = unpack("openssh-server", ARCH) / "usr/sbin/sshd"
         libraries = library_folders(["openssh-server"], ARCH)
         worker = self.start(
-            ["unshare", "--net", "--mount", "--pid", "--kill-child", "sh", "-c", BOOT, "-", own, address, sshd],
+            [
+                "unshare",
+                "--net",
+                "--mount",
+                "--pid",
+                "--kill-child",
+                "sh",
+                "-c",
+                BOOT,
+                "-",
+                own,
+                address,
+                sshd,
+            ],
             env={"PATH": os.environ["PATH"], "LD_LIBRARY_PATH": ":".join(map(str, libraries))},
         )
         for words in (
@@ -104,11 +122,11 @@ class Cluster:
             "--state", fleet.state, "--now", f"@{fleet.now}", "--witness", fleet.witness,
             "--witness", "/run/own/witness", fleet.archive,
         ]))  # fmt: skip
-        command = [
-            *self.inside, unpack("parallel", ARCH) / "usr/bin/parallel", "--plain", "--retries", "3",
-            "--ssh", f"ssh -F {self.folder}/config", "-S", ",".join(f"1/root@{a}" for a in addresses),
-            f"{audit} --shard {{}}/{shards}; [ $? -le 3 ]", ":::", *map(str, range(1, shards + 1)),
-        ]  # fmt: skip
+        command = [*self.inside, unpack("parallel", ARCH) / "usr/bin/parallel", "--plain"]
+        command += ["--retries", "3", "--ssh", f"ssh -F {self.folder}/config"]
+        command += ["-S", ",".join(f"1/root@{address}" for address in addresses)]
+        command += [f"{audit} --shard {{}}/{shards}; [ $? -le 3 ]", ":::"]
+        command += map(str, range(1, shards + 1))
         if victim:
             worker, own = self.workers[victim]
             (own / "witness").unlink()
