@@ -95,23 +95,26 @@ def journal(folder: Path, records: list[bytes]) -> Command:
     return Command(verify, rf"(PASS.*\n=> Validated from.*\n){{{len(files)}}}", environment)
 
 
-def secure_log(folder: Path, records: list[bytes]) -> Command:
-    """slogverify also decrypts, and writes the plain text: here, to /dev/null."""
+def _slog(name: str, arguments: str, must_print: str = "", status: int = 0) -> Command:
     environment = _environment(SYSLOG_NG, "usr/lib/syslog-ng")
     modules = unpack("syslog-ng-mod-slog", ARCH).glob("usr/lib/syslog-ng/*")
     environment["LD_LIBRARY_PATH"] += "".join(f":{path}" for path in modules)
+    words: list[str | Path] = [_program("syslog-ng-mod-slog", name), *arguments.split()]
+    return Command(words, must_print, environment, status)
 
-    def command(name: str, arguments: str, must_print: str = "", status: int = 0) -> Command:
-        words: list[str | Path] = [_program("syslog-ng-mod-slog", name), *arguments.split()]
-        return Command(words, must_print, environment, status)
 
+def secure_log_writer(folder: Path, records: list[bytes]) -> Command:
+    """Writes the records to slog.plain, from which the command makes slog."""
     (folder / "slog.plain").write_bytes(b"".join(record + b"\n" for record in records))
     (folder / "slog.mac0").touch()
-    command("slogkey", "-m slog.master").run(folder)
-    command("slogkey", "-d slog.master bench 1 slog.key0").run(folder)
+    _slog("slogkey", "-m slog.master").run(folder)
+    _slog("slogkey", "-d slog.master bench 1 slog.key0").run(folder)
     # A new log has no MAC to continue from. slogencrypt then does its work, but exits 1.
     files = "-k slog.key0 -m slog.mac0 slog.key slog.mac slog.plain slog"
-    command("slogencrypt", files, "All data successfully imported", status=1).run(folder)
-    return command(
-        "slogverify", "-k slog.key0 -m slog.mac slog /dev/null", "Aggregated MAC matches"
-    )
+    return _slog("slogencrypt", files, "All data successfully imported", status=1)
+
+
+def secure_log(folder: Path, records: list[bytes]) -> Command:
+    """slogverify also decrypts, and writes the plain text: here, to /dev/null."""
+    secure_log_writer(folder, records).run(folder)
+    return _slog("slogverify", "-k slog.key0 -m slog.mac slog /dev/null", "Aggregated MAC matches")
