@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/seal_files.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -35,7 +36,7 @@ static void seal_log(void *context, struct ql_log_home *home)
 	char text[QL_LOG_SEAL_MAX + 1];
 	struct ql_error error;
 
-	if (round->only && strcmp(round->only, home->path) != 0)
+	if ((round->only && strcmp(round->only, home->path) != 0) || !ql_log_home_was_born(home))
 		return;
 	round->logs++;
 	if (ql_shared_log_ask(&log, round->nonce, text, &error))
@@ -58,7 +59,11 @@ static void seal_logs(struct round *round, const char *state, const char *path)
 		return;
 	}
 	round->only = path ? wanted.path : NULL;
-	if (!ql_log_home_each(state, seal_log, round) || round->logs == before) {
+	if (!ql_log_home_each(state, seal_log, round) && errno != ENOENT) {
+		ql_error_set(&error, "let the state folder's owner reach and read it",
+			     "cannot list the logs of %s: %m", state);
+		round->status = cli_fail(&error);
+	} else if (round->logs == before) {
 		ql_error_set(&error, "give the --state and the file that `quicklog sign` was given",
 			     "%s knows no log%s%s", state, path ? " at " : "", path ? path : "");
 		round->status = cli_fail(&error);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/cursor_file.h"
 #include "host/file.h"
 #include "host/log/names.h"
 #include "host/patience.h"
@@ -184,6 +185,13 @@ void ql_log_home_release(struct ql_log_home *home)
 	flock(home->lock, LOCK_UN);
 	close(home->lock);
 	home->lock = -1;
+}
+
+bool ql_log_home_was_born(const struct ql_log_home *home)
+{
+	char path[PATH_MAX];
+
+	return ql_path_join(path, home->folder, QL_CURSOR_FILE_NAME) && access(path, F_OK) == 0;
 }
 
 static bool recall(struct ql_log_home *home)

@@ -38,6 +38,9 @@ void ql_log_home_release(struct ql_log_home *home);
 /* Whether the name was last claimed for this very file. */
 bool ql_log_home_is_settled(const struct ql_log_home *home);
 
+/* Whether it has had a cursor, under this enrolment or an earlier one. */
+bool ql_log_home_was_born(const struct ql_log_home *home);
+
 /* Calls visit for each log but the parent that was ever claimed. Sets errno if it fails. */
 bool ql_log_home_each(const char *state, void (*visit)(void *context, struct ql_log_home *home),
 		      void *context);

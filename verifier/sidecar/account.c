@@ -53,7 +53,7 @@ static uint64_t gap_before(const struct ql_account *account, const struct ql_log
 	uint64_t end = 0;
 
 	if (before && parts[before->part].file == parts[entry->part].file &&
-	    (before->part == entry->part || account->has_started))
+	    (before->part == entry->part || before->part >= account->pruned_parts))
 		end = ql_log_entry_end(before);
 	return entry->range.offset > end ? entry->range.offset - end : 0;
 }
@@ -163,6 +163,7 @@ static void pass_over_pruned(struct ql_account *account, size_t end)
 			break;
 		account->next = i + 1;
 		account->latest = entry;
+		account->pruned_parts = entry->part + 1;
 	}
 }
 

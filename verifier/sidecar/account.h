@@ -13,6 +13,7 @@ struct ql_account {
 	const struct ql_sidecar_listener *listener;
 	size_t next; /* the first entry that is not settled */
 	const struct ql_log_entry *latest; /* settled or pruned, and not stray */
+	size_t pruned_parts;
 	bool has_started; /* a segment with bytes has been settled, so nothing more is pruned */
 	bool has_added;
 	bool is_shifted; /* by damage that was reported, in the current file */

@@ -37,7 +37,7 @@ bool ql_sidecar_claims(const struct ql_verify_options *options)
 		    ql_has_sidecar(path))
 			return true;
 	}
-	return options->keystream_path;
+	return false;
 }
 
 static bool open_members(struct run *run, const char *const *paths, size_t count)
@@ -251,18 +251,29 @@ static void refuse_stem(struct run *run, const struct ql_member *first)
 		ql_ledger_problem(session->result, &problem);
 }
 
+/* Of a log's stems, the first of each name speaks for it, and for what a rotation made of it. */
+static bool speaks_for(const struct slot *other, const struct slot *slot)
+{
+	const char *name = ql_last_part(slot->member->stem),
+		   *stem = ql_last_part(other->member->stem);
+
+	if (!other->stream || other->stream->enrolment->host != slot->stream->enrolment->host)
+		return false;
+	if (strcmp(name, stem) == 0)
+		return other < slot && strcmp(other->member->stem, slot->member->stem) == 0;
+	return ql_is_rotation_of(name, stem);
+}
+
 static void check_names(struct run *run)
 {
-	for (size_t i = 0; i < run->members.count; i++) {
-		const struct slot *slot = &run->slots[i];
-		bool is_repeat = false;
+	const struct slot *end = run->slots + run->members.count;
 
-		for (size_t j = 0; slot->stream && j < i; j++)
-			is_repeat |= run->slots[j].stream &&
-				     run->slots[j].stream->enrolment->host ==
-					     slot->stream->enrolment->host &&
-				     strcmp(run->slots[j].member->stem, slot->member->stem) == 0;
-		if (slot->stream && !is_repeat)
+	for (const struct slot *slot = run->slots; slot < end; slot++) {
+		bool is_covered = !slot->stream;
+
+		for (const struct slot *other = run->slots; other < end && !is_covered; other++)
+			is_covered = speaks_for(other, slot);
+		if (!is_covered)
 			ql_tree_check_name(&run->subjects, slot->stream, slot->member->stem);
 	}
 }

@@ -50,11 +50,10 @@ static bool ends_path(const char *path, const char *name)
  */
 static bool is_name_of(const struct ql_log_subject *subject, const char *stem)
 {
-	char folder[PATH_MAX], real[PATH_MAX], path[PATH_MAX], file[QL_LOG_NAME_MAX + 1];
+	char folder[PATH_MAX], real[PATH_MAX], path[PATH_MAX];
 
 	if (!strchr(subject->log, '/'))
-		return ql_log_name_escape(file, ql_last_part(stem)) &&
-		       ql_is_rotation_of(file, subject->log);
+		return ends_path(stem, subject->log);
 	snprintf(folder, sizeof(folder), "%s", stem);
 	return subject->is_announced && realpath(dirname(folder), real) &&
 	       ql_path_join(path, real, ql_last_part(stem)) && ends_path(path, subject->log);
@@ -82,6 +81,10 @@ void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *st
 			   ql_last_part(subjects->session->result->hosts[finding.host].log)) != 0)
 			finding.kind = QL_ALTERED;
 	}
+	if (subjects->session->options->partial && finding.kind == QL_OPEN_START &&
+	    ql_is_rotation_of(ql_last_part(stem),
+			      subjects->session->result->hosts[finding.host].log))
+		finding.waiver = QL_WAIVED_BY_PARTIAL;
 	finding.text = strdup(stem);
 	ql_ledger_finding(subjects->session->result, &finding);
 }
