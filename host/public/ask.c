@@ -82,7 +82,7 @@ static bool send_request(const char *signer, const char *nonce, struct ql_error 
 
 struct vigil {
 	char text[QL_TRAIL_TEXT_MAX]; /* first, so that it can be handed out and freed */
-	char path[PATH_MAX];
+	const char *log_path;
 	const char *nonce;
 	uint8_t log[QL_LOG_ID_BYTES];
 	FILE *file;
@@ -115,20 +115,53 @@ static bool read_on(struct vigil *vigil)
 	return false;
 }
 
+/* The signature file after the one in hand, or without one the newest. NULL if there is none. */
+static FILE *open_next(const struct vigil *vigil)
+{
+	struct ql_rotated set;
+	struct ql_error unused;
+	struct stat ours;
+	size_t next = ql_rotated_list(&set, vigil->log_path, QL_SIGNATURES_SUFFIX, &unused) ?
+			      set.count :
+			      0;
+	FILE *file;
+	int fd;
+
+	if (!vigil->file)
+		next--;
+	else if (!fstat(fileno(vigil->file), &ours))
+		while (next && !ql_is_same_file(&set.members[next - 1].status, &ours))
+			next--;
+	fd = next < set.count ? ql_member_open(&set.members[next]) : -1;
+	ql_rotated_free(&set);
+	file = fd >= 0 ? fdopen(fd, "r") : NULL;
+	if (fd >= 0 && !file)
+		close(fd);
+	return file;
+}
+
+/* A file is complete once another follows it. */
 static bool is_answered(struct vigil *vigil)
 {
-	struct stat ours, live;
-	bool was_rotated = !fstat(fileno(vigil->file), &ours) && !stat(vigil->path, &live) &&
-			   !ql_is_same_file(&ours, &live);
-	FILE *newer;
+	FILE *next = open_next(vigil);
+	bool is_found = read_on(vigil);
 
-	if (read_on(vigil))
-		return true;
-	if (was_rotated && (newer = fopen(vigil->path, "re"))) {
+	if (next) {
 		fclose(vigil->file);
-		vigil->file = newer;
+		vigil->file = next;
 	}
-	return false;
+	return is_found;
+}
+
+static bool open_signatures(struct vigil *vigil, struct ql_error *error)
+{
+	struct ql_patience patience = ql_patience_for(1);
+
+	while (!(vigil->file = open_next(vigil)))
+		if (!ql_patience_pause(&patience))
+			return ql_fail(error, "check the path, and that this user may read it",
+				       "cannot open %s" QL_SIGNATURES_SUFFIX, vigil->log_path);
+	return true;
 }
 
 /* The signer may be overwriting its file at this moment. */
@@ -156,15 +189,14 @@ char *ql_ask(const char *signer, const char *log_path, const char *nonce, uint64
 		ql_error_set(error, NULL, "out of memory");
 		return NULL;
 	}
-	snprintf(vigil->path, sizeof(vigil->path), "%s" QL_SIGNATURES_SUFFIX, log_path);
+	vigil->log_path = log_path;
 	vigil->nonce = nonce;
-	vigil->file = fopen(vigil->path, "re");
-	ok = (vigil->file || ql_fail(error, "check the path", "cannot open %s: %m", vigil->path)) &&
-	     find_log_id(vigil, signer, error) && send_request(signer, nonce, error);
+	ok = open_signatures(vigil, error) && find_log_id(vigil, signer, error) &&
+	     send_request(signer, nonce, error);
 	while (ok && !is_answered(vigil))
 		ok = ql_patience_pause(&patience) ||
 		     ql_fail(error, "check that this signer signs this log, and read its messages",
-			     "no answer has reached %s", vigil->path);
+			     "no answer has reached %s" QL_SIGNATURES_SUFFIX, log_path);
 	if (vigil->file)
 		fclose(vigil->file);
 	if (ok)

@@ -10,8 +10,9 @@
 #include "host/public/refill.h"
 #include "host/public/scheme.h"
 
+#define REACH_MIN 4U /* blocks */
 #define REACH_MAX 64U
-#define BLOCKS_LOW 256U /* the first warning; then one each time that half of the rest is gone */
+#define BLOCKS_LOW 256U
 
 void ql_bafi_next_keys(const struct ql_backend *backend, const struct ql_site *block, uint32_t slot,
 		       struct ql_block *chain, struct ql_scalar *factor, struct ql_scalar *blinder)
@@ -76,14 +77,14 @@ static bool save(struct ql_signing *signing, uint64_t reserved, struct ql_error 
 static bool reserve(struct ql_signing *signing, struct ql_error *error)
 {
 	struct ql_bafi_keys *keys = &signing->bafi;
-	uint64_t next = signing->state.keys.next, affordable = (signing->state.end - next) / 8 + 1;
+	uint64_t next = signing->state.keys.next, affordable = (signing->state.end - next) / 4 + 1;
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (!keys->reach || (uint64_t)now.tv_sec > keys->reserved_at + 1)
-		keys->reach = 2;
+		keys->reach = REACH_MIN;
 	else if (keys->reach < REACH_MAX)
-		keys->reach *= 2;
+		keys->reach *= 4;
 	keys->reserved_at = (uint64_t)now.tv_sec;
 	return save(signing, next + (keys->reach < affordable ? keys->reach : affordable), error);
 }
@@ -93,6 +94,14 @@ static uint64_t blocks_left(const struct ql_signing *signing)
 	return signing->state.spare_end - signing->state.keys.next;
 }
 
+/* The first warning. Another comes each time that half of the rest is gone. */
+static void plan_warning(struct ql_signing *signing)
+{
+	uint64_t quarter = blocks_left(signing) / 4;
+
+	signing->bafi.warn_at = quarter > BLOCKS_LOW ? quarter : BLOCKS_LOW;
+}
+
 /* The file goes before its keys are used, so that it never holds a spent one. */
 static bool take_refill(struct ql_signing *signing, bool complain, struct ql_error *error)
 {
@@ -100,7 +109,7 @@ static bool take_refill(struct ql_signing *signing, bool complain, struct ql_err
 
 	switch (ql_refill_read(signing->file.path, &signing->state, &problem)) {
 	case QL_REFILL_TAKEN:
-		signing->bafi.warn_at = BLOCKS_LOW;
+		plan_warning(signing);
 		return save(signing, signing->bafi.reserved, error) &&
 		       ql_refill_destroy(signing->file.path, error);
 	case QL_REFILL_KNOWN:
@@ -122,7 +131,7 @@ static bool can_afford(struct ql_signing *signing, uint64_t seals, struct ql_err
 	struct ql_error warning;
 	uint64_t left = blocks_left(signing);
 
-	if (left <= BLOCKS_LOW &&
+	if (signing->state.spare_end == signing->state.end &&
 	    !take_refill(signing, left <= keys->warn_at || left < seals, error))
 		return false;
 	left = blocks_left(signing);
@@ -140,7 +149,7 @@ static bool can_afford(struct ql_signing *signing, uint64_t seals, struct ql_err
 static bool open_stream(struct ql_signing *signing, struct ql_error *error)
 {
 	signing->bafi.reserved = signing->state.keys.next;
-	signing->bafi.warn_at = BLOCKS_LOW;
+	plan_warning(signing);
 	return take_refill(signing, blocks_left(signing) > BLOCKS_LOW, error) &&
 	       can_afford(signing, 3, error);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Signs each file of a rotated log to its end, in order, and from where the last run stopped. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -88,32 +89,59 @@ static bool holds_batch(const struct follower *follower, int fd, const struct ql
 			  ql_record_length(text, size)) == batch->head;
 }
 
+static bool was_born_after(int fd, uint64_t time)
+{
+	struct statx status;
+
+	return !statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) &&
+	       status.stx_mask & STATX_BTIME &&
+	       (uint64_t)status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000 > time;
+}
+
+/*
+ * Sets *end to 1 + the index of the file with the last batch, or 0. A file that is younger than
+ * the batch may only repeat its lines, so it is the last resort.
+ */
+static bool find_batch(const struct follower *follower, const struct ql_rotated *set, size_t *end)
+{
+	const struct ql_past *past = &follower->intake.past;
+	bool is_sure = false;
+
+	*end = 0;
+	for (size_t i = past->has_batch ? set->count : 0; i && !is_sure; i--) {
+		int fd = ql_member_open(&set->members[i - 1]);
+
+		if (fd < 0)
+			return false;
+		if (holds_batch(follower, fd, &past->batch)) {
+			is_sure = !was_born_after(fd, past->batch.time);
+			*end = is_sure || !*end ? i : *end;
+		}
+		close(fd);
+	}
+	return true;
+}
+
 /* Sets file and its place, or leaves file at -1 with errno set. */
 static void resume_in(struct follower *follower, const struct ql_rotated *set, uint64_t *file,
 		      uint64_t *at)
 {
 	const struct ql_past *past = &follower->intake.past;
 	const bool was_left = past->seal.file != past->batch.file;
-	size_t i = past->has_batch ? set->count : 0;
+	size_t end;
 
 	*file = past->seal.file;
 	*at = 0;
 	follower->has_gap = false;
-	for (; i > 0; i--) {
-		int fd = ql_member_open(&set->members[i - 1]);
-		bool is_found = fd >= 0 && holds_batch(follower, fd, &past->batch);
-
-		if (fd < 0 || (is_found && !was_left)) {
-			follower->file = fd;
-			*at = past->batch.at + past->batch.bytes;
-			return;
-		}
-		close(fd);
-		if (is_found)
-			break;
-	}
-	follower->file = open_from(set, i, i ? 0 : past->batch.time, &follower->has_gap);
-	if (!i) {
+	if (!find_batch(follower, set, &end))
+		return;
+	if (end && !was_left) {
+		follower->file = ql_member_open(&set->members[end - 1]);
+		*at = past->batch.at + past->batch.bytes;
+	} else if (end) {
+		follower->file = open_from(set, end, 0, &follower->has_gap);
+	} else {
+		follower->file = open_from(set, 0, past->batch.time, &follower->has_gap);
 		/* With no signatures at hand, nothing says what an earlier stream left unsigned. */
 		follower->has_gap =
 			past->has_batch ||
@@ -244,6 +272,12 @@ static bool pump(struct follower *follower)
 	}
 }
 
+static void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
 bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *error)
 {
 	struct follower follower = { .path = options->log_path, .file = -1, .next = -1 };
@@ -255,11 +289,8 @@ bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *er
 			     options->signer_path);
 	start_watching(&follower);
 	ok = ql_intake_finish(&follower.intake, ok && resume(&follower) && pump(&follower));
-	for (size_t i = 0; i < 3; i++) {
-		int fd = (int[]){ follower.watch, follower.file, follower.next }[i];
-
-		if (fd >= 0)
-			close(fd);
-	}
+	close_if_open(follower.watch);
+	close_if_open(follower.file);
+	close_if_open(follower.next);
 	return ok;
 }

@@ -168,9 +168,8 @@ static bool open_stream(struct ql_signing *signing, struct ql_error *error)
 	if (!make_stream_link(signing, &link))
 		return fail_in_openssl(error);
 	ql_trail_extend(&signing->trail, &link);
-	/* The link first: once the key is gone, nothing else leads to the next stream. */
-	return store_link(&signing->file, &link, error) &&
-	       ql_state_save(&signing->file, &signing->state, error);
+	/* Before the state: once the key is gone, nothing else leads to the next stream. */
+	return store_link(&signing->file, &link, error);
 }
 
 static bool can_afford(struct ql_signing *signing, uint64_t seals, struct ql_error *error)
@@ -181,9 +180,8 @@ static bool can_afford(struct ql_signing *signing, uint64_t seals, struct ql_err
 
 static bool begin(struct ql_signing *signing, struct ql_error *error)
 {
-	(void)error;
 	ql_merkle_start(&signing->logcrypt.tree, &signing->site, &signing->seal.salt);
-	return true;
+	return signing->site.segment || ql_state_save(&signing->file, &signing->state, error);
 }
 
 static void add(struct ql_signing *signing, const uint8_t *record, size_t length)

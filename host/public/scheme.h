@@ -44,6 +44,7 @@ struct ql_signing_scheme {
 	bool (*open)(struct ql_signing *signing, struct ql_error *error);
 	/* Whether there are keys for so many more seals. Warns when few are left. */
 	bool (*can_afford)(struct ql_signing *signing, uint64_t seals, struct ql_error *error);
+	/* Before a batch. For segment 0, and whenever else it must, it saves the state. */
 	bool (*begin)(struct ql_signing *signing, struct ql_error *error);
 	void (*add)(struct ql_signing *signing, const uint8_t *record, size_t length);
 	/* Sets the seal's sum and signature, and erases the key. */

@@ -60,7 +60,7 @@ __attribute__((noinline)) void ql_public_signer_wipe_traces(const struct ql_publ
 	signer->signing.backend->wipe_registers();
 }
 
-/* The scheme saves the state before its first seal, and so spends this leaf too. */
+/* The scheme saves the state as it begins segment 0, and so spends this leaf too. */
 static void take_hash_keys(struct ql_public_signer *signer)
 {
 	struct ql_signing *signing = &signer->signing;
@@ -74,10 +74,11 @@ static void take_hash_keys(struct ql_public_signer *signer)
 
 bool ql_public_signer_open(struct ql_public_signer *signer, struct ql_error *error)
 {
+	if (!signer->scheme->open(&signer->signing, error))
+		return false;
 	if (signer->signing.state.identity.hashes_only)
 		take_hash_keys(signer);
-	return signer->scheme->open(&signer->signing, error) &&
-	       ql_public_signer_seal(signer, QL_WHY_OPEN, NULL, error);
+	return ql_public_signer_seal(signer, QL_WHY_OPEN, NULL, error);
 }
 
 bool ql_public_signer_has_keys(struct ql_public_signer *signer, struct ql_error *error)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The known answers in tests/samples/public-v1. To write them: python -m reference.public_vectors"""
+"""The known answers in tests/samples/public-v1: python -m reference.public_vectors FOLDER"""
 
 import dataclasses
 import random

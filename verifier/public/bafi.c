@@ -83,24 +83,6 @@ static struct claim claim_of(const struct ql_checker *checker, const struct ql_l
 	};
 }
 
-static enum ql_judgement check_entry(struct ql_checker *checker, const struct ql_public_seal *seal)
-{
-	struct bafi_checker *self = (struct bafi_checker *)checker;
-	const uint32_t size = checker->pub->identity.block_size;
-	struct claim claim = claim_of(checker, &seal->link);
-	struct ql_hash digest;
-
-	if (!claim.points)
-		return QL_BEYOND_KEYS;
-	if (seal->records > size)
-		return ql_forged(checker, "it counts more records than a block holds");
-	ql_bafi_digest(&claim.site, size, &seal->salt, &seal->link.body, sizeof(seal->link.body),
-		       &digest);
-	if (!add_term(self, &claim, size + 1, &digest))
-		return QL_CANNOT_JUDGE;
-	return solve(self, &claim, size + 2, seal->link.signature);
-}
-
 /* Padding signs the number 0, and so has no term. */
 static enum ql_judgement check_batch(struct ql_checker *checker, const struct ql_public_seal *seal,
 				     const uint8_t *text)
@@ -119,6 +101,29 @@ static enum ql_judgement check_batch(struct ql_checker *checker, const struct ql
 		at += length;
 	}
 	return solve(self, &claim, checker->pub->identity.block_size, seal->sum.bytes);
+}
+
+static enum ql_judgement check_entry(struct ql_checker *checker, const struct ql_public_seal *seal)
+{
+	struct bafi_checker *self = (struct bafi_checker *)checker;
+	const uint32_t size = checker->pub->identity.block_size;
+	struct claim claim = claim_of(checker, &seal->link);
+	enum ql_judgement judgement;
+	struct ql_hash digest;
+
+	if (!claim.points)
+		return QL_BEYOND_KEYS;
+	if (seal->records > size)
+		return ql_forged(checker, "it counts more records than a block holds");
+	ql_bafi_digest(&claim.site, size, &seal->salt, &seal->link.body, sizeof(seal->link.body),
+		       &digest);
+	if (!add_term(self, &claim, size + 1, &digest))
+		return QL_CANNOT_JUDGE;
+	judgement = solve(self, &claim, size + 2, seal->link.signature);
+	/* An intruder has the open block's seal key. Only the aggregate shows that it was empty. */
+	if (judgement == QL_GENUINE && !seal->records)
+		return check_batch(checker, seal, NULL);
+	return judgement;
 }
 
 static void destroy(struct ql_checker *checker)

@@ -12,7 +12,7 @@
 #define ATTEMPTS 50
 #define WINDOW_BYTES 32768U
 #define VOLUMES_MAX 100000U
-#define PROBES_MAX (1U << 22)
+#define PROBES_MAX (1U << 18)
 
 static void close_all(struct ql_text **texts, size_t *count)
 {

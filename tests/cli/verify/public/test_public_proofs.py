@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: MIT
+"""Proofs of one record, and private logs."""
+
+import random
+import re
+from dataclasses import replace
+
+import pytest
+from reference.public import Batch, way_to
+
+only_logcrypt = pytest.mark.parametrize("scheme", ["logcrypt"])
+private = pytest.mark.parametrize("scheme", ["private-logcrypt", "private-bafi"])
+
+
+def prove(site, line, *options):
+    return site.run("prove", "--pub", "k.pub", "--line", line, *options, "log")
+
+
+def check(site, proof):
+    return site.run("check", "--pub", "k.pub", "-", input=proof)
+
+
+@only_logcrypt
+def test_each_record_has_a_proof_that_shows_no_other(site):
+    records, _ = site.lay_out(site.history(random.Random(0)))
+    for line, record in enumerate(records, 1):
+        proof = prove(site, line).stdout
+        assert check(site, proof).stdout == record
+        assert [other for other in records if other.hex().encode() in proof] == [record]
+        assert not re.search(b" (bytes|head|at)=|" + Batch.salt.hex().encode(), proof)
+    assert (prove(site, line + 1).returncode, prove(site, line + 1).stdout) == (1, b"")
+
+
+@only_logcrypt
+def test_damage_prevents_only_its_own_batch_s_proofs(site):
+    records, signatures = site.lay_out(site.history(random.Random(0)))
+    site.store([b"changed\n", *records[1:]], signatures)
+    assert (prove(site, 1).returncode, b"altered" in prove(site, 1).stderr) == (1, True)
+    assert check(site, prove(site, len(records)).stdout).stdout == records[-1]
+
+
+@only_logcrypt
+def test_a_record_in_a_rotated_file(site):
+    site.sign(b"old\n")
+    site.rotate()
+    site.sign(b"new\n")
+    assert check(site, prove(site, 1).stdout).stdout == b"new\n"
+    assert check(site, prove(site, 1, "--in", "log.1").stdout).stdout == b"old\n"
+
+
+@only_logcrypt
+def test_a_proof_is_short_after_a_million_batches(site):
+    batches = [Batch(0, segment) for segment in way_to(10**6)] + [Batch(0, 10**6, [b"late\n"])]
+    site.store([b"late\n"], [*site.keys.trail(batches[-1], batches), site.keys.seal(batches[-1])])
+    proof = prove(site, 1).stdout
+    assert check(site, proof).stdout == b"late\n"
+    assert len(proof) < 17_000
+
+
+@only_logcrypt
+def test_no_changed_proof_passes(site):
+    rng = random.Random(1)
+    batches = site.history(rng)
+    proof = site.keys.proof(batches[-2], 0, batches)
+    assert check(site, proof).returncode == 0
+    for value in re.finditer(rb"=([0-9a-f]+)\b", proof):
+        at = rng.randrange(*value.span(1))
+        done = check(site, proof[:at] + (b"2" if proof[at] == ord("1") else b"1") + proof[at + 1 :])
+        assert done.returncode in (1, 2) and not done.stdout, value
+
+
+@only_logcrypt
+def test_a_later_key_cannot_prove_an_earlier_record(site):
+    keys, batches = site.keys, site.history(random.Random(2), runs=[4])
+    forged, own = replace(batches[1], records=[b"forged\n"]), batches[3]
+    ending = keys.proof(forged, 0, batches).splitlines(keepends=True)[-2:]
+    body = keys.body(forged, keys.sum(forged))
+    vouched = keys.vouch(5, (0, 3), body, keys.seal_seed(0, 3), b"\x09" * 32, b"\x09" * 32)
+    for entry in (
+        keys.seal_entry(forged, (0, 3)),
+        keys.key_line(keys.position(0, 3), body, vouched),
+    ):
+        proof = b"".join([b"quicklog-proof v=1\n", *keys.trail(own, batches), entry, *ending])
+        assert check(site, proof).returncode == 1
+
+
+@pytest.mark.parametrize("scheme", ["bafi"])
+def test_bafi_says_why_it_has_no_proofs(site):
+    site.sign(b"one\n")
+    assert b"only as a whole" in prove(site, 1).stderr
+
+
+def has(site, record, *options):
+    site.desk.write("k.hashkey", site.keys.hash_key_file())
+    words = ["has", "--pub", "k.pub", "--hash-key", "k.hashkey", *options, "log"]
+    done = site.run(*words, input=record)
+    return done.returncode, done.stdout.decode()
+
+
+@private
+def test_a_private_log_holds_unlinkable_hashes_and_answers_for_one_record(site):
+    site.sign(b"yes\n" * 9 + b"no\n", "--hashes-only")
+    site.sign(b"yes\nno", "--nonce", site.nonce)
+    stored = site.log.read_bytes()
+    assert re.fullmatch(rb"([0-9a-f]{64}\n){12}", stored) and len(set(stored.split())) == 12
+    assert site.verify_to_nonce().outcome == "intact"
+    for record in (b"no", b"no\n"):
+        assert has(site, record) == (0, "logged: log, line 10\nlogged: log, line 12\n")
+    assert has(site, b"maybe", "--nonce", site.nonce) == (1, "not logged\n")
+    assert has(site, b"maybe")[0] == 3
+    assert has(site, b"yes\nno\n")[0] == 2
+
+
+@private
+def test_a_record_that_was_taken_out_or_put_in_is_not_answered_for(site):
+    site.sign(b"one\ntwo\n", "--nonce", site.nonce, "--delay", "60000")
+    first, _ = site.log.read_bytes().splitlines(keepends=True)
+    segment = int(re.search(rb"seg=(\d+)", min(site.seals(" n=2 ")))[1])
+    site.desk.write("log", first + site.keys.keyed_hashes(0, segment, [b"", b"forged"])[1])
+    for record in (b"two", b"forged"):
+        assert has(site, record, "--nonce", site.nonce)[0] == 3
+
+
+@private
+def test_another_log_s_hash_key_is_refused(site):
+    site.sign(b"one\n")
+    assert site.run("keygen", "--hashes-only", "other").returncode == 0
+    done = site.run("has", "--pub", "k.pub", "--hash-key", "other.hashkey", "log", input=b"one")
+    assert (done.returncode, b"of another log" in done.stderr) == (2, True)
+    assert b"--follow" in site.run("sign", "--follow", "--signer", "k.signer", "log").stderr
+
+
+def test_hashes_only_never_falls_back_to_records(site):
+    done = site.run("sign", "--hashes-only", "--signer", "k.signer", "log", input=b"secret\n")
+    assert (done.returncode, site.log.exists()) == (1, False)
