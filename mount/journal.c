@@ -17,6 +17,7 @@
 /* On a full disk the margin still takes removals, which make room, and the close. */
 #define MARGIN_BYTES (64 << 10)
 #define STEP_BYTES (256 << 10)
+#define MUCH_BYTES (256U << 10)
 #define PIECES_KEPT 6U /* for a change that has begun: two entries, their seals, and the close */
 #define WARNING_PAUSE_MS 10000U
 #define IDLE_MS 1000
@@ -68,11 +69,29 @@ void journal_touch(struct journal *journal, struct node *node)
 	journal->dirty = node;
 }
 
+size_t journal_hold_unsynced(struct journal *journal, struct node **nodes, size_t most)
+{
+	struct node *log;
+	size_t count = 0;
+
+	if (journal->unsynced_bytes < MUCH_BYTES)
+		return 0;
+	log = tree_find(journal->folder, LOG);
+	if (log)
+		nodes[count++] = log;
+	for (struct node *node = journal->dirty; node && count < most; node = node->next_dirty)
+		nodes[count++] = node;
+	for (size_t i = 0; i < count; i++)
+		nodes[i]->references++;
+	return count;
+}
+
 /* Linux reports a failed write-back once, and a second sync would succeed without the bytes. */
 static bool sync_files(void *context, struct ql_error *error)
 {
 	struct journal *journal = context;
 
+	journal->unsynced_bytes = 0;
 	while (journal->dirty && !journal->is_broken) {
 		struct node *node = journal->dirty;
 
@@ -174,6 +193,7 @@ int journal_write(struct journal *journal, struct node *file, uint64_t offset, c
 	if (!ql_sha256_of(&journal->sha256, data, size, entry.digest))
 		return ENOMEM;
 	journal_touch(journal, file);
+	journal->unsynced_bytes += size;
 	return append(journal, &entry);
 }
 
@@ -214,7 +234,9 @@ int journal_announce(struct journal *journal, enum ql_mount_entry_kind kind,
 void journal_conclude(struct journal *journal, bool happened)
 {
 	journal->owed = happened ? QL_ENTRY_DONE : QL_ENTRY_FAILED;
-	(void)settle_debt(journal);
+	/* The change stands either way, and its announcement is sealed. */
+	if (!settle_debt(journal) && happened && journal->options.syncs)
+		(void)journal_seal(journal);
 }
 
 int journal_tend(struct journal *journal, bool is_asked)

@@ -18,6 +18,7 @@ struct journal_options {
 	const char *keystream; /* NULL to use the state folder */
 	uint32_t ratchet;
 	uint64_t tick_ms;
+	bool syncs; /* each change is sealed before it returns */
 	ql_warn_fn *warn;
 };
 
@@ -40,6 +41,7 @@ struct journal {
 	uint64_t next_id;
 	int64_t room; /* bytes that are set aside on the disk, beyond the margin */
 	struct node *dirty;
+	uint64_t unsynced_bytes;
 	uint64_t warned_at;
 };
 
@@ -68,6 +70,11 @@ int journal_announce(struct journal *journal, enum ql_mount_entry_kind kind,
 void journal_conclude(struct journal *journal, bool happened);
 /* Has the node synced before the next seal. */
 void journal_touch(struct journal *journal, struct node *node);
+/*
+ * If much was written since the last seal: some of the nodes that are to be synced, each with a
+ * reference for the caller.
+ */
+size_t journal_hold_unsynced(struct journal *journal, struct node **nodes, size_t most);
 /* Refuses all further changes. reason is followed by errno's text. */
 void journal_break(struct journal *journal, const char *reason);
 

@@ -2,11 +2,15 @@
 #include "mount/keeper.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
+
+#define WRITE_BACK_FILES 64
+#define WRITE_BACK_MS 100
 
 enum { END, HANGUPS, ASKERS, WATCHED };
 
@@ -36,6 +40,23 @@ static void rotate(struct keeper *keeper)
 		journal->options.warn(&error);
 }
 
+/*
+ * Writes wait while a seal's files are synced. So the disk gets a head start, outside the lock, and
+ * little is left by then. This awaits no result, and so uses up no report of an error.
+ */
+static void start_write_back(struct volume *volume)
+{
+	struct node *nodes[WRITE_BACK_FILES];
+	size_t count = journal_hold_unsynced(&volume->journal, nodes, WRITE_BACK_FILES);
+
+	pthread_mutex_unlock(&volume->lock);
+	for (size_t i = 0; i < count; i++)
+		sync_file_range(nodes[i]->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	pthread_mutex_lock(&volume->lock);
+	for (size_t i = 0; i < count; i++)
+		node_release(nodes[i], 1);
+}
+
 static void *keep(void *context)
 {
 	struct keeper *keeper = context;
@@ -47,12 +68,17 @@ static void *keep(void *context)
 	};
 
 	while (!watched[END].revents) {
+		bool was_busy;
 		int wait;
 
 		pthread_mutex_lock(&volume->lock);
+		was_busy = volume->journal.dirty;
 		if (watched[HANGUPS].revents)
 			rotate(keeper);
 		wait = journal_tend(&volume->journal, watched[ASKERS].revents);
+		start_write_back(volume);
+		if (was_busy && wait > WRITE_BACK_MS)
+			wait = WRITE_BACK_MS;
 		watched[ASKERS].fd = volume->journal.writer ? volume->journal.listener : -1;
 		pthread_mutex_unlock(&volume->lock);
 		poll(watched, WATCHED, wait);

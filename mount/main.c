@@ -93,7 +93,6 @@ static bool open_volume(struct volume *volume, const struct options *options,
 	if (fd < 0)
 		return ql_fail(error, "let this user read and write it", "cannot open %s: %m",
 			       options->folder);
-	volume->syncs_each_write = options->syncs;
 	return journal_prepare(fd, options->folder, error) &&
 	       tree_open(&volume->tree, fd, options->folder, error) &&
 	       journal_open(&volume->journal, &volume->tree, &options->journal, error);

@@ -141,9 +141,10 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
 
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
-	const struct node *file = node_of(request, number);
+	struct node *file = node_of(request, number);
 	bool writes = (info->flags & O_ACCMODE) != O_RDONLY;
 
+	file->end = -1;
 	session_set_file_options(info);
 	if ((writes && file->is_reserved) || ((info->flags & O_TRUNC) && volume_truncate(file, 0)))
 		fuse_reply_err(request, EPERM);
@@ -254,7 +255,7 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 		volume_append(volume, node_of(request, number),
 			      info->flags & O_APPEND ? VOLUME_AT_END : offset, data, size, &done);
 
-	if (!failure && (volume->syncs_each_write || (info->flags & O_DSYNC)))
+	if (!failure && (volume->journal.options.syncs || (info->flags & O_DSYNC)))
 		failure = journal_seal(&volume->journal);
 	leave(volume);
 	if (failure)

@@ -34,7 +34,7 @@ static bool parse(struct options *options, int argc, char **argv)
 			journal->ratchet = (uint32_t)strtoul(optarg, NULL, 10);
 		if (option == 't')
 			journal->tick_ms = strtoull(optarg, NULL, 10) * 1000;
-		options->syncs |= option == 'S';
+		journal->syncs |= option == 'S';
 		options->allows_others |= option == 'a';
 		options->goes_to_background |= option == 'b';
 	}

@@ -7,7 +7,6 @@
 
 struct options {
 	struct journal_options journal;
-	bool syncs;
 	bool allows_others;
 	bool goes_to_background;
 	char folder[PATH_MAX]; /* these four are absolute */

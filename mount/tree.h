@@ -20,6 +20,8 @@ struct node {
 	bool is_reserved; /* the journal's folder and what it holds: only to be read */
 	uint64_t references; /* the kernel's, its parent's, and the journal's while it is dirty */
 
+	off_t end; /* negative if it is to be measured again */
+	struct timespec measured;
 	uint64_t id; /* in the journal's current stream */
 	bool is_dirty;
 	struct node *next_dirty;

@@ -6,16 +6,32 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CREATE_FLAGS (O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC)
+
+/*
+ * The true end, so that the journal shows a cut or an addition behind the mount. A busy file is
+ * asked once in each tick of the clock: a write that lands elsewhere meanwhile fails to verify.
+ */
+static off_t end_of(struct node *file)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	if (file->end < 0 || now.tv_nsec != file->measured.tv_nsec ||
+	    now.tv_sec != file->measured.tv_sec)
+		file->end = lseek(file->fd, 0, SEEK_END);
+	file->measured = now;
+	return file->end;
+}
 
 /* The bytes come first: an entry is never signed for what is not in the file. */
 int volume_append(struct volume *volume, struct node *file, off_t offset, const void *data,
 		  size_t size, size_t *done)
 {
-	/* The true end, so that the journal shows a cut or an addition behind the mount. */
-	off_t end = lseek(file->fd, 0, SEEK_END);
+	off_t end = end_of(file);
 	ssize_t count;
 	int failure;
 
@@ -31,10 +47,12 @@ int volume_append(struct volume *volume, struct node *file, off_t offset, const 
 	if (count <= 0)
 		return count ? errno : 0;
 	failure = journal_write(&volume->journal, file, (uint64_t)end, data, (size_t)count);
-	if (!failure)
+	if (!failure) {
 		*done = (size_t)count;
-	else if (ftruncate(file->fd, end))
+		file->end += count;
+	} else if (ftruncate(file->fd, lseek(file->fd, 0, SEEK_CUR) - count)) {
 		journal_break(&volume->journal, "cannot take an unsigned write back");
+	}
 	return failure;
 }
 

@@ -14,7 +14,6 @@ struct volume {
 	pthread_mutex_t lock;
 	struct tree tree;
 	struct journal journal;
-	bool syncs_each_write;
 };
 
 struct caller {

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: MIT
+"""Stock nginx, with unprivileged workers under load, and stock logrotate."""
+
+import http.client
+import os
+import platform
+import re
+import socket
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from qlguest.packages import library_folders, unpack
+from sealed_folder import PATIENCE, SOURCES, Site, needs_fuse, needs_root, run, wait_for
+
+pytestmark = [needs_fuse, needs_root]
+ARCH = platform.machine().replace("aarch64", "arm64")
+CLIENTS, REQUESTS = 8, 1500
+
+NGINX = """daemon off; user nobody nogroup; worker_processes 4;
+pid {root}/nginx.pid; error_log {mount}/error.log notice;
+events {{}}
+http {{
+    client_body_temp_path {root}/t; proxy_temp_path {root}/t; fastcgi_temp_path {root}/t;
+    uwsgi_temp_path {root}/t; scgi_temp_path {root}/t;
+    log_format short "$pid $request";
+    access_log {mount}/access.log short;
+    keepalive_requests 50;
+    server {{ listen 127.0.0.1:{port} reuseport; return 200; }}
+}}
+"""
+LOGROTATE = """{mount}/access.log {{
+    rotate 5
+    compress
+    delaycompress
+    create 0640 nobody root
+    postrotate
+        kill -USR1 {pid}
+    endscript
+}}
+"""
+
+
+def stock(package):
+    libraries = ":".join(map(str, library_folders([package], ARCH)))
+    return ["env", f"LD_LIBRARY_PATH={libraries}", unpack(package, ARCH) / "usr/sbin" / package]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def request(port, client):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+    for number in range(REQUESTS):
+        connection.request("GET", f"/{client}/{number}")
+        response = connection.getresponse()
+        assert (response.status, response.read()) == (200, b"")
+    connection.close()
+
+
+def serve_through_a_rotation(site, mount):
+    root, port = site.root, free_port()
+    (root / "nginx.conf").write_text(NGINX.format(root=root, mount=mount, port=port))
+    options = ["-e", mount / "error.log", "-p", root, "-c", root / "nginx.conf"]
+    with (
+        subprocess.Popen([*stock("nginx"), *options]) as nginx,
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
+        try:
+            wait_for((root / "nginx.pid").exists)
+            (root / "rotate.conf").write_text(LOGROTATE.format(mount=mount, pid=nginx.pid))
+            clients = [pool.submit(request, port, client) for client in range(CLIENTS)]
+            wait_for(lambda: (mount / "access.log").stat().st_size > 20_000)
+            rotate(site)
+            for client in clients:
+                client.result()
+        finally:
+            nginx.terminate()
+
+
+def rotate(site):
+    run(*stock("logrotate"), "-f", "-s", site.root / "rotate.state", site.root / "rotate.conf")
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_nginx_logs_through_the_mount(source):
+    with tempfile.TemporaryDirectory() as folder, Site(Path(folder), source) as site:
+        os.chmod(folder, 0o755)
+        with site.mounted() as mount:
+            serve_through_a_rotation(site, mount)
+        logs = [(site.folder / name).read_text() for name in ["access.log.1", "access.log"]]
+        found = re.findall(r"(?m)^(\d+) GET (\S+) HTTP/1.1$", "".join(logs))
+        sent = [f"/{client}/{number}" for client in range(CLIENTS) for number in range(REQUESTS)]
+        assert sorted(path for _, path in found) == sorted(sent)
+        assert all(logs) and len({worker for worker, _ in found}) > 1
+        assert not re.search(r"\[(alert|crit|emerg)\]", (site.folder / "error.log").read_text())
+        report = site.verify(*site.witness(), "--receipt", "receipt", folder=site.copy())
+        assert (report.outcome, report.ranges()) == ("intact", [])
+
+        # The next rotation compresses, and so removes, a file that this audit has covered.
+        configuration = site.root / "rotate.conf"
+        configuration.write_text(re.sub("kill .*", "true", configuration.read_text()))
+        with site.mounted():
+            rotate(site)
+        assert (site.folder / "access.log.2.gz").exists()
+        assert site.verify(*site.witness()).outcome == "incomplete file-removed"
+        assert site.verify(*site.witness(), "--since", "receipt").outcome == "intact"
