@@ -62,6 +62,8 @@ static int show(const struct cli_call *call)
 	if (file.header.copy == QL_COPY_HOST)
 		printf("%" PRIu64 " pieces left (%" PRIu64 "%%), %" PRIu64 " streams opened\n",
 		       left, left ? 100 * left / file.header.pieces : 0, file.header.streams);
+	if (file.header.log[0])
+		printf("it serves the log %s\n", file.header.log);
 	ql_keystream_file_close(&file);
 	return CLI_EXIT_OK;
 }

@@ -69,6 +69,8 @@ static void report(const struct supply *supply, const struct ql_error *warning)
 {
 	if (supply->warn)
 		supply->warn(warning);
+	/* That call may have saved registers, and keys in them, deeper than a signer wipes. */
+	ql_secrets_wipe_traces();
 }
 
 static void warn_if_low(struct supply *supply)
@@ -221,6 +223,20 @@ static bool open_stream(struct supply *supply, struct ql_error *error)
 	return ok;
 }
 
+/* Each log would lack the other's seals, and look cut. */
+static bool bind_to(struct supply *supply, const char *log, struct ql_error *error)
+{
+	struct ql_keystream_header *header = &supply->file.header;
+
+	if (!log)
+		return true;
+	if (header->log[0] && strcmp(header->log, log) != 0)
+		return ql_fail(error, "a keystream serves one log: give each log its own",
+			       "the keystream %s belongs to the log %s", supply->path, header->log);
+	snprintf(header->log, sizeof(header->log), "%s", log);
+	return true;
+}
+
 static bool prepare(struct supply *supply, const char *path, struct ql_error *error)
 {
 	supply->backend = ql_cpu_backend();
@@ -236,8 +252,8 @@ static bool prepare(struct supply *supply, const char *path, struct ql_error *er
 	       ql_sha256_open(&supply->sha256, error);
 }
 
-struct ql_log_keys *ql_keystream_keys(const char *path, uint32_t ratchet, ql_warn_fn *warn,
-				      struct ql_error *error)
+struct ql_log_keys *ql_keystream_open(const char *path, const char *log, uint32_t ratchet,
+				      ql_warn_fn *warn, struct ql_error *error)
 {
 	struct supply *supply = ql_log_secret_new(sizeof(*supply), error);
 
@@ -253,8 +269,15 @@ struct ql_log_keys *ql_keystream_keys(const char *path, uint32_t ratchet, ql_war
 	supply->file.fd = -1;
 	supply->warn = warn;
 	supply->batch_size = READ_AHEAD_MIN;
-	if (prepare(supply, path, error) && open_stream(supply, error))
+	if (prepare(supply, path, error) && bind_to(supply, log, error) &&
+	    open_stream(supply, error))
 		return &supply->keys;
 	close_supply(&supply->keys);
 	return NULL;
+}
+
+struct ql_log_keys *ql_keystream_keys(const char *path, uint32_t ratchet, ql_warn_fn *warn,
+				      struct ql_error *error)
+{
+	return ql_keystream_open(path, NULL, ratchet, warn, error);
 }

@@ -40,6 +40,7 @@ static void format_header(char sector[SECTOR_BYTES], const struct ql_keystream_h
 	at = ql_put_number(ql_put_string(at, " pieces="), header->pieces);
 	at = ql_put_number(ql_put_string(at, " burnt="), header->burnt);
 	at = ql_put_number(ql_put_string(at, " streams="), header->streams);
+	at = ql_put_string(ql_put_string(at, " log="), header->log);
 	SHA256((const uint8_t *)sector, (size_t)(at - sector), check);
 	*ql_put_hex(ql_put_string(at, " check="), check, CHECK_BYTES) = '\n';
 }
@@ -54,6 +55,15 @@ static bool scan_name(struct ql_scanner *scanner, char name[QL_NAME_MAX + 1])
 	memcpy(name, start, length);
 	name[length] = '\0';
 	return true;
+}
+
+static bool scan_log(struct ql_scanner *scanner, char log[QL_LOG_NAME_MAX + 1])
+{
+	const char *start = scanner->at;
+	int length = (int)ql_scan_until(scanner, ' ');
+
+	snprintf(log, QL_LOG_NAME_MAX + 1, "%.*s", length, start);
+	return !length || ql_log_name_is_valid(start, (size_t)length);
 }
 
 static bool parse_header(const char sector[SECTOR_BYTES], struct ql_keystream_header *header)
@@ -72,7 +82,8 @@ static bool parse_header(const char sector[SECTOR_BYTES], struct ql_keystream_he
 	    !ql_scan_string(&in, " burnt=") ||
 	    !ql_scan_number(&in, header->pieces, &header->burnt) ||
 	    !ql_scan_string(&in, " streams=") ||
-	    !ql_scan_number(&in, header->pieces - header->burnt, &header->streams))
+	    !ql_scan_number(&in, header->pieces - header->burnt, &header->streams) ||
+	    !ql_scan_string(&in, " log=") || !scan_log(&in, header->log))
 		return false;
 	format_header(again, header);
 	return memcmp(again, sector, SECTOR_BYTES) == 0;

@@ -3,7 +3,7 @@
 #ifndef QL_HOST_KEYSTREAM_FILE_H
 #define QL_HOST_KEYSTREAM_FILE_H
 
-#include "core/seal.h"
+#include "host/log/seal.h"
 #include "host/sha256.h"
 
 #define QL_KEYSTREAM_ID_BYTES 16
@@ -20,6 +20,7 @@ struct ql_keystream_header {
 	uint64_t pieces;
 	uint64_t burnt; /* from the front */
 	uint64_t streams; /* and so burnt from the back */
+	char log[QL_LOG_NAME_MAX + 1]; /* that it serves; empty until its first stream */
 };
 
 struct ql_keystream_file {

@@ -293,9 +293,10 @@ static bool open_stream(struct journal *journal, struct ql_error *error)
 	if (set_aside(journal))
 		return ql_fail(error, "free some space on the disk",
 			       "there is no room for the journal of %s", journal->tree->path);
-	journal->keys = options->keystream ? ql_keystream_keys(options->keystream, options->ratchet,
-							       options->warn, error) :
-					     ql_log_home_keys(&journal->home, error);
+	journal->keys = options->keystream ?
+				ql_keystream_open(options->keystream, journal->home.name,
+						  options->ratchet, options->warn, error) :
+				ql_log_home_keys(&journal->home, error);
 	if (journal->keys)
 		journal->writer = ql_log_writer_open(journal->path, journal->home.name,
 						     journal->keys, &settings, error);

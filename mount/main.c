@@ -81,6 +81,7 @@ static bool prepare_process(struct ql_error *error)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
 	keeper_hold_hangups();
 	return true;
 }
@@ -98,6 +99,17 @@ static bool open_volume(struct volume *volume, const struct options *options,
 	       journal_open(&volume->journal, &volume->tree, &options->journal, error);
 }
 
+/* While a stream is open and the handlers are not set, these would end it as a crash does. */
+static void hold_stop_signals(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGINT);
+	pthread_sigmask(how, &set, NULL);
+}
+
 static bool serve(struct volume *volume, const struct options *options, int ready,
 		  struct ql_error *error)
 {
@@ -110,7 +122,9 @@ static bool serve(struct volume *volume, const struct options *options, int read
 	if (ok) {
 		announce(options, ready);
 		(void)!chdir("/");
+		hold_stop_signals(SIG_UNBLOCK);
 		ok = session_run(session, error);
+		hold_stop_signals(SIG_BLOCK);
 		keeper_stop(&keeper);
 	}
 	/* A mount that a signal ends is sealed by the time that it disappears. */
@@ -133,8 +147,10 @@ int main(int argc, char **argv)
 
 	ql_secrets_lock_all();
 	options.journal.warn = warn;
-	ok = ok && open_volume(&volume, &options, &error) &&
-	     journal_start(&volume.journal, &error) && serve(&volume, &options, ready, &error);
+	ok = ok && open_volume(&volume, &options, &error);
+	hold_stop_signals(SIG_BLOCK);
+	ok = ok && journal_start(&volume.journal, &error) &&
+	     serve(&volume, &options, ready, &error);
 	if (!ok)
 		warn(&error);
 	ql_secrets_wipe_traces();

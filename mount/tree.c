@@ -32,7 +32,7 @@ static void detach(struct node *node)
 {
 	struct node **link = &node->parent->children;
 
-	while (*link != node)
+	while (*link && *link != node)
 		link = &(*link)->sibling;
 	*link = node->sibling;
 	node->parent = node->sibling = NULL;
@@ -94,6 +94,13 @@ struct node *tree_next(const struct node *node)
 	return node ? node->sibling : NULL;
 }
 
+static size_t put_before(char *path, size_t end, const char *part)
+{
+	for (size_t length = strlen(part); length;)
+		path[--end] = part[--length];
+	return end;
+}
+
 bool tree_path(const struct node *folder, const char *name, char path[QL_MOUNT_PATH_MAX + 1])
 {
 	size_t length = strlen(name), end;
@@ -103,13 +110,10 @@ bool tree_path(const struct node *folder, const char *name, char path[QL_MOUNT_P
 	if (length > QL_MOUNT_PATH_MAX)
 		return false;
 	path[length] = '\0';
-	for (end = length;; name = folder->name, folder = folder->parent) {
-		end -= strlen(name);
-		memcpy(path + end, name, strlen(name));
-		if (!end)
-			return true;
-		path[--end] = '/';
-	}
+	end = put_before(path, length, name);
+	for (; folder->parent; folder = folder->parent)
+		end = put_before(path, put_before(path, end, "/"), folder->name);
+	return true;
 }
 
 static int open_child(const struct node *folder, const char *name, const struct stat *status)
@@ -158,8 +162,10 @@ bool tree_scan(struct tree *tree, struct node *folder, struct ql_error *error)
 	if (count < 0)
 		return ql_fail(error, "make it readable", "cannot list a folder of %s: %m",
 			       tree->path);
-	while (folder->children)
-		tree_remove(tree, folder->children);
+	for (struct node *child = folder->children, *next; child; child = next) {
+		next = child->sibling;
+		tree_remove(tree, child);
+	}
 	for (int i = 0; i < count; i++) {
 		const char *name = names[i]->d_name;
 

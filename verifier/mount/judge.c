@@ -431,11 +431,17 @@ static bool exists(void *copy, const char *path)
 	return ql_copy_find(copy, path);
 }
 
+/* Whoever asks about one name must hear of the files that ended under it. */
+static bool is_asked_about(const struct judge *judge, const struct ql_signed_file *file)
+{
+	return !judge->only || strcmp(judge->only->path, file->path) == 0;
+}
+
 static void check_all(struct judge *judge)
 {
 	check_stretches(judge);
 	for (size_t i = 0; i < judge->replay->file_count && !judge->result->stopped_early; i++)
-		if (!judge->only || judge->only == judge->subjects[i].file)
+		if (is_asked_about(judge, judge->subjects[i].file))
 			check_file(judge, &judge->subjects[i]);
 	for (size_t i = 0; i < judge->copy.count && !judge->result->stopped_early; i++)
 		if (!judge->only && !judge->copy.files[i].holds)

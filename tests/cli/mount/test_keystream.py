@@ -196,6 +196,8 @@ def test_wrong_files_are_named(rover, tmp_path):
         signer.stdin.close()
         assert signer.wait(PATIENCE) == 0
     assert b"another signer is using" in done.stderr
+    done = rover.quicklog("sign", *rover.signer_options, "b.log", input=b"", check=False)
+    assert b"belongs to the log a.log" in done.stderr
 
 
 @pytest.mark.parametrize("number", range(4))

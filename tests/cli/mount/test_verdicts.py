@@ -151,6 +151,8 @@ def test_a_removal_is_always_shown_and_counts_until_it_was_audited(site, by_rena
         fill(mount, "b", [2])
         remove("a.log")
     assert site.verify(*site.witness()).outcome == "incomplete file-removed"
+    if by_renaming:
+        assert site.verify(*site.witness(), "--range", "a.log").outcome == "incomplete file-removed"
     for accepted in [["--partial"], ["--since", "receipt"]]:
         report = site.verify(*site.witness(), *accepted)
         assert (report.outcome, report.ranges("file-removed")) == ("intact", [("a.log", 0, 20)])
