@@ -313,17 +313,23 @@ static enum ql_cursor_medium medium_of(uint32_t file_system, int flags)
 	}
 }
 
-enum ql_cursor_medium ql_cursor_file_medium(const char *folder)
+enum ql_cursor_medium ql_medium_of_file(int fd)
 {
 	struct statfs file_system = { 0 };
-	char path[PATH_MAX];
-	int fd = cursor_path(path, folder) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	int flags = 0;
 
-	if (fd >= 0) {
-		(void)fstatfs(fd, &file_system);
-		(void)ioctl(fd, FS_IOC_GETFLAGS, &flags);
-		close(fd);
-	}
+	(void)fstatfs(fd, &file_system);
+	(void)ioctl(fd, FS_IOC_GETFLAGS, &flags);
 	return medium_of((uint32_t)file_system.f_type, flags);
+}
+
+enum ql_cursor_medium ql_cursor_file_medium(const char *folder)
+{
+	char path[PATH_MAX];
+	int fd = cursor_path(path, folder) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	enum ql_cursor_medium medium = fd < 0 ? QL_MEDIUM_IN_PLACE : ql_medium_of_file(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return medium;
 }

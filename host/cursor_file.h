@@ -27,6 +27,8 @@ enum ql_cursor_medium {
 	QL_MEDIUM_VOLATILE,
 };
 
+/* What overwriting that file does. */
+enum ql_cursor_medium ql_medium_of_file(int fd);
 /* What overwriting the cursor does on the file system that holds it. */
 enum ql_cursor_medium ql_cursor_file_medium(const char *folder);
 
