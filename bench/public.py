@@ -21,6 +21,11 @@ COMMAND_SIZE = 128
 COMMAND_RECORDS = {"logcrypt": 1_000_000, "bafi": 100_000}
 NAMES = {"ed25519": "Ed25519 on each record", "logcrypt": "logcrypt", "bafi": "BAFi"}
 GOALS = {"logcrypt": {"sign": 50, "verify": 50}, "bafi": {"sign": 20, "verify": 2}}
+LOADS = {
+    "at 1 record a millisecond": (1, 1e-3),
+    "at 100 records a millisecond": (100, 1e-3),
+    "with a pipe that is always full": (256, 0.0),
+}
 NONCE = "0" * 16
 
 Samples = dict[tuple[str, str, int], list[float]]
@@ -92,10 +97,11 @@ def run_commands(scheme: str) -> tuple[dict[str, float], dict[str, float]]:
         }
 
 
-def delays(lines_at_once: int, pause: float, seal_ms: float) -> list[float]:
+def delays(lines_at_once: int, pause: float, seal_ms: float) -> tuple[list[float], list[float]]:
     """From the write to the pipe to the signature, for the oldest record of each batch.
 
     A seal's time is rounded down to the millisecond and read before signing, so both are added.
+    Also returns how late this process woke from each pause: what the machine alone adds.
     """
     with scratch() as folder:
         timed(quicklog("keygen", "k"), folder)
@@ -103,18 +109,20 @@ def delays(lines_at_once: int, pause: float, seal_ms: float) -> list[float]:
         with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, bufsize=0) as signer:
             assert signer.stdin
             time.sleep(0.5)
-            end = time.monotonic() + 2
+            end, oversleep = time.monotonic() + 3, []
             while time.monotonic() < end:
                 signer.stdin.write(b"%*d\n" % (COMMAND_SIZE - 1, time.time_ns()) * lines_at_once)
                 if pause:
+                    due = time.monotonic() + pause
                     time.sleep(pause)
+                    oversleep.append((time.monotonic() - due) * 1000)
         seals = re.findall(r"time=(\d+) n=[1-9].* at=(\d+) ", (folder / "log.sig").read_text())
         found = []
         with (folder / "log").open("rb") as log:
             for sealed, offset in seals:
                 log.seek(int(offset))
                 found.append(int(sealed) + 1 + seal_ms - int(log.readline()) / 1e6)
-        return found
+        return found, oversleep
 
 
 def add_commands(results: Results, samples: Samples) -> None:
@@ -141,12 +149,18 @@ def add_commands(results: Results, samples: Samples) -> None:
 
 def add_delays(results: Results, samples: Samples) -> None:
     seal_ms = statistics.median(samples["logcrypt", "seal", COMMAND_SIZE]) / 1e6
-    for load, lines, pause in (("at full speed", 256, 0.0), ("at 1,000 records a second", 1, 1e-3)):
-        found = delays(lines, pause, seal_ms)
-        cuts = statistics.quantiles(found, n=100)
-        measure = f"logcrypt's delay {load}"
-        results.targets.append(Target(f"{measure}, median", cuts[49], " ms"))
-        results.targets.append(Target(f"{measure}, 99th percentile", cuts[98], " ms", at_most=5))
+    for load, (lines, pause) in LOADS.items():
+        found, oversleep = delays(lines, pause, seal_ms)
+        cuts, measure = statistics.quantiles(found, n=100), f"logcrypt's delay {load}"
+        # With no pause, records queue in the pipe for as long as the disk is behind.
+        bound = 5 if pause else None
+        results.targets.append(Target(f"{measure}, median", cuts[49], " ms", at_most=5))
+        results.targets.append(
+            Target(f"{measure}, 99th percentile", cuts[98], " ms", at_most=bound)
+        )
+        if pause:
+            late = statistics.quantiles(oversleep, n=100)[98]
+            results.targets.append(Target("a bare timer's lateness then, likewise", late, " ms"))
 
 
 def run() -> Results:

@@ -35,17 +35,13 @@ static bool open_stream(struct appender *appender)
 	struct ql_intake *intake = &appender->intake;
 	const struct ql_public_seal *last = &intake->past.seal;
 	struct ql_output *log = &appender->log;
-	char final = '\n';
 
 	if (flock(log->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return ql_fail(intake->error, "stop that one first", "another signer writes %s",
 			       log->path);
-	if (log->end)
-		(void)!pread(log->fd, &final, 1, (off_t)log->end - 1);
-	if (final != '\n' && !ql_output_write(log, "\n", 1, intake->error))
+	if (!ql_end_torn_line(log, intake->error))
 		return false;
-	log->end += final != '\n';
-	intake->log = log;
+	intake->courier.output = log;
 	return ql_intake_open(intake, log->fd, last->file + (!log->end && last->at + last->bytes),
 			      log->end);
 }
@@ -59,7 +55,8 @@ static bool follow_rotation(struct appender *appender)
 	enum ql_output_change change;
 	uint64_t size;
 
-	log->end = signer->at + (signer->has_batch ? signer->signing.seal.bytes : 0);
+	log->end = signer->at + (signer->has_batch ? signer->signing.seal.bytes : 0) -
+		   ql_conveyor_backlog(&intake->courier.records);
 	change = ql_output_look(log, &size);
 	if (change != QL_OUTPUT_GONE && change != QL_OUTPUT_REPLACED &&
 	    (change != QL_OUTPUT_SHRANK || size))

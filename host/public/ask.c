@@ -169,9 +169,11 @@ static bool find_log_id(struct vigil *vigil, const char *signer, struct ql_error
 {
 	struct ql_secret_file file;
 	struct ql_signer_state state = { 0 };
-	bool ok = ql_secret_file_open(&file, "signer", signer, false, error) &&
-		  (ql_state_load(&file, &state, error) || ql_state_load(&file, &state, error));
+	bool ok = false;
 
+	if (ql_secret_file_open(&file, "signer", signer, false, error))
+		for (int attempt = 0; !ok && attempt < 2; attempt++)
+			ok = ql_state_load(&file, &state, error);
 	memcpy(vigil->log, state.identity.log, sizeof(vigil->log));
 	ql_wipe(&state, sizeof(state));
 	ql_secret_file_close(&file);

@@ -81,8 +81,8 @@ static bool send_seal(struct ql_intake *intake)
 			      UINT64_MAX :
 			      now() + intake->options->tick_seconds * SECOND;
 	intake->has_traces = true;
-	return ql_courier_send(&intake->courier, intake->signer->text, intake->signer->text_size,
-			       intake->error);
+	return ql_conveyor_send(&intake->courier.seals, intake->signer->text,
+				intake->signer->text_size, intake->error);
 }
 
 bool ql_intake_open(struct ql_intake *intake, int log, uint64_t file, uint64_t at)
@@ -90,6 +90,7 @@ bool ql_intake_open(struct ql_intake *intake, int log, uint64_t file, uint64_t a
 	struct ql_courier *courier = &intake->courier;
 	struct ql_error warning;
 
+	courier->log = log;
 	if (!ql_courier_start(courier, intake->options->log_path, intake->error) ||
 	    (intake->past.has_seal && file != intake->past.seal.file &&
 	     !ql_courier_rotate(courier, intake->past.seal.file, intake->error)))
@@ -97,7 +98,6 @@ bool ql_intake_open(struct ql_intake *intake, int log, uint64_t file, uint64_t a
 	intake->requests = ql_ask_listen(intake->options->signer_path, &warning);
 	if (intake->requests < 0)
 		intake->options->warn(&warning);
-	courier->log = log;
 	intake->signer->file = file;
 	intake->signer->at = at;
 	intake->is_open = ql_public_signer_open(intake->signer, intake->error) &&
@@ -172,10 +172,8 @@ static bool store(struct ql_intake *intake, size_t end)
 
 	intake->stored = end;
 	intake->hash_count = 0;
-	if (!intake->log || ql_output_write(intake->log, bytes, size, intake->error) == size)
-		return true;
-	intake->is_open = false;
-	return false;
+	return !intake->courier.output ||
+	       ql_conveyor_send(&intake->courier.records, bytes, size, intake->error);
 }
 
 static bool add_record(struct ql_intake *intake, size_t at, size_t length)

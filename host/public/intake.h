@@ -14,7 +14,6 @@ struct ql_intake {
 	struct ql_public_signer *signer;
 	struct ql_past past;
 	struct ql_courier courier;
-	const struct ql_output *log; /* NULL if another program writes it */
 	int requests;
 	char nonce[QL_NONCE_MAX + 1]; /* asked for, and not yet sealed */
 	bool is_open, is_stopping, is_out_of_keys, has_traces;

@@ -49,13 +49,13 @@ def keys_of(state: bytes) -> Iterator[bytes]:
 
 def skip(index: int) -> int:
     height = (index + 1).bit_length() - 1
-    root = 2**height
+    root = 1 << height
     if index == root - 1:
         return index + root
     while root != index:
         height -= 1
-        root += 2**height if index >= root + 2**height else 1
-    return index + 2 ** (height - 1)
+        root += 1 << height if index >= root + (1 << height) else 1
+    return index + (1 << height - 1)
 
 
 def way_to(target: int) -> Iterator[int]:
