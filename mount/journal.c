@@ -402,12 +402,9 @@ static bool claim_name(struct journal *journal, const char *name, struct ql_erro
 static bool continues_alike(const struct journal *journal, const char *name, struct ql_error *error)
 {
 	const struct node *seals = tree_find(journal->folder, SEALS);
-	char text[QL_LOG_SEAL_MAX + 1], *end;
-	ssize_t size = seals ? pread(seals->fd, text, sizeof(text), 0) : 0;
 	struct ql_log_seal seal;
 
-	end = size > 0 ? memchr(text, '\n', (size_t)size) : NULL;
-	if (!end || ql_log_seal_parse(text, (size_t)(end - text), &seal) != QL_SEAL_WELL_FORMED ||
+	if (!seals || !ql_mount_first_seal(seals->fd, &seal) ||
 	    (strcmp(seal.log, name) == 0 && !seal.ratchet == !journal->options.keystream))
 		return true;
 	return ql_fail(

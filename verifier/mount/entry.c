@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/text.h"
 
@@ -146,4 +147,13 @@ enum ql_mount_entry_syntax ql_mount_entry_parse(const char *line, size_t length,
 			       ql_scan_number(&version, UINT32_MAX, &number) && number != 1 ?
 		       QL_ENTRY_UNKNOWN_VERSION :
 		       QL_ENTRY_MALFORMED;
+}
+
+bool ql_mount_first_seal(int fd, struct ql_log_seal *seal)
+{
+	char text[QL_LOG_SEAL_MAX + 1];
+	ssize_t size = pread(fd, text, sizeof(text), 0);
+	const char *end = size > 0 ? memchr(text, '\n', (size_t)size) : NULL;
+
+	return end && ql_log_seal_parse(text, (size_t)(end - text), seal) == QL_SEAL_WELL_FORMED;
 }

@@ -3,6 +3,7 @@
 #ifndef QL_VERIFIER_MOUNT_ENTRY_H
 #define QL_VERIFIER_MOUNT_ENTRY_H
 
+#include "host/log/seal.h"
 #include "host/sha256.h"
 
 #define QL_MOUNT_FOLDER ".quicklog"
@@ -48,5 +49,8 @@ enum ql_mount_entry_syntax { QL_ENTRY_WELL_FORMED, QL_ENTRY_MALFORMED, QL_ENTRY_
 enum ql_mount_entry_syntax ql_mount_entry_parse(const char *line, size_t length,
 						struct ql_mount_entry *entry,
 						char path[QL_MOUNT_PATH_MAX + 1]);
+
+/* The seal on the first line of a journal's sidecar. Nothing says that it is genuine. */
+bool ql_mount_first_seal(int fd, struct ql_log_seal *seal);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/mount/source.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -101,6 +102,26 @@ static bool open_spool(struct reading *reading)
 	return false;
 }
 
+static void explain_other_name(struct ql_result *result, const char *journal, const char *log)
+{
+	char path[PATH_MAX + sizeof(QL_SIDECAR_SUFFIX)];
+	struct ql_log_seal seal;
+	struct ql_error error;
+	int fd;
+
+	snprintf(path, sizeof(path), "%s" QL_SIDECAR_SUFFIX, journal);
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	if (ql_mount_first_seal(fd, &seal) && strcmp(seal.log, log) != 0) {
+		ql_error_set(&error,
+			     "check --mount. An intruder can also put another folder in its place",
+			     "the journal claims to be %s, and not %s", seal.log, log);
+		ql_ledger_error(result, QL_PROBLEM_USAGE, &error);
+	}
+	close(fd);
+}
+
 void ql_mount_verify(struct ql_session *session)
 {
 	const struct ql_verify_options *options = session->options;
@@ -117,7 +138,9 @@ void ql_mount_verify(struct ql_session *session)
 		return;
 	snprintf(log, sizeof(log), QL_MOUNT_LOG_PREFIX "%s", options->mount);
 	ql_sidecar_check(session, (const char *[]){ journal }, 1, &listener);
-	if (reading.stream && !session->result->stopped_early)
+	if (!reading.stream)
+		explain_other_name(session->result, journal, log);
+	else if (!session->result->stopped_early)
 		ql_mount_judge(options, options->log_paths[0], &reading.replay, &reading.standing);
 	ql_session_conclude(session);
 	fclose(reading.replay.spool);

@@ -102,7 +102,8 @@ def test_another_mount_cannot_stand_in(site):
     with site.mounted() as mount:
         fill(mount, "a", range(2))
     assert site.verify("--partial", name="other").outcome == "intact"
-    assert site.verify("--partial", name="logs").verdict != "intact"
+    assert site.verify("--partial", name="logs").verdict == "unverifiable"
+    assert b"claims to be mount/other" in site.check("verify").stdout
 
 
 BEHIND = {
