@@ -4,49 +4,17 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "core/text.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
-#include "verifier/source/reader.h"
 
-#define WINDOW_BYTES (256U << 10)
-#define JSON_ESCAPE_BYTES 6 /* \u003d */
-#define OVERLAP (QL_SEAL_TEXT_MAX + JSON_ESCAPE_BYTES)
-#define RECEIPT_BYTES_MAX (256U << 20)
-
-/* One file, searched through a window, because an export may be one endless line. */
+/* One witness or receipt, being read. */
 struct search {
 	struct ql_evidence *evidence;
 	struct ql_result *result;
 	struct ql_origin origin;
 	bool is_receipt;
 	bool may_lead;
-	bool has_text;
-	char *window;
-	size_t size;
-	size_t done; /* seals that start before this were dealt with */
-	size_t counted; /* line ends before this are in origin */
 };
-
-bool ql_seal_text_around(const char *text, size_t size, size_t marker, size_t most,
-			 struct ql_record *seal)
-{
-	static const char opening[] = "audit(";
-	size_t reach = QL_MIN(marker, QL_STAMP_MAX), room;
-	const char *start = memrchr(text + marker - reach, '(', reach), *mac;
-
-	if (!start || (size_t)(start + 1 - text) < strlen(opening))
-		return false;
-	start -= strlen(opening) - 1;
-	room = QL_MIN((size_t)(text + size - start), most);
-	mac = memmem(start, room, " mac=", strlen(" mac="));
-	if (!mac || (size_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES > room)
-		return false;
-	*seal = (struct ql_record){ (const uint8_t *)start,
-				    (uint32_t)(mac - start) + QL_SEAL_MAC_FIELD_BYTES,
-				    QL_SEAL_TYPE };
-	return true;
-}
 
 static uint64_t fingerprint_of(const struct ql_record *text)
 {
@@ -273,123 +241,24 @@ static void take_from_witness(struct search *search, const struct ql_claim *clai
 		input->first_ignored_line = search->origin.line;
 }
 
-static void take_seal(struct search *search, size_t at)
+static bool take_seal(void *context, const char *text, size_t size, size_t at, uint64_t line)
 {
+	struct search *search = context;
 	const struct ql_evidence *evidence = search->evidence;
+	const struct ql_dialect *dialect = evidence->dialect;
 	struct ql_claim claim = { 0 };
 	ql_time time = 0;
 	bool well_formed;
 
-	if (evidence->dialect->takes_aside &&
-	    evidence->dialect->takes_aside(evidence->context, search->window, search->size, at))
-		return;
-	well_formed = evidence->dialect->parse(evidence->context, search->window, search->size, at,
-					       &claim, &time);
+	search->origin.line = line;
+	if (dialect->takes_aside && dialect->takes_aside(evidence->context, text, size, at))
+		return !search->result->stopped_early;
+	well_formed = dialect->parse(evidence->context, text, size, at, &claim, &time);
 	if (search->is_receipt)
 		take_from_receipt(search, well_formed ? &claim : NULL, time);
 	else
 		take_from_witness(search, well_formed ? &claim : NULL, time);
-}
-
-static void count_lines(struct search *search, size_t until)
-{
-	const char *at = search->window + search->counted, *end = search->window + until;
-
-	for (; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++)
-		search->origin.line++;
-	search->counted = until;
-}
-
-/* The character that \u00XX stands for, or 0 unless it is one that a seal can hold. */
-static char escaped_character(const char *escape)
-{
-	int high = ql_hex_value(escape[4]), low = ql_hex_value((char)(escape[5] | 0x20));
-
-	if (memcmp(escape, "\\u00", 4) != 0 || high < 2 || high > 7 || low < 0 ||
-	    high * 16 + low == '\\')
-		return 0;
-	return (char)(high * 16 + low);
-}
-
-/* Some JSON writers escape "=", and some all punctuation. */
-static void unescape(struct search *search)
-{
-	char *to = memchr(search->window + search->done, '\\', search->size - search->done);
-	const char *from = to, *end = search->window + search->size;
-
-	if (!to)
-		return;
-	while (from < end) {
-		char meant = 0;
-
-		if (*from == '\\' && end - from >= JSON_ESCAPE_BYTES)
-			meant = escaped_character(from);
-		*to++ = (char)(meant ? meant : *from);
-		from += meant ? JSON_ESCAPE_BYTES : 1;
-	}
-	search->size = (size_t)(to - search->window);
-}
-
-static void search_window(struct search *search, bool is_last)
-{
-	const char *marker = search->evidence->dialect->marker;
-	size_t limit, keep;
-	const char *found;
-
-	unescape(search);
-	limit = is_last ? search->size : search->size - OVERLAP;
-	while (!search->result->stopped_early &&
-	       (found = memmem(search->window + search->done, search->size - search->done, marker,
-			       strlen(marker))) &&
-	       found < search->window + limit) {
-		search->done = (size_t)(found - search->window);
-		count_lines(search, search->done);
-		take_seal(search, search->done++);
-	}
-	count_lines(search, limit);
-	if (is_last)
-		return;
-	keep = limit - QL_STAMP_MAX;
-	memmove(search->window, search->window + keep, search->size - keep);
-	search->size -= keep;
-	search->done = search->counted = QL_STAMP_MAX;
-}
-
-static bool has_more_than_blanks(const char *text, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		if (!text[i] || !strchr(" \t\r\n", text[i]))
-			return true;
-	return false;
-}
-
-static bool search_all(struct search *search, struct ql_reader *reader, struct ql_error *error)
-{
-	struct ql_input *input = &search->result->inputs[search->origin.input];
-	uint64_t text_bytes = 0;
-	bool is_last = false;
-	size_t got;
-
-	while (!is_last && !search->result->stopped_early) {
-		if (!ql_reader_read(reader, search->window + search->size,
-				    WINDOW_BYTES - search->size, &got, error))
-			return false;
-		search->size += got;
-		text_bytes += got;
-		is_last = search->size < WINDOW_BYTES;
-		search->has_text |= has_more_than_blanks(search->window, search->size);
-		if (ql_is_overexpanded(text_bytes, ql_reader_stored(reader)))
-			return ql_fail(error, "if it is no compression bomb, decompress it first",
-				       "%s expands to over %u times its size", input->path,
-				       QL_EXPANSION_MAX);
-		if (search->is_receipt && text_bytes > RECEIPT_BYTES_MAX)
-			return ql_fail(error, "check the path", "%s is too large for a receipt",
-				       input->path);
-		search_window(search, is_last);
-	}
-	input->lines =
-		search->origin.line - (!search->size || search->window[search->size - 1] == '\n');
-	return !is_last || ql_reader_describe(reader, input, error);
+	return !search->result->stopped_early;
 }
 
 static struct search search_of(struct ql_evidence *evidence, size_t input)
@@ -426,24 +295,27 @@ void ql_evidence_read(struct ql_evidence *evidence, const struct ql_file *file, 
 {
 	struct ql_result *result = evidence->keyring->result;
 	size_t input = ql_ledger_input(result, file->path, role);
-	struct ql_reader *reader = NULL;
-	struct ql_error error;
 	struct search search;
+	struct ql_seal_search job = { .marker = evidence->dialect->marker,
+				      .found = take_seal,
+				      .context = &search,
+				      .path = file->path,
+				      .is_receipt = role == QL_ROLE_RECEIPT };
+	struct ql_reader *reader;
+	struct ql_error error;
 
 	if (input == QL_NONE)
 		return;
 	search = search_of(evidence, input);
-	search.window = malloc(WINDOW_BYTES);
-	if (!search.window)
-		ql_ledger_no_memory(result);
-	else if (!(reader = ql_reader_open(file, evidence->hash, &error)) ||
-		 !search_all(&search, reader, &error))
+	reader = ql_reader_open(file, evidence->hash, &error);
+	if (!reader || !ql_seal_search(&job, reader, &error) ||
+	    (!result->stopped_early && !ql_reader_describe(reader, &result->inputs[input], &error)))
 		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
-	else if (search.is_receipt && search.has_text && !evidence->kept_count)
+	else if (job.is_receipt && job.has_text && !evidence->kept_count)
 		refuse_receipt(&search, "it holds no seal");
+	result->inputs[input].lines = job.lines;
 	ql_evidence_sort(evidence);
 	ql_reader_close(reader);
-	free(search.window);
 }
 
 void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_role role)

@@ -4,7 +4,7 @@
 #define QL_VERIFIER_EVIDENCE_H
 
 #include "verifier/scheme.h"
-#include "verifier/source/reader.h"
+#include "verifier/source/seal_search.h"
 
 struct ql_attested {
 	uint64_t segment;
@@ -40,10 +40,6 @@ struct ql_dialect {
 	/* Its stream, if it is genuine. Charges the keyring if it is not. */
 	struct ql_stream *(*authenticate)(void *context, const struct ql_claim *claim);
 };
-
-/* For a dialect: from "audit(" before text[marker] to the end of " mac=", within most bytes. */
-bool ql_seal_text_around(const char *text, size_t size, size_t marker, size_t most,
-			 struct ql_record *seal);
 
 struct ql_kept_seal {
 	char *text;
