@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/source/files.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
@@ -12,7 +11,6 @@
 
 #define ATTEMPTS 50
 #define PAUSE_NS 2000000
-#define DATE_DIGITS_MIN 8
 #define SNIFFED_BYTES 4096
 
 struct names {
@@ -20,61 +18,6 @@ struct names {
 	size_t count;
 	bool numbered_by_auditd;
 };
-
-static size_t without_suffix(const char *path, size_t length, const char *suffix)
-{
-	size_t size = strlen(suffix);
-
-	return length > size && memcmp(path + length - size, suffix, size) == 0 ? length - size :
-										  length;
-}
-
-size_t ql_without_compression(const char *path)
-{
-	static const char *const suffixes[] = { ".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4" };
-	size_t length = strlen(path);
-
-	for (size_t i = 0; i < QL_COUNT(suffixes); i++)
-		length = without_suffix(path, length, suffixes[i]);
-	return length;
-}
-
-static bool is_separator(char c)
-{
-	return c == '.' || c == '-' || c == '_';
-}
-
-/* Knows "audit.log.3", "audit.log-20260131", "audit.log.2026-01-31" and "audit-20260131.log". */
-struct ql_rotation ql_rotation_of(const char *path)
-{
-	size_t plain = ql_without_compression(path), end = without_suffix(path, plain, ".log");
-	size_t start = end, digits = 0;
-	struct ql_rotation rotation = { 0 };
-
-	while (start && (isdigit((unsigned char)path[start - 1]) || is_separator(path[start - 1])))
-		start--;
-	while (start < end && !is_separator(path[start]))
-		start++;
-	for (size_t i = start; i < end; i++)
-		if (!is_separator(path[i]) && digits++ < 19)
-			rotation.number = rotation.number * 10 + (uint64_t)(path[i] - '0');
-	rotation.stem_length = digits ? without_suffix(path, start, ".log") : end;
-	rotation.dated = digits >= DATE_DIGITS_MIN;
-	rotation.numbered_by_auditd = !digits || (!rotation.dated && end == plain &&
-						  path[start] == '.' && start + 1 + digits == end);
-	return rotation;
-}
-
-int ql_rotation_compare(const char *a, const char *b)
-{
-	struct ql_rotation left = ql_rotation_of(a), right = ql_rotation_of(b);
-
-	if (left.dated != right.dated)
-		return left.dated ? -1 : 1;
-	if (left.dated || left.number == right.number)
-		return strcmp(a, b);
-	return left.number > right.number ? -1 : 1;
-}
 
 static int compare_paths(const void *a, const void *b)
 {
@@ -210,18 +153,6 @@ static bool list(struct names *names, const char *const *paths, size_t count,
 	return ok;
 }
 
-/* The live log's own name, with a number or date after it, or a date before its ".log". */
-static bool is_rotated_from(const char *name, const char *live)
-{
-	size_t length = strlen(live), stem = without_suffix(live, length, ".log");
-	struct ql_rotation rotation = ql_rotation_of(name);
-
-	if (strncmp(name, live, length) == 0)
-		return !name[length] || (rotation.number && rotation.stem_length <= stem &&
-					 is_separator(name[length]));
-	return rotation.dated && rotation.stem_length == stem && strncmp(name, live, stem) == 0;
-}
-
 static bool list_rotated(struct names *names, const char *const *live_path, size_t count,
 			 struct ql_error *error)
 {
@@ -234,7 +165,7 @@ static bool list_rotated(struct names *names, const char *const *live_path, size
 	free(folder);
 	count = 0;
 	for (size_t i = 0; i < names->count; i++)
-		if (is_rotated_from(basename(names->paths[i]), live))
+		if (ql_is_rotated_from(basename(names->paths[i]), live))
 			names->paths[count++] = names->paths[i];
 		else
 			free(names->paths[i]);

@@ -3,6 +3,7 @@
 #ifndef QL_VERIFIER_SOURCE_FILES_H
 #define QL_VERIFIER_SOURCE_FILES_H
 
+#include "host/rotation.h"
 #include "verifier/source/reader.h"
 
 struct ql_files {
@@ -10,20 +11,6 @@ struct ql_files {
 	size_t count;
 	bool order_is_fixed; /* by auditd's numbering of one directory */
 };
-
-/* What a rotated file's name says about its age. */
-struct ql_rotation {
-	size_t stem_length; /* of the path, up to the number, date or compression suffix */
-	bool dated;
-	uint64_t number; /* 0 for the live file */
-	bool numbered_by_auditd; /* the stem alone, or with ".N" */
-};
-
-/* The length of the path without a suffix such as ".gz". */
-size_t ql_without_compression(const char *path);
-struct ql_rotation ql_rotation_of(const char *path);
-/* Oldest first, by their names alone. */
-int ql_rotation_compare(const char *a, const char *b);
 
 /* The logs in a folder, oldest first by their names alone. Free each, and the array. */
 char **ql_files_list(const char *folder, size_t *count, struct ql_error *error);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The names that auditd and logrotate give to a log's older files. */
+#ifndef QL_HOST_ROTATION_H
+#define QL_HOST_ROTATION_H
+
+#include "core/types.h"
+
+/* What a rotated file's name says about its age. */
+struct ql_rotation {
+	size_t stem_length; /* of the path, up to the number, date or compression suffix */
+	bool dated;
+	uint64_t number; /* 0 for the live file */
+	bool numbered_by_auditd; /* the stem alone, or with ".N" */
+};
+
+/* The length of the path without a suffix such as ".gz". */
+size_t ql_without_compression(const char *path);
+struct ql_rotation ql_rotation_of(const char *path);
+/* Oldest first, by their names alone. */
+int ql_rotation_compare(const char *a, const char *b);
+/* The live log's own name, with a number or date after it, or a date before its ".log". */
+bool ql_is_rotated_from(const char *name, const char *live);
+
+#endif
