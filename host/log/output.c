@@ -111,6 +111,12 @@ bool ql_output_take_back(const struct ql_output *output, size_t size)
 	       ftruncate(output->fd, (off_t)(position - size)) == 0;
 }
 
+/* Without the flags that wait, this leaves a failure for the sync to report. */
+void ql_output_start_sync(const struct ql_output *output)
+{
+	(void)sync_file_range(output->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 bool ql_output_sync(const struct ql_output *output, struct ql_error *error)
 {
 	return fdatasync(output->fd) == 0 ||

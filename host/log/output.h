@@ -43,6 +43,8 @@ uint64_t ql_output_position(const struct ql_output *output);
 /* Removes the last size bytes that were written, if nothing follows them and the file allows it. */
 bool ql_output_take_back(const struct ql_output *output, size_t size);
 
+/* Lets the disk work meanwhile, so that the next sync has less to do. */
+void ql_output_start_sync(const struct ql_output *output);
 bool ql_output_sync(const struct ql_output *output, struct ql_error *error);
 
 #endif

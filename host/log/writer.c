@@ -13,6 +13,7 @@
 /* A fault must follow the seals that it excuses within the verifier's reach of 64. */
 #define SEALS_WAITING 48U
 #define SEALS_WAITING_IF_FIXED 2048U
+#define WRITE_BACK_BYTES (1U << 20)
 #define LOOK_EVERY_MS 1000U
 #define DISPLACEMENTS_MAX 16U
 
@@ -32,6 +33,7 @@ struct ql_log_writer {
 	struct ql_log_range range; /* of the current segment. It ends at log.end */
 	struct ql_cipher *cipher; /* this and lines are NULL without encryption */
 	uint8_t *lines;
+	size_t dirty_bytes; /* since the disk was last set to work */
 	bool is_synced;
 	bool is_broken; /* a sync has failed, so nothing is known about the unsealed bytes */
 	bool was_renamed_in_write;
@@ -72,6 +74,7 @@ static bool sync_log(struct ql_log_writer *writer, struct ql_error *error)
 	if (!writer->is_synced && !ql_output_sync(&writer->log, error))
 		writer->is_broken = true;
 	writer->is_synced = true;
+	writer->dirty_bytes = 0;
 	return !writer->is_broken;
 }
 
@@ -307,6 +310,15 @@ static bool ends_its_segment(const struct ql_record *record)
 	return record->text[record->length - 1] != '\n' && record->length < QL_LOG_RECORD_MAX;
 }
 
+static void write_back(struct ql_log_writer *writer, size_t written)
+{
+	writer->dirty_bytes += written;
+	if (writer->dirty_bytes < WRITE_BACK_BYTES)
+		return;
+	ql_output_start_sync(&writer->log);
+	writer->dirty_bytes = 0;
+}
+
 /* Bytes are written first, so that no key is spent on a record that is not in the file. */
 static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_error *error)
 {
@@ -327,6 +339,7 @@ static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_er
 	}
 	if (!sign_written(writer, written, done, error))
 		return false;
+	write_back(writer, written);
 	writer->must_end_segment = ends_its_segment(&batch->records[batch->count - 1]) ||
 				   writer->stream->records == writer->settings.segment_records;
 	return true;

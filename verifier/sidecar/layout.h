@@ -8,9 +8,10 @@
 /* Entries whose ranges follow each other in one file. */
 struct ql_part {
 	size_t first, end; /* entries */
-	size_t probe; /* its first entry with bytes, or QL_NONE */
+	size_t first_bytes, last_bytes; /* its first and last entries with bytes, or QL_NONE */
 	size_t last; /* its last entry that is not stray */
 	size_t file; /* or QL_NONE */
+	bool is_seen; /* one of its heads is in the next part's file */
 	bool is_tentative; /* it may as well have been pruned */
 };
 
@@ -21,7 +22,7 @@ struct ql_layout {
 
 	struct ql_part *parts;
 	size_t part_count;
-	size_t *part_of_file; /* the one that it was matched with, or QL_NONE */
+	size_t *part_of_file; /* the first that it was matched with, or QL_NONE */
 	bool has_empty_copy; /* a rotated file that holds nothing */
 };
 
@@ -37,6 +38,22 @@ static inline bool ql_log_entry_has_bytes(const struct ql_log_entry *entry)
 static inline uint64_t ql_log_entry_end(const struct ql_log_entry *entry)
 {
 	return entry->range.offset + entry->range.length;
+}
+
+static inline uint64_t ql_part_start(const struct ql_layout *layout, size_t part)
+{
+	return layout->entries.items[layout->parts[part].first].range.offset;
+}
+
+static inline uint64_t ql_part_end(const struct ql_layout *layout, size_t part)
+{
+	return ql_log_entry_end(&layout->entries.items[layout->parts[part].last]);
+}
+
+static inline void ql_layout_match(struct ql_layout *layout, size_t file, size_t part)
+{
+	layout->parts[part].file = file;
+	layout->part_of_file[file] = part;
 }
 
 #endif

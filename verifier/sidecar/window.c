@@ -55,7 +55,8 @@ static void read_more(struct ql_window *window)
 		ql_ledger_stop(window->result, QL_PROBLEM_UNREADABLE, &error);
 	window->size += got;
 	window->has_ended = got < READ_BYTES;
-	if (ql_is_overexpanded(window->position - window->proven, ql_reader_stored(window->reader)))
+	if (ql_is_overexpanded(window->position - QL_MIN(window->proven, window->position),
+			       ql_reader_stored(window->reader)))
 		ql_ledger_limit(window->result, "if it is no compression bomb, decompress it first",
 				"%s expands to over %u times its size", window->member->file.path,
 				QL_EXPANSION_MAX);
