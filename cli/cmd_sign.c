@@ -58,7 +58,7 @@ static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_sh
 		return ql_fail(error, "choose another name",
 			       "'%s' cannot be the name of a file log", file);
 	keys = ql_log_writer_prepare(path, error) ?
-		       ql_keystream_keys(keystream, ratchet, warn, error) :
+		       ql_keystream_open(keystream, name, ratchet, warn, error) :
 		       NULL;
 	log->writer = keys ? ql_log_writer_open(path, name, keys, &log->settings, error) : NULL;
 	return log->writer;

@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/log/cipher.h"
+#include "host/log/batch.h"
 #include "host/log/sidecar.h"
 #include "host/patience.h"
 
-#define BATCH_RECORDS 1024U
-#define LINES_BYTES (256U << 10)
+#define HELD_BYTES (64U << 10)
 /* A fault must follow the seals that it excuses within the verifier's reach of 64. */
 #define SEALS_WAITING 48U
 #define SEALS_WAITING_IF_FIXED 2048U
@@ -17,21 +16,14 @@
 #define LOOK_EVERY_MS 1000U
 #define DISPLACEMENTS_MAX 16U
 
-/* Records on their way into the file. */
-struct batch {
-	struct ql_record records[BATCH_RECORDS]; /* as they are stored, one after another */
-	uint32_t taken[BATCH_RECORDS]; /* how many of the caller's bytes each stands for */
-	size_t count;
-	size_t size;
-};
-
 struct ql_log_writer {
 	struct ql_log_stream *stream;
 	struct ql_log_settings settings;
 	struct ql_output log;
 	struct ql_sidecar sidecar;
 	struct ql_log_range range; /* of the current segment. It ends at log.end */
-	struct ql_cipher *cipher; /* this and lines are NULL without encryption */
+	uint8_t *held; /* with holds_records: the last bytes, signed and not yet written */
+	size_t held_size;
 	uint8_t *lines;
 	size_t dirty_bytes; /* since the disk was last set to work */
 	bool is_synced;
@@ -43,7 +35,7 @@ struct ql_log_writer {
 	uint64_t looked_at;
 	uint64_t sealed_at;
 	uint64_t due_at; /* for the oldest record or seal that waits; 0 if there is none */
-	struct batch batch;
+	struct ql_batch batch;
 };
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -78,6 +70,30 @@ static bool sync_log(struct ql_log_writer *writer, struct ql_error *error)
 	return !writer->is_broken;
 }
 
+static bool write_held(struct ql_log_writer *writer, struct ql_error *error)
+{
+	size_t written = ql_output_write(&writer->log, writer->held, writer->held_size, error);
+
+	writer->held_size -= written;
+	if (writer->held_size)
+		memmove(writer->held, writer->held + written, writer->held_size);
+	return !writer->held_size;
+}
+
+/* Returns how many of the batch's bytes are in the log, or held for it. */
+static size_t put_batch(struct ql_log_writer *writer, struct ql_error *error)
+{
+	const struct ql_batch *batch = &writer->batch;
+
+	if (writer->held_size + batch->size > HELD_BYTES && !write_held(writer, error))
+		return 0;
+	if (!writer->held || batch->size > HELD_BYTES)
+		return ql_output_write(&writer->log, batch->records[0].text, batch->size, error);
+	memcpy(writer->held + writer->held_size, batch->records[0].text, batch->size);
+	writer->held_size += batch->size;
+	return batch->size;
+}
+
 static bool flush(struct ql_log_writer *writer, struct ql_error *error)
 {
 	const struct ql_log_settings *settings = &writer->settings;
@@ -85,7 +101,8 @@ static bool flush(struct ql_log_writer *writer, struct ql_error *error)
 	struct ql_log_keys *keys = writer->stream->keys;
 
 	if ((settings->before_seals && !settings->before_seals(settings->context, error)) ||
-	    !sync_log(writer, error) || !ql_sidecar_flush(&writer->sidecar, error))
+	    !write_held(writer, error) || !sync_log(writer, error) ||
+	    !ql_sidecar_flush(&writer->sidecar, error))
 		return false;
 	if (!writer->stream->records)
 		writer->due_at = 0;
@@ -192,70 +209,31 @@ static bool follow(struct ql_log_writer *writer, bool creates, struct ql_error *
 	return true;
 }
 
-static void cut_records(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
-			size_t most)
-{
-	size_t room = QL_LOG_SEGMENT_BYTES_MAX - writer->range.length;
-	size_t limit = writer->cipher ? QL_CIPHER_PLAIN_MAX : QL_LOG_RECORD_MAX;
-	struct batch *batch = &writer->batch;
-
-	if (writer->cipher)
-		room = least(room, LINES_BYTES);
-	for (batch->count = batch->size = 0; size && batch->count < most; batch->count++) {
-		size_t length = ql_log_record_length(bytes, size, limit);
-		size_t stored = writer->cipher ? QL_CIPHER_LINE_BYTES(length) : length;
-
-		if (stored > room - batch->size)
-			break;
-		batch->records[batch->count] =
-			(struct ql_record){ bytes, (uint32_t)length, QL_LOG_RECORD_TYPE };
-		batch->taken[batch->count] = (uint32_t)length;
-		batch->size += stored;
-		bytes += length;
-		size -= length;
-	}
-}
-
-static bool encrypt_records(struct ql_log_writer *writer, struct ql_error *error)
-{
-	struct ql_log_stream *stream = writer->stream;
-	uint8_t *line = writer->lines;
-	bool ok = true;
-
-	/* Until the records are signed, the two chains are out of step. */
-	writer->must_end_segment = true;
-	for (size_t i = 0; ok && i < writer->batch.count; i++) {
-		struct ql_record *record = &writer->batch.records[i];
-
-		ok = ql_cipher_encrypt(writer->cipher, stream->backend, &stream->chains.cipher,
-				       record, line);
-		record->text = line;
-		record->length = (uint32_t)QL_CIPHER_LINE_BYTES(record->length);
-		line += record->length;
-	}
-	ql_cipher_forget(writer->cipher, stream->backend);
-	return ok || ql_fail(error, "check OpenSSL's configuration", "cannot encrypt a record");
-}
-
 /* Leaves the batch empty if the segment has no room for the first record. */
 static bool prepare_batch(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
 			  struct ql_error *error)
 {
 	struct ql_log_stream *stream = writer->stream;
-	size_t most = least(least(ql_log_stream_room(stream), BATCH_RECORDS),
+	size_t most = least(ql_log_stream_room(stream),
 			    writer->settings.segment_records - stream->records);
 
 	writer->batch.count = 0;
 	if (!most)
 		return stream->records || out_of_keys(writer, error);
-	if (writer->cipher) {
+	if (writer->settings.encrypt) {
 		if (!ql_log_chains_fill(&stream->chains, stream->backend, stream->keys, true,
 					error))
 			return false;
 		most = least(most, stream->chains.left);
 	}
-	cut_records(writer, bytes, size, most);
-	return !writer->cipher || encrypt_records(writer, error);
+	ql_batch_cut(&writer->batch, bytes, size, most,
+		     QL_LOG_SEGMENT_BYTES_MAX - writer->range.length);
+	if (!writer->settings.encrypt)
+		return true;
+	/* Until the records are signed, the two chains are out of step. */
+	writer->must_end_segment = true;
+	return ql_batch_encrypt(&writer->batch, stream->backend, &stream->chains.cipher) ||
+	       ql_fail(error, "check OpenSSL's configuration", "cannot encrypt a record");
 }
 
 /* Where the bytes that were just written start. */
@@ -280,7 +258,7 @@ static uint64_t find_landing(struct ql_log_writer *writer, size_t written)
 static bool sign_written(struct ql_log_writer *writer, size_t written, size_t *done,
 			 struct ql_error *error)
 {
-	const struct batch *batch = &writer->batch;
+	const struct ql_batch *batch = &writer->batch;
 	uint32_t before = writer->stream->records;
 	size_t count = 0, size = 0;
 	bool ok;
@@ -298,7 +276,9 @@ static bool sign_written(struct ql_log_writer *writer, size_t written, size_t *d
 	}
 	writer->range.length += (uint32_t)size;
 	writer->log.end += size;
-	if (size < written && !ql_output_take_back(&writer->log, written - size))
+	if (writer->held_size)
+		writer->held_size -= written - size;
+	else if (size < written && !ql_output_take_back(&writer->log, written - size))
 		writer->stray_bytes = written - size;
 	start_waiting(writer);
 	return ok && count == batch->count;
@@ -322,18 +302,18 @@ static void write_back(struct ql_log_writer *writer, size_t written)
 /* Bytes are written first, so that no key is spent on a record that is not in the file. */
 static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_error *error)
 {
-	const struct batch *batch = &writer->batch;
-	size_t written = ql_output_write(&writer->log, batch->records[0].text, batch->size, error);
+	const struct ql_batch *batch = &writer->batch;
+	size_t written = put_batch(writer, error);
 	uint64_t landing = find_landing(writer, written);
 
 	writer->is_synced = false;
 	if (landing != writer->log.end) {
 		/* They start a segment, and encrypted ones have the keys of the wrong one. */
-		if (writer->cipher && ql_output_take_back(&writer->log, written))
+		if (writer->settings.encrypt && ql_output_take_back(&writer->log, written))
 			return move_to(writer, landing, error);
 		if (!move_to(writer, landing, error))
 			return false;
-		if (writer->cipher)
+		if (writer->settings.encrypt)
 			return true;
 		writer->is_synced = false;
 	}
@@ -400,10 +380,8 @@ bool ql_log_writer_ask(struct ql_log_writer *writer, const char *nonce,
 	       seal(writer, QL_WHY_ASK, nonce, text, error) && flush(writer, error);
 }
 
-bool ql_log_writer_tend(struct ql_log_writer *writer, struct ql_error *error)
+static bool tick_if_due(struct ql_log_writer *writer, struct ql_error *error)
 {
-	if (!enter(writer, error) || !follow(writer, false, error) || !seal_if_due(writer, error))
-		return false;
 	if (writer->now - writer->sealed_at < writer->settings.tick_ms)
 		return true;
 	writer->sealed_at = writer->now;
@@ -411,11 +389,22 @@ bool ql_log_writer_tend(struct ql_log_writer *writer, struct ql_error *error)
 	       seal(writer, QL_WHY_TICK, NULL, NULL, error) && flush(writer, error);
 }
 
+/* A new file that cannot be opened does not keep the old one from being sealed. */
+bool ql_log_writer_tend(struct ql_log_writer *writer, struct ql_error *error)
+{
+	bool follows = enter(writer, error) && follow(writer, false, error);
+
+	return enter(writer, error) && seal_if_due(writer, error) && tick_if_due(writer, error) &&
+	       follows;
+}
+
 int ql_log_writer_wait_ms(const struct ql_log_writer *writer)
 {
 	uint64_t now = ql_patience_for(0).deadline_ms;
 	uint64_t next = least(writer->sealed_at + writer->settings.tick_ms, now + LOOK_EVERY_MS);
 
+	if (writer->is_broken)
+		return LOOK_EVERY_MS;
 	if (writer->due_at)
 		next = least(next, writer->due_at);
 	return next > now ? (int)(next - now) : 0;
@@ -426,8 +415,8 @@ static void free_writer(struct ql_log_writer *writer)
 	ql_log_stream_free(writer->stream);
 	ql_output_close(&writer->log);
 	ql_sidecar_close(&writer->sidecar);
-	ql_cipher_free(writer->cipher);
-	free(writer->lines);
+	ql_batch_free(&writer->batch);
+	free(writer->held);
 	free(writer);
 }
 
@@ -455,9 +444,10 @@ static bool set_up(struct ql_log_writer *writer, const char *path, struct ql_err
 		settings->delay_ms = QL_LOG_DELAY_MS;
 	if (!settings->tick_ms)
 		settings->tick_ms = QL_LOG_TICK_MS;
-	if (settings->encrypt &&
-	    (!(writer->cipher = ql_cipher_new()) || !(writer->lines = malloc(LINES_BYTES))))
+	if (settings->encrypt && !ql_batch_use_cipher(&writer->batch))
 		return ql_fail(error, "check OpenSSL's configuration", "cannot set up AES-GCM");
+	if (settings->holds_records && !(writer->held = malloc(HELD_BYTES)))
+		return ql_fail(error, NULL, "out of memory");
 	return ql_output_open(&writer->log, path, "", error) &&
 	       ql_sidecar_open(&writer->sidecar, path,
 			       settings->is_fixed ? SEALS_WAITING_IF_FIXED : SEALS_WAITING, error);
@@ -490,7 +480,6 @@ bool ql_log_writer_close(struct ql_log_writer *writer, struct ql_error *error)
 	struct ql_error ignored;
 	bool ok = enter(writer, error);
 
-	/* A new file that cannot be opened does not keep the old one from being sealed. */
 	if (ok)
 		(void)follow(writer, false, &ignored);
 	ok = ok && enter(writer, error) && seal(writer, QL_WHY_CLOSE, NULL, NULL, error) &&

@@ -15,6 +15,7 @@ struct ql_log_settings {
 	uint64_t delay_ms; /* the longest that a record waits for its seal to be written */
 	uint64_t tick_ms; /* between seals while idle */
 	bool is_fixed; /* nothing rotates the files or writes to them, so they need no watching */
+	bool holds_records; /* in memory until their seal is due, so a kill loses them. Needs is_fixed */
 
 	/* May be NULL. If it fails, the seals go on waiting. */
 	bool (*before_seals)(void *context, struct ql_error *error);

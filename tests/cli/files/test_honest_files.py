@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: MIT
 """No history of an honest log is tampered, and one without an accident is intact."""
 
+import concurrent.futures
 import gzip
 import os
 import random
 import shutil
 import signal
+import threading
 
 import pytest
 from signed_files import PARENT, lines
@@ -124,6 +126,26 @@ def test_logrotate_prunes_and_receipts_bridge_it(site, directives, files):
         assert report.outcome == "intact", day
         since = ["--since", "receipt"]
     assert site.verify(nonce=f"{day:016}").outcome == "incomplete open-start"
+
+
+@pytest.mark.parametrize("how", ["create", "copytruncate"])
+def test_rotations_and_audits_race_with_a_busy_signer(site, mode, how):
+    signer, is_done = site.start("--segment", "50", *mode), threading.Event()
+
+    def keep_busy():
+        while not is_done.is_set():
+            signer.send(lines(0, 20, os.urandom(8).hex().encode()))
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        busy = pool.submit(keep_busy)
+        try:
+            for number in range(ROUNDS // 4):
+                site.rotate(how, "compress", files="app.log app.log.seals")
+                site.ask("app.log", nonce=f"{number:016}")
+                assert site.verify(nonce=f"{number:016}").outcome in ("intact", "incomplete lost")
+        finally:
+            is_done.set()
+        busy.result()
 
 
 def test_records_that_copytruncate_loses_are_lost(site, mode):
