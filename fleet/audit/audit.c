@@ -81,8 +81,9 @@ static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job 
 		json_object_clear(run->strangers);
 		json_object_update(run->strangers, strangers);
 	}
+	/* For all jobs: it costs the same, and the bookmarks may have misled the others too. */
 	if (again)
-		ql_pass(run, path, jobs, again, QL_FROM_START);
+		ql_pass(run, path, jobs, count, QL_FROM_START);
 	json_decref(strangers);
 }
 

@@ -84,10 +84,18 @@ static void hear_finding(void *context, const struct ql_result *result,
 {
 	struct pass *pass = context;
 	struct ql_job *job = finding->host == QL_NONE ? NULL : pass->by_host[finding->host];
+	json_t *entry;
 
 	/* Whether an end is open for too long is decided over several runs. */
-	if (job && finding->kind != QL_OPEN_END)
-		keep_finding(job, ql_finding_new(result, finding, job->nonce));
+	if (!job || finding->kind == QL_OPEN_END)
+		return;
+	entry = ql_finding_new(result, finding, job->nonce);
+	/* Among several hosts, one that was in the middle of a stream shows that a file is lacking. */
+	if (result->host_count == 1 && finding->cause != QL_CAUSE_DROPPED &&
+	    finding->place.start_input != finding->place.input &&
+	    !json_object_get(job->state.findings, ql_text_in(entry, "id")))
+		job->reading.has_gap_between_files = true;
+	keep_finding(job, entry);
 }
 
 static void hear_failure(struct pass *pass, const struct ql_result *result,

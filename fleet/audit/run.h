@@ -43,6 +43,7 @@ struct ql_reading {
 	bool has_start; /* by its enrolment or its receipt */
 	bool has_end;
 	bool has_late_witness; /* of an earlier stream than the receipt's, and not accounted for */
+	bool has_gap_between_files; /* a new one, where a file that was passed over could belong */
 	bool has_due_witness; /* by --until, and newer than the receipt */
 	struct ql_position first, last, through;
 	struct ql_seal_text last_seal;

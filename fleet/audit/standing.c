@@ -66,7 +66,7 @@ bool ql_reading_is_doubtful(const struct ql_job *job)
 	json_object_foreach(job->reading.findings, id, finding)
 		if (ql_verdict_in(finding, "class") != QL_INCOMPLETE && !is_known(job, finding))
 			return true;
-	return job->reading.has_late_witness;
+	return job->reading.has_late_witness || job->reading.has_gap_between_files;
 }
 
 bool ql_reading_advances(const struct ql_job *job)

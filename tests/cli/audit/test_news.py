@@ -109,6 +109,18 @@ def test_a_wrong_bookmark_neither_accuses_nor_passes(fleet, wrong, tampered):
     assert fleet.audit().hosts["b"]["records"] == 8
 
 
+def test_a_file_whose_name_puts_it_before_the_bookmark(fleet):
+    fleet.rotate()
+    fleet.work()
+    fleet.hosts["a"].shut_down()
+    fleet.copy()
+    for live in {fleet.log(name) for name in fleet.hosts}:
+        live.rename(f"{live}-20261225")
+    fleet.hosts["a"].boot()
+    fleet.live()
+    assert fleet.audit().open == []
+
+
 def test_a_copy_in_another_encoding(fleet):
     fleet.live()
     for path in files_in(fleet.archive):

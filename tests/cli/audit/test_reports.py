@@ -5,6 +5,7 @@ import html.parser
 import json
 import os
 import re
+import shlex
 import shutil
 
 import pytest
@@ -73,6 +74,16 @@ def test_the_summary_fits_one_screen_and_one_host_cannot_fill_it(folders):
     assert re.fullmatch(r"Last full check: 2026-12-25 \d\d:\d\d UTC", lines[3])
     assert any(" c  silent " in line for line in lines)
     assert "and 27 more" in lines
+
+
+@pytest.mark.parametrize("length", [5, 64])
+def test_the_summary_fits_a_small_terminal(folders, length):
+    for number in range(30):
+        folders.enrol(f"{number:0{length}}")
+    command = "stty cols 80; NO_COLOR=1 " + shlex.join(map(str, folders.command()))
+    lines = folders.execute(["script", "-qc", command, "/dev/null"], input="").stdout.splitlines()
+    assert sum(" absent " in line for line in lines) >= 7
+    assert sum(-(-max(len(line), 1) // 80) for line in lines) <= 23
 
 
 def test_an_accepted_finding_leaves_the_alerting_metrics(folders):

@@ -41,7 +41,7 @@ def misbehave(fleet):
         del hosts[CUT].lines[-5:]
         hosts[CUT].witnessed -= 5
         hosts[CUT].boot()
-    if fleet.day == 16:
+    if fleet.day == 19:
         fleet.rewrite(hosts[EDITED_LATER].lines[6], edited(hosts[EDITED_LATER].lines[6]))
     if fleet.day == 18:
         clone = Host(hosts[CLONED].host, fleet.rng)
