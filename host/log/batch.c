@@ -5,28 +5,28 @@
 
 #include "host/log/seal.h"
 
-bool ql_batch_use_cipher(struct ql_batch *batch)
+bool ql_log_batch_use_cipher(struct ql_log_batch *batch)
 {
 	batch->cipher = ql_cipher_new();
-	batch->lines = malloc(QL_BATCH_LINES_BYTES);
+	batch->lines = malloc(QL_LOG_BATCH_LINES_BYTES);
 	return batch->cipher && batch->lines;
 }
 
-void ql_batch_free(struct ql_batch *batch)
+void ql_log_batch_free(struct ql_log_batch *batch)
 {
 	ql_cipher_free(batch->cipher);
 	free(batch->lines);
 }
 
-void ql_batch_cut(struct ql_batch *batch, const uint8_t *bytes, size_t size, size_t most,
-		  size_t room)
+void ql_log_batch_cut(struct ql_log_batch *batch, const uint8_t *bytes, size_t size, size_t most,
+		      size_t room)
 {
 	size_t limit = batch->cipher ? QL_CIPHER_PLAIN_MAX : QL_LOG_RECORD_MAX;
 
-	if (batch->cipher && room > QL_BATCH_LINES_BYTES)
-		room = QL_BATCH_LINES_BYTES;
-	if (most > QL_BATCH_RECORDS)
-		most = QL_BATCH_RECORDS;
+	if (batch->cipher && room > QL_LOG_BATCH_LINES_BYTES)
+		room = QL_LOG_BATCH_LINES_BYTES;
+	if (most > QL_LOG_BATCH_RECORDS)
+		most = QL_LOG_BATCH_RECORDS;
 	for (batch->count = batch->size = 0; size && batch->count < most; batch->count++) {
 		size_t length = ql_log_record_length(bytes, size, limit);
 		size_t stored = batch->cipher ? QL_CIPHER_LINE_BYTES(length) : length;
@@ -42,8 +42,8 @@ void ql_batch_cut(struct ql_batch *batch, const uint8_t *bytes, size_t size, siz
 	}
 }
 
-bool ql_batch_encrypt(struct ql_batch *batch, const struct ql_backend *backend,
-		      struct ql_block *chain)
+bool ql_log_batch_encrypt(struct ql_log_batch *batch, const struct ql_backend *backend,
+			  struct ql_block *chain)
 {
 	uint8_t *line = batch->lines;
 	bool ok = true;

@@ -35,7 +35,7 @@ struct ql_log_writer {
 	uint64_t looked_at;
 	uint64_t sealed_at;
 	uint64_t due_at; /* for the oldest record or seal that waits; 0 if there is none */
-	struct ql_batch batch;
+	struct ql_log_batch batch;
 };
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -83,7 +83,7 @@ static bool write_held(struct ql_log_writer *writer, struct ql_error *error)
 /* Returns how many of the batch's bytes are in the log, or held for it. */
 static size_t put_batch(struct ql_log_writer *writer, struct ql_error *error)
 {
-	const struct ql_batch *batch = &writer->batch;
+	const struct ql_log_batch *batch = &writer->batch;
 
 	if (writer->held_size + batch->size > HELD_BYTES && !write_held(writer, error))
 		return 0;
@@ -226,13 +226,13 @@ static bool prepare_batch(struct ql_log_writer *writer, const uint8_t *bytes, si
 			return false;
 		most = least(most, stream->chains.left);
 	}
-	ql_batch_cut(&writer->batch, bytes, size, most,
-		     QL_LOG_SEGMENT_BYTES_MAX - writer->range.length);
+	ql_log_batch_cut(&writer->batch, bytes, size, most,
+			 QL_LOG_SEGMENT_BYTES_MAX - writer->range.length);
 	if (!writer->settings.encrypt)
 		return true;
 	/* Until the records are signed, the two chains are out of step. */
 	writer->must_end_segment = true;
-	return ql_batch_encrypt(&writer->batch, stream->backend, &stream->chains.cipher) ||
+	return ql_log_batch_encrypt(&writer->batch, stream->backend, &stream->chains.cipher) ||
 	       ql_fail(error, "check OpenSSL's configuration", "cannot encrypt a record");
 }
 
@@ -258,7 +258,7 @@ static uint64_t find_landing(struct ql_log_writer *writer, size_t written)
 static bool sign_written(struct ql_log_writer *writer, size_t written, size_t *done,
 			 struct ql_error *error)
 {
-	const struct ql_batch *batch = &writer->batch;
+	const struct ql_log_batch *batch = &writer->batch;
 	uint32_t before = writer->stream->records;
 	size_t count = 0, size = 0;
 	bool ok;
@@ -302,7 +302,7 @@ static void write_back(struct ql_log_writer *writer, size_t written)
 /* Bytes are written first, so that no key is spent on a record that is not in the file. */
 static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_error *error)
 {
-	const struct ql_batch *batch = &writer->batch;
+	const struct ql_log_batch *batch = &writer->batch;
 	size_t written = put_batch(writer, error);
 	uint64_t landing = find_landing(writer, written);
 
@@ -415,7 +415,7 @@ static void free_writer(struct ql_log_writer *writer)
 	ql_log_stream_free(writer->stream);
 	ql_output_close(&writer->log);
 	ql_sidecar_close(&writer->sidecar);
-	ql_batch_free(&writer->batch);
+	ql_log_batch_free(&writer->batch);
 	free(writer->held);
 	free(writer);
 }
@@ -444,7 +444,7 @@ static bool set_up(struct ql_log_writer *writer, const char *path, struct ql_err
 		settings->delay_ms = QL_LOG_DELAY_MS;
 	if (!settings->tick_ms)
 		settings->tick_ms = QL_LOG_TICK_MS;
-	if (settings->encrypt && !ql_batch_use_cipher(&writer->batch))
+	if (settings->encrypt && !ql_log_batch_use_cipher(&writer->batch))
 		return ql_fail(error, "check OpenSSL's configuration", "cannot set up AES-GCM");
 	if (settings->holds_records && !(writer->held = malloc(HELD_BYTES)))
 		return ql_fail(error, NULL, "out of memory");
