@@ -90,8 +90,8 @@ static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job 
 static bool conclude(struct ql_audit_run *run, struct ql_job *job, struct ql_error *error)
 {
 	ql_standing_settle(run, job);
-	return ql_store_put_host(&run->store, job->member->name,
-				 ql_host_state_pack(&job->state, job->member->name), error);
+	return ql_state_folder_put_host(&run->store, job->member->name,
+					ql_host_state_pack(&job->state, job->member->name), error);
 }
 
 static bool start_job(struct ql_audit_run *run, struct ql_job *job, const struct ql_member *member)
@@ -240,7 +240,7 @@ static json_t *load_shard(struct ql_audit_run *run, const char *name)
 	struct ql_error ignored;
 	json_t *file, *marks;
 
-	ql_store_load(run->options->state, "shards", name, &file, &ignored);
+	ql_state_folder_load(run->options->state, "shards", name, &file, &ignored);
 	run->strangers = object_in(file, "strangers");
 	run->nodes = object_in(file, "nodes");
 	/* A newcomer's seals were passed over while it was a stranger. */
@@ -279,7 +279,7 @@ static bool publish(struct ql_audit_run *run, const char *name, struct ql_error 
 	ql_apply_acceptances(run->options->state, run->results->findings);
 	describe(run);
 	ql_results_settle(run->results);
-	return ql_store_path(path, run->options->state, "results", name, error) &&
+	return ql_state_folder_path(path, run->options->state, "results", name, error) &&
 	       ql_results_save(run->results, ql_results_write, path, error);
 }
 
@@ -296,12 +296,13 @@ static bool audit_shard(struct ql_audit_run *run, struct ql_error *error)
 
 	ql_witnesses_gather(run);
 	ok = (options->is_combined ? audit_combined : audit_folders)(run, error) &&
-	     ql_store_flush(&run->store, error) &&
-	     ql_store_save(options->state, "shards", name,
-			   json_pack("{si sO sO sO}", "version", QL_FLEET_VERSION, "witnesses",
-				     run->must_reread_witnesses ? old_marks : run->witness_marks,
-				     "strangers", run->strangers, "nodes", run->nodes),
-			   error) &&
+	     ql_state_folder_flush(&run->store, error) &&
+	     ql_state_folder_save(
+		     options->state, "shards", name,
+		     json_pack("{si sO sO sO}", "version", QL_FLEET_VERSION, "witnesses",
+			       run->must_reread_witnesses ? old_marks : run->witness_marks,
+			       "strangers", run->strangers, "nodes", run->nodes),
+		     error) &&
 	     publish(run, name, error);
 	json_decref(old_marks);
 	return ok;
@@ -312,8 +313,8 @@ bool ql_audit(const struct ql_audit_options *options, struct ql_results *results
 {
 	struct ql_audit_run run = { .options = options, .results = results };
 	bool ok = ql_roster_load(&run.roster, options->hosts_path, error) &&
-		  ql_store_open(&run.store, options->state, options->keys, options->key_count,
-				options->shard, error) &&
+		  ql_state_folder_open(&run.store, options->state, options->keys,
+				       options->key_count, options->shard, error) &&
 		  (ql_spool_init(&run.witnessed, run.roster.count, options->state,
 				 WITNESS_BYTES_IN_MEMORY) ||
 		   ql_fail(error, NULL, "out of memory"));
@@ -326,7 +327,7 @@ bool ql_audit(const struct ql_audit_options *options, struct ql_results *results
 	json_decref(run.strangers);
 	json_decref(run.nodes);
 	ql_spool_free(&run.witnessed);
-	ql_store_close(&run.store);
+	ql_state_folder_close(&run.store);
 	ql_roster_free(&run.roster);
 	return ok;
 }

@@ -29,7 +29,7 @@ static void take_newer(json_t *reported, const struct ql_results *results)
 
 json_t *ql_reported_findings(const char *state, struct ql_error *error)
 {
-	json_t *names = ql_store_list(state, "results", error), *reported, *unused;
+	json_t *names = ql_state_folder_list(state, "results", error), *reported, *unused;
 	struct ql_results results;
 	char path[PATH_MAX];
 	const char *name;
@@ -39,7 +39,7 @@ json_t *ql_reported_findings(const char *state, struct ql_error *error)
 	reported = json_object();
 	json_object_foreach(names, name, unused) {
 		ql_results_init(&results);
-		if (ql_store_path(path, state, "results", name, error) &&
+		if (ql_state_folder_path(path, state, "results", name, error) &&
 		    ql_results_read(&results, path, error))
 			take_newer(reported, &results);
 		ql_results_free(&results);
@@ -56,7 +56,7 @@ bool ql_accept(const char *state, const json_t *finding, const struct ql_decisio
 	json_object_set(record, "host", json_object_get(finding, "host"));
 	json_object_set(record, "kind", json_object_get(finding, "kind"));
 	json_object_set(record, "detail", json_object_get(finding, "detail"));
-	return ql_store_save(state, "accepted", ql_text_in(finding, "id"), record, error);
+	return ql_state_folder_save(state, "accepted", ql_text_in(finding, "id"), record, error);
 }
 
 /* A decision that cannot be read is not made: the alert comes back. */
@@ -66,7 +66,7 @@ static json_t *load(const char *state, const char *shelf, const char *name)
 	json_t *record = NULL;
 
 	if (ql_name_is_valid(name, strlen(name)))
-		ql_store_load(state, shelf, name, &record, &ignored);
+		ql_state_folder_load(state, shelf, name, &record, &ignored);
 	json_object_del(record, "version");
 	return record;
 }
@@ -106,7 +106,7 @@ json_t *ql_retire(const char *state, const char *name, const struct ql_decision 
 	record = record_of(decision);
 	json_object_set_new(record, "receipt", json_string(host.receipt.text));
 	json_object_set_new(record, "newest", json_string(ql_host_state_newest(&host)));
-	if (!ql_store_save(state, "retired", name, json_incref(record), error)) {
+	if (!ql_state_folder_save(state, "retired", name, json_incref(record), error)) {
 		json_decref(record);
 		record = NULL;
 	}

@@ -12,7 +12,7 @@ struct ql_audit_run {
 	const struct ql_audit_options *options;
 	struct ql_results *results;
 	struct ql_roster roster;
-	struct ql_store store;
+	struct ql_state_folder store;
 	struct ql_spool witnessed; /* new witness seals: a pile for each member */
 
 	/* The shard's own file. */

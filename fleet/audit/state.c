@@ -50,7 +50,7 @@ bool ql_host_state_load(struct ql_host_state *state, const char *folder, const c
 			struct ql_error *error)
 {
 	json_t *file;
-	bool ok = ql_store_load(folder, "hosts", name, &file, error);
+	bool ok = ql_state_folder_load(folder, "hosts", name, &file, error);
 
 	*state = (struct ql_host_state){ .ahead = json_array(),
 					 .streams = json_object(),

@@ -13,14 +13,14 @@
 #define FILES_WORTH_SYNCFS 64
 #define HINT "check that the state folder is writable and has free space"
 
-bool ql_store_path(char out[PATH_MAX], const char *folder, const char *shelf, const char *name,
-		   struct ql_error *error)
+bool ql_state_folder_path(char out[PATH_MAX], const char *folder, const char *shelf,
+			  const char *name, struct ql_error *error)
 {
 	return snprintf(out, PATH_MAX, "%s/%s/%s" SUFFIX, folder, shelf, name) < PATH_MAX ||
 	       ql_fail(error, "choose a shorter one", "the state folder's path is too long");
 }
 
-json_t *ql_store_list(const char *folder, const char *shelf, struct ql_error *error)
+json_t *ql_state_folder_list(const char *folder, const char *shelf, struct ql_error *error)
 {
 	char path[PATH_MAX];
 	DIR *listing = ql_path_join(path, folder, shelf) ? opendir(path) : NULL;
@@ -47,21 +47,22 @@ json_t *ql_store_list(const char *folder, const char *shelf, struct ql_error *er
 	return names;
 }
 
-bool ql_store_load(const char *folder, const char *shelf, const char *name, json_t **value,
-		   struct ql_error *error)
+bool ql_state_folder_load(const char *folder, const char *shelf, const char *name, json_t **value,
+			  struct ql_error *error)
 {
 	char path[PATH_MAX];
 
 	*value = NULL;
-	return ql_store_path(path, folder, shelf, name, error) && ql_json_load(path, value, error);
+	return ql_state_folder_path(path, folder, shelf, name, error) &&
+	       ql_json_load(path, value, error);
 }
 
-bool ql_store_save(const char *folder, const char *shelf, const char *name, json_t *value,
-		   struct ql_error *error)
+bool ql_state_folder_save(const char *folder, const char *shelf, const char *name, json_t *value,
+			  struct ql_error *error)
 {
 	char path[PATH_MAX];
 
-	if (ql_store_path(path, folder, shelf, name, error))
+	if (ql_state_folder_path(path, folder, shelf, name, error))
 		return ql_json_save(path, value, error);
 	json_decref(value);
 	return false;
@@ -81,8 +82,8 @@ static bool make_folders(const char *folder, struct ql_error *error)
 	return true;
 }
 
-static bool lock_range(struct ql_store *store, const struct ql_key_pair *key, struct ql_shard shard,
-		       struct ql_error *error)
+static bool lock_range(struct ql_state_folder *store, const struct ql_key_pair *key,
+		       struct ql_shard shard, struct ql_error *error)
 {
 	uint64_t base = ql_digest(&key->public, sizeof(key->public)) >> 32 << QL_SHARD_HASH_BITS;
 	uint64_t start = ql_shard_start(shard.number, shard.count);
@@ -101,12 +102,13 @@ static bool lock_range(struct ql_store *store, const struct ql_key_pair *key, st
 		       store->folder);
 }
 
-bool ql_store_open(struct ql_store *store, const char *folder, const struct ql_key_pair *keys,
-		   size_t key_count, struct ql_shard shard, struct ql_error *error)
+bool ql_state_folder_open(struct ql_state_folder *store, const char *folder,
+			  const struct ql_key_pair *keys, size_t key_count, struct ql_shard shard,
+			  struct ql_error *error)
 {
 	char path[PATH_MAX];
 
-	*store = (struct ql_store){ .folder = folder, .lock = -1 };
+	*store = (struct ql_state_folder){ .folder = folder, .lock = -1 };
 	if (!make_folders(folder, error))
 		return false;
 	if (ql_path_join(path, folder, "lock"))
@@ -119,7 +121,7 @@ bool ql_store_open(struct ql_store *store, const char *folder, const struct ql_k
 	return true;
 }
 
-void ql_store_close(struct ql_store *store)
+void ql_state_folder_close(struct ql_state_folder *store)
 {
 	while (store->count)
 		close(store->batch[--store->count].fd);
@@ -129,14 +131,14 @@ void ql_store_close(struct ql_store *store)
 }
 
 /* The lock makes a fixed name safe, and then a killed run leaves no litter that stays. */
-static bool draft_path(char out[PATH_MAX], const struct ql_store *store, const char *name)
+static bool draft_path(char out[PATH_MAX], const struct ql_state_folder *store, const char *name)
 {
 	errno = ENAMETOOLONG;
 	return snprintf(out, PATH_MAX, "%s/hosts/%s.new", store->folder, name) < PATH_MAX;
 }
 
-bool ql_store_put_host(struct ql_store *store, const char *name, json_t *state,
-		       struct ql_error *error)
+bool ql_state_folder_put_host(struct ql_state_folder *store, const char *name, json_t *state,
+			      struct ql_error *error)
 {
 	char path[PATH_MAX], *text = json_dumps(state, JSON_COMPACT);
 	size_t length = text ? strlen(text) : 0;
@@ -154,14 +156,14 @@ bool ql_store_put_host(struct ql_store *store, const char *name, json_t *state,
 	ok = (fd >= 0 && ql_write_all(fd, text, length)) ||
 	     ql_fail(error, HINT, "cannot write the state of %s in %s: %m", name, store->folder);
 	free(text);
-	return ok && (store->count < QL_STORE_BATCH || ql_store_flush(store, error));
+	return ok && (store->count < QL_DRAFTS_MAX || ql_state_folder_flush(store, error));
 }
 
 /*
  * Each fsync flushes the disk's cache, which takes longer than a host's day does. syncfs does it
  * once, but also waits for others' writes, and before Linux 5.8 it hides errors.
  */
-static bool sync_drafts(const struct ql_store *store)
+static bool sync_drafts(const struct ql_state_folder *store)
 {
 	bool all_at_once = store->count >= FILES_WORTH_SYNCFS;
 	bool ok = !all_at_once || !syncfs(store->batch[0].fd);
@@ -173,14 +175,15 @@ static bool sync_drafts(const struct ql_store *store)
 	return ok;
 }
 
-bool ql_store_flush(struct ql_store *store, struct ql_error *error)
+bool ql_state_folder_flush(struct ql_state_folder *store, struct ql_error *error)
 {
 	char draft[PATH_MAX], path[PATH_MAX];
 	bool ok = sync_drafts(store);
 
 	for (size_t i = 0; ok && i < store->count; i++)
 		ok = draft_path(draft, store, store->batch[i].name) &&
-		     ql_store_path(path, store->folder, "hosts", store->batch[i].name, error) &&
+		     ql_state_folder_path(path, store->folder, "hosts", store->batch[i].name,
+					  error) &&
 		     !rename(draft, path);
 	ok = (ok && (!store->count || ql_sync_parent(path))) ||
 	     ql_fail(error, HINT, "cannot save the state in %s: %m", store->folder);

@@ -216,7 +216,7 @@ static void report_keyless(struct ql_audit_run *run)
 void ql_strangers_report(struct ql_audit_run *run)
 {
 	struct ql_error error;
-	json_t *audited = ql_store_list(run->options->state, "hosts", &error), *value;
+	json_t *audited = ql_state_folder_list(run->options->state, "hosts", &error), *value;
 	const char *name;
 
 	if (!audited)
