@@ -9,6 +9,7 @@
 #include "core/keytree.h"
 #include "core/secret.h"
 #include "host/cpu.h"
+#include "host/cursor_file.h"
 #include "host/keystream_file.h"
 #include "host/secrets.h"
 
@@ -237,6 +238,18 @@ static bool bind_to(struct supply *supply, const char *log, struct ql_error *err
 	return true;
 }
 
+static void warn_of_medium(const struct supply *supply)
+{
+	struct ql_error warning;
+
+	if (ql_medium_of_file(supply->file.fd) != QL_MEDIUM_COPY_ON_WRITE)
+		return;
+	ql_error_set(&warning, "keep it on a file system that overwrites in place, such as ext4",
+		     "%s is on a copy-on-write file system, where root may recover burnt pieces",
+		     supply->path);
+	report(supply, &warning);
+}
+
 static bool prepare(struct supply *supply, const char *path, struct ql_error *error)
 {
 	supply->backend = ql_cpu_backend();
@@ -246,6 +259,7 @@ static bool prepare(struct supply *supply, const char *path, struct ql_error *er
 		return false;
 	snprintf(supply->path, sizeof(supply->path), "%s", path);
 	supply->file.path = supply->path;
+	warn_of_medium(supply);
 	supply->next = supply->unsealed = supply->file.header.burnt;
 	supply->warn_at = supply->file.header.pieces / FIRST_WARNING_SHARE;
 	return ql_keystream_file_is(&supply->file, QL_COPY_HOST, error) &&

@@ -108,14 +108,17 @@ bool ql_copy_open(struct ql_copy *copy)
 {
 	struct ql_error error;
 
-	copy->windows = calloc(WINDOWS, sizeof(*copy->windows));
-	copy->long_write = malloc(QL_MOUNT_WRITE_MAX);
-	if (!copy->windows || !copy->long_write)
-		ql_ledger_no_memory(copy->result);
-	else if (!ql_sha256_open(&copy->sha256, &error))
+	if (!ql_sha256_open(&copy->sha256, &error)) {
 		ql_ledger_stop(copy->result, QL_PROBLEM_USAGE, &error);
-	else
-		return list(copy);
+		return false;
+	}
+	if (!list(copy))
+		return false;
+	copy->windows = calloc(QL_MIN(copy->count + 1, WINDOWS), sizeof(*copy->windows));
+	copy->long_write = malloc(QL_MOUNT_WRITE_MAX);
+	if (copy->windows && copy->long_write)
+		return true;
+	ql_ledger_no_memory(copy->result);
 	return false;
 }
 
