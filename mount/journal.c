@@ -283,6 +283,8 @@ static bool open_stream(struct journal *journal, struct ql_error *error)
 	const struct journal_options *options = &journal->options;
 	const struct ql_log_settings settings = { .tick_ms = options->tick_ms,
 						  .is_fixed = true,
+						  /* No entry counts before its seal. */
+						  .holds_records = true,
 						  .before_seals = sync_files,
 						  .context = journal };
 
