@@ -229,8 +229,6 @@ static bool bind_to(struct supply *supply, const char *log, struct ql_error *err
 {
 	struct ql_keystream_header *header = &supply->file.header;
 
-	if (!log)
-		return true;
 	if (header->log[0] && strcmp(header->log, log) != 0)
 		return ql_fail(error, "a keystream serves one log: give each log its own",
 			       "the keystream %s belongs to the log %s", supply->path, header->log);
@@ -288,10 +286,4 @@ struct ql_log_keys *ql_keystream_open(const char *path, const char *log, uint32_
 		return &supply->keys;
 	close_supply(&supply->keys);
 	return NULL;
-}
-
-struct ql_log_keys *ql_keystream_keys(const char *path, uint32_t ratchet, ql_warn_fn *warn,
-				      struct ql_error *error)
-{
-	return ql_keystream_open(path, NULL, ratchet, warn, error);
 }

@@ -18,7 +18,5 @@ typedef void ql_warn_fn(const struct ql_error *warning);
  */
 struct ql_log_keys *ql_keystream_open(const char *path, const char *log, uint32_t ratchet,
 				      ql_warn_fn *warn, struct ql_error *error);
-struct ql_log_keys *ql_keystream_keys(const char *path, uint32_t ratchet, ql_warn_fn *warn,
-				      struct ql_error *error);
 
 #endif

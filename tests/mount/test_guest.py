@@ -54,6 +54,8 @@ def test_an_ordinary_user_mounts_and_survives_a_power_cut(tmp_path):
         guest.wait_for("! pidof quicklog-mount")
         assert guest.read("/var/user/logs/a.log").startswith(b"synced\n")
         assert len(guest.read("/var/user/logs/a.log.1")) == 18000
-        verify = "quicklog verify --json --partial --key auditor.key --hosts hosts --mount logs logs"
+        verify = (
+            "quicklog verify --json --partial --key auditor.key --hosts hosts --mount logs logs"
+        )
         report = json.loads(as_user(verify, check=False).stdout)
     assert [f["cause"] for f in report["findings"] if "accepted_by" not in f] == ["no-close"]

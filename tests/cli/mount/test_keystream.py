@@ -231,3 +231,9 @@ def test_the_frozen_sample_verifies(quicklog, repository):
     assert quicklog("verify", *keys, "--mount", "logs", sample / "logs").returncode == 0
     entries = (sample / "logs/.quicklog/journal").read_text()
     assert f"write 0 4 4 {hashlib.sha256(b'two' + bytes([10])).hexdigest()}" in entries
+
+
+def test_encrypted_records_come_back(rover):
+    rover.sign(lines(10), "--encrypt", "--segment", 4)
+    done = rover.quicklog("cat", *rover.auditor_options, "--burnt", rover.keys, rover.log)
+    assert done.stdout == lines(10) and b"line" not in rover.log.read_bytes()

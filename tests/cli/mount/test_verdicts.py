@@ -5,11 +5,12 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import jsonschema
 import pytest
 from reference.keystream import Keystream
-from sealed_folder import Site, append, needs_fuse
+from sealed_folder import Site, append, needs_fuse, wait_for
 
 pytestmark = needs_fuse
 
@@ -257,3 +258,16 @@ def test_a_signed_but_hostile_entry_is_tampering(tmp_path):
 
     assert verdict_with("create 7 1 0 harmless\nfailed\n") == "intact"
     assert [entry for entry in HOSTILE if verdict_with(f"{entry}\n") != "tampered"] == []
+
+
+def test_a_copy_under_load_is_intact_if_its_seals_come_first(site):
+    words = ["dd", "if=/dev/zero", "bs=100", "count=1000000", "oflag=append", "conv=notrunc"]
+    with site.mounted() as mount, subprocess.Popen([*words, f"of={mount}/a.log"]) as writer:
+        try:
+            wait_for(lambda: (mount / "a.log").exists() and (mount / "a.log").stat().st_size)
+            site.sync()
+            witness, seals = site.witness(), site.seals.read_bytes()
+            (site.copy() / ".quicklog/journal.seals").write_bytes(seals)
+        finally:
+            writer.kill()
+    assert site.verify(*witness, folder="copy").outcome == "intact"
