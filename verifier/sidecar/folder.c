@@ -87,16 +87,17 @@ static bool is_sidecar(const char *name, char owner[NAME_MAX + 1])
 	return is_age(age, (size_t)(name + plain - age));
 }
 
-static bool list(struct listing *listing, const char *path)
+static bool list(struct listing *listing, const char *path, int (*filter)(const struct dirent *))
 {
 	int length = (int)(ql_last_part(path) - path);
 
+	listing->entries = NULL;
 	listing->count = -1;
 	errno = ENAMETOOLONG;
 	if (length < PATH_MAX && strlen(path + length) <= NAME_MAX) {
 		snprintf(listing->folder, PATH_MAX, "%.*s", length, path);
 		listing->count =
-			scandir(length ? listing->folder : ".", &listing->entries, NULL, NULL);
+			scandir(length ? listing->folder : ".", &listing->entries, filter, NULL);
 	}
 	return listing->count >= 0;
 }
@@ -123,15 +124,38 @@ static bool find_stem(const struct listing *listing, const char *name, char stem
 	return stem[0];
 }
 
-bool ql_has_sidecar(const char *path)
+static bool is_listed(const struct listing *listing, const char *path)
 {
-	char stem[NAME_MAX + 1];
-	struct listing listing;
-	bool found;
+	size_t length = (size_t)(ql_last_part(path) - path);
 
-	if (!list(&listing, path))
-		return false;
-	found = find_stem(&listing, ql_last_part(path), stem) && !ql_log_file_is_reserved(stem);
+	return listing->count >= 0 && length == strlen(listing->folder) &&
+	       strncmp(path, listing->folder, length) == 0;
+}
+
+static int may_be_sidecar(const struct dirent *entry)
+{
+	return strstr(entry->d_name, QL_SIDECAR_SUFFIX) != NULL;
+}
+
+/* Thousands of audit logs in one folder cost one listing. */
+bool ql_any_has_sidecar(const char *const *paths, size_t count)
+{
+	struct listing listing = { .count = -1 };
+	char stem[NAME_MAX + 1];
+	struct stat status;
+	bool found = false;
+
+	for (size_t i = 0; i < count && !found; i++) {
+		if (strcmp(paths[i], "-") == 0 ||
+		    (!stat(paths[i], &status) && !S_ISREG(status.st_mode)))
+			continue;
+		if (!is_listed(&listing, paths[i])) {
+			unlist(&listing);
+			list(&listing, paths[i], may_be_sidecar);
+		}
+		found = find_stem(&listing, ql_last_part(paths[i]), stem) &&
+			!ql_log_file_is_reserved(stem);
+	}
 	unlist(&listing);
 	return found;
 }
@@ -238,7 +262,7 @@ static bool add_operand(struct ql_members *members, const char *path, bool stran
 
 	if (strcmp(path, "-") == 0)
 		return ql_fail(error, "verify it on its own", "standard input is no file log");
-	if (!list(&listing, path))
+	if (!list(&listing, path, NULL))
 		return ql_fail(error, "check the path, and the right to list its folder",
 			       "cannot look for the seals of %s: %m", path);
 	if (find_stem(&listing, name, stem) && !ql_log_file_is_reserved(stem))
@@ -254,8 +278,10 @@ static bool open_all(struct ql_members *members, const char *const *paths, size_
 {
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < 2 * count; i++)
-		ok = add_operand(members, paths[i % count], i >= count, error);
+	for (size_t i = 0; ok && i < count; i++)
+		ok = add_operand(members, paths[i], false, error);
+	for (size_t i = 0; ok && i < count; i++)
+		ok = add_operand(members, paths[i], true, error);
 	return ok;
 }
 

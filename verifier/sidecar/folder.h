@@ -18,8 +18,8 @@ struct ql_members {
 	size_t count;
 };
 
-/* Whether path, or the log that it was rotated from, has a sidecar. */
-bool ql_has_sidecar(const char *path);
+/* Whether one is a file that has a sidecar, or was rotated from a log that has one. */
+bool ql_any_has_sidecar(const char *const *paths, size_t count);
 
 /* Whether name is stem, or what a rotation makes of it. */
 bool ql_is_rotation_of(const char *name, const char *stem);

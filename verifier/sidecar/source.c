@@ -2,7 +2,6 @@
 #include "verifier/sidecar/source.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "verifier/array.h"
 #include "verifier/ledger.h"
@@ -28,16 +27,7 @@ struct run {
 
 bool ql_sidecar_claims(const struct ql_verify_options *options)
 {
-	struct stat status;
-
-	for (size_t i = 0; i < options->log_count; i++) {
-		const char *path = options->log_paths[i];
-
-		if (strcmp(path, "-") != 0 && (stat(path, &status) || S_ISREG(status.st_mode)) &&
-		    ql_has_sidecar(path))
-			return true;
-	}
-	return false;
+	return ql_any_has_sidecar(options->log_paths, options->log_count);
 }
 
 static bool open_members(struct run *run, const char *const *paths, size_t count)
