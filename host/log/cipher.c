@@ -1,13 +1,27 @@
 // SPDX-License-Identifier: MIT
 #include "host/log/cipher.h"
 
+#include <endian.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include <openssl/core_names.h>
 #include <openssl/evp.h>
 
 #include "core/secret.h"
 
 #define OPENSSL_STACK_BYTES 8192
+
+static void list_pairs(struct ql_cipher *cipher)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (size_t i = 0; i < QL_COUNT(cipher->pairs); i++) {
+		cipher->pairs[i][0] = digits[i >> 6];
+		cipher->pairs[i][1] = digits[i & 63];
+	}
+}
 
 struct ql_cipher *ql_cipher_new(void)
 {
@@ -15,6 +29,7 @@ struct ql_cipher *ql_cipher_new(void)
 
 	if (!cipher)
 		return NULL;
+	list_pairs(cipher);
 	cipher->algorithm = EVP_CIPHER_fetch(NULL, "AES-128-GCM", NULL);
 	cipher->context = EVP_CIPHER_CTX_new();
 	if (cipher->algorithm && cipher->context)
@@ -47,21 +62,39 @@ static bool next_key(struct ql_cipher *cipher, const struct ql_backend *backend,
 	return cipher->is_keyed;
 }
 
+/* EVP_EncodeBlock() alone takes longer than the encryption. The table sees only ciphertext. */
+static void encode(const struct ql_cipher *cipher, size_t size, uint8_t *line)
+{
+	const uint8_t *bytes = cipher->sealed;
+
+	for (; size >= sizeof(uint64_t); size -= 6, bytes += 6, line += 8) {
+		uint64_t word;
+
+		memcpy(&word, bytes, sizeof(word));
+		word = be64toh(word);
+		UNROLLED
+		for (size_t i = 0; i < 4; i++)
+			memcpy(line + 2 * i, cipher->pairs[word >> (52 - 12 * i) & 0xfff], 2);
+	}
+	line[EVP_EncodeBlock(line, bytes, (int)size)] = '\n';
+}
+
 bool ql_cipher_encrypt(struct ql_cipher *cipher, const struct ql_backend *backend,
 		       struct ql_block *chain, const struct ql_record *plain, uint8_t *line)
 {
-	uint8_t *tag = cipher->sealed + plain->length;
+	uint8_t *end = cipher->sealed + plain->length;
+	OSSL_PARAM tag[] = { OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, end,
+						     QL_CIPHER_TAG_BYTES),
+			     OSSL_PARAM_END };
 	int size;
 
 	if (plain->length > QL_CIPHER_PLAIN_MAX || !next_key(cipher, backend, chain, true) ||
 	    EVP_EncryptUpdate(cipher->context, cipher->sealed, &size, plain->text,
 			      (int)plain->length) != 1 ||
-	    EVP_EncryptFinal_ex(cipher->context, tag, &size) != 1 ||
-	    EVP_CIPHER_CTX_ctrl(cipher->context, EVP_CTRL_AEAD_GET_TAG, QL_CIPHER_TAG_BYTES, tag) !=
-		    1)
+	    EVP_EncryptFinal_ex(cipher->context, end, &size) != 1 ||
+	    EVP_CIPHER_CTX_get_params(cipher->context, tag) != 1)
 		return false;
-	size = EVP_EncodeBlock(line, cipher->sealed, (int)(plain->length + QL_CIPHER_TAG_BYTES));
-	line[size] = '\n';
+	encode(cipher, plain->length + QL_CIPHER_TAG_BYTES, line);
 	return true;
 }
 

@@ -15,6 +15,7 @@ struct ql_cipher {
 	EVP_CIPHER *algorithm;
 	EVP_CIPHER_CTX *context;
 	bool is_keyed;
+	char pairs[1 << 12][2]; /* the Base64 of each 12 bits */
 	uint8_t sealed[QL_CIPHER_LINE_BYTES(QL_CIPHER_PLAIN_MAX)];
 };
 
