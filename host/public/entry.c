@@ -87,7 +87,9 @@ bool ql_scan_hex_field(struct ql_scanner *text, const char *label, void *bytes, 
 
 bool ql_scan_line_end(struct ql_scanner *text)
 {
-	ql_scan_string(text, "\r");
+	while (ql_scan_string(text, "\r") || ql_scan_string(text, " ") ||
+	       ql_scan_string(text, "\t"))
+		continue;
 	return ql_scan_string(text, "\n") || text->at == text->end;
 }
 

@@ -61,7 +61,7 @@ bool ql_scan_statement(struct ql_scanner *text, struct ql_public_seal *seal);
 bool ql_scan_number_field(struct ql_scanner *text, const char *label, uint64_t max,
 			  uint64_t *number);
 bool ql_scan_hex_field(struct ql_scanner *text, const char *label, void *bytes, size_t count);
-/* LF, CRLF, or the end of the text. */
+/* Any blanks, and then LF, CRLF, or the end of the text. */
 bool ql_scan_line_end(struct ql_scanner *text);
 
 void ql_details_hash(const uint8_t log[QL_LOG_ID_BYTES], const struct ql_public_seal *seal,

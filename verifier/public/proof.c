@@ -56,6 +56,16 @@ struct hearing {
 	struct ql_error *error;
 };
 
+/* And the blank lines after it. */
+static bool scan_line_ends(struct ql_scanner *text)
+{
+	bool ok = ql_scan_line_end(text);
+
+	while (ok && text->at < text->end && ql_scan_line_end(text))
+		continue;
+	return ok;
+}
+
 static enum ql_verdict damaged(struct hearing *hearing)
 {
 	ql_error_set(hearing->error, "get it again, as `quicklog public prove` wrote it",
@@ -70,7 +80,7 @@ static enum ql_verdict follow_entry(struct hearing *hearing, bool is_first)
 	struct ql_public_seal entry;
 
 	if (ql_scan_entry(&hearing->text, &entry) != QL_ENTRY_KEY ||
-	    !ql_scan_line_end(&hearing->text))
+	    !scan_line_ends(&hearing->text))
 		return damaged(hearing);
 	if (is_first && memcmp(entry.link.log, log, QL_ID_BYTES) != 0) {
 		ql_error_set(hearing->error, "give that log's NAME.pub",
@@ -111,10 +121,7 @@ static bool scan_record(struct hearing *hearing, struct ql_proven *proven)
 	while (proven->length < sizeof(proven->record) &&
 	       ql_scan_hex(text, &proven->record[proven->length], 1))
 		proven->length++;
-	while (text->at < text->end)
-		if (!ql_scan_line_end(text))
-			return false;
-	return proven->length > 0;
+	return proven->length && scan_line_ends(text) && text->at == text->end;
 }
 
 static enum ql_verdict check_record(struct hearing *hearing, struct ql_proven *proven)
@@ -126,7 +133,7 @@ static enum ql_verdict check_record(struct hearing *hearing, struct ql_proven *p
 
 	if (!ql_scan_statement(&hearing->text, &proven->seal) ||
 	    !ql_scan_hex_field(&hearing->text, " details=", &hearing->details, QL_HASH_BYTES) ||
-	    !ql_scan_line_end(&hearing->text) || !scan_record(hearing, proven))
+	    !scan_line_ends(&hearing->text) || !scan_record(hearing, proven))
 		return damaged(hearing);
 	site = ql_site_at(log, claimed->stream, claimed->segment);
 	ql_body_hash(log, &proven->seal, &hearing->details, &body);
@@ -146,7 +153,7 @@ static enum ql_verdict hear(struct hearing *hearing, struct ql_proven *proven)
 	uint64_t version;
 
 	if (!ql_scan_number_field(&hearing->text, OPENING, UINT32_MAX, &version) ||
-	    !ql_scan_line_end(&hearing->text))
+	    !scan_line_ends(&hearing->text))
 		return damaged(hearing);
 	if (version != 1) {
 		ql_error_set(hearing->error, "use a newer quicklog",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/public/shelf.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
@@ -99,7 +100,8 @@ struct listener {
 
 static void hand_out(struct listener *listener, const char *line, size_t length)
 {
-	length -= length && line[length - 1] == '\r';
+	while (length && isspace((unsigned char)line[length - 1]))
+		length--;
 	listener->origin.line++;
 	if (length || listener->is_too_long)
 		listener->is_done =

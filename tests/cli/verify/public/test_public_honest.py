@@ -8,7 +8,7 @@ import re
 import signal
 
 import pytest
-from reference.primitives import cursor, leaf
+from reference.primitives import chain, cursor, leaf
 
 
 def lines(rng, count):
@@ -199,3 +199,16 @@ def test_no_spent_key_remains_in_memory_or_files(site):
     for segment in range(spent):
         assert not [secret for secret in secrets_at(site.keys, 0, segment) if secret in dump]
     assert (b"confidential" in dump) == (not site.keys.hash_root)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can read a signer's memory")
+@pytest.mark.parametrize("scheme", ["bafi"])
+def test_a_record_s_keys_are_gone_before_its_block_is_sealed(site):
+    signer = site.start()
+    signer.stdin.write(b"one\n" * 3)
+    site.wait_for(lambda: site.log.stat().st_size == 12)
+    dump, states = memory_of(signer.pid), chain(leaf(site.keys.root, 1))
+    (*spent, present) = (secret for _ in range(3) for secret in next(states))
+    spent += [n.to_bytes(32, "little") for slot in site.keys.slots(1)[:3] for n in slot]
+    assert present in dump
+    assert not [secret for secret in spent if secret in dump]

@@ -190,6 +190,15 @@ def test_a_run_that_is_removed_whole_is_seen(site):
     assert site.verify_to_nonce().outcome == "incomplete missing-stream"
 
 
+@pytest.mark.parametrize(("first", "outcome"), [(3, "intact"), (6, "incomplete open-start")])
+def test_a_receipt_of_a_close_proves_only_the_very_next_run(site, first, outcome):
+    batches = site.history(random.Random(5), runs=[3, 3, 3])
+    site.lay_out(batches[:3])
+    assert site.verify("--partial", "--receipt", "receipt").outcome == "intact"
+    site.lay_out([replace(b, file=1, at=b.at - batches[first].at) for b in batches[first:]])
+    assert site.verify_to_nonce("--since", "receipt").outcome == outcome
+
+
 def test_a_restart_does_not_cover_up_a_deletion(site):
     site.sign(b"one\ntwo\nthree\n")
     site.desk.write("log", b"two\nthree\n")

@@ -63,9 +63,9 @@ def test_the_reference_signs_as_the_signer_does(site):
         lambda text: text.replace(b"\n", b"\r\n"),
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: text.rstrip(b"\n"),
-        lambda text: text + b"\n\n",
+        lambda text: text.replace(b"\n", b" \n \n"),
     ],
-    ids=["crlf", "bom", "no-final-lf", "blank-lines"],
+    ids=["crlf", "bom", "no-final-lf", "blanks"],
 )
 def test_text_files_as_people_save_them(desk, samples, save):
     for name in ("logcrypt.pub", "logcrypt.log.sig", "line-4.proof"):
