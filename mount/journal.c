@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@
 /* On a full disk the margin still takes removals, which make room, and the close. */
 #define MARGIN_BYTES (64 << 10)
 #define STEP_BYTES (256 << 10)
-#define MUCH_BYTES (256U << 10)
+#define MUCH_BYTES (2U << 20)
 #define PIECES_KEPT 6U /* for a change that has begun: two entries, their seals, and the close */
 #define WARNING_PAUSE_MS 10000U
 #define IDLE_MS 1000
@@ -71,12 +72,11 @@ void journal_touch(struct journal *journal, struct node *node)
 
 size_t journal_hold_unsynced(struct journal *journal, struct node **nodes, size_t most)
 {
-	struct node *log;
+	struct node *log = tree_find(journal->folder, LOG);
 	size_t count = 0;
+	eventfd_t rings;
 
-	if (journal->unsynced_bytes < MUCH_BYTES)
-		return 0;
-	log = tree_find(journal->folder, LOG);
+	eventfd_read(journal->bell, &rings);
 	if (log)
 		nodes[count++] = log;
 	for (struct node *node = journal->dirty; node && count < most; node = node->next_dirty)
@@ -91,7 +91,6 @@ static bool sync_files(void *context, struct ql_error *error)
 {
 	struct journal *journal = context;
 
-	journal->unsynced_bytes = 0;
 	while (journal->dirty && !journal->is_broken) {
 		struct node *node = journal->dirty;
 
@@ -193,7 +192,9 @@ int journal_write(struct journal *journal, struct node *file, uint64_t offset, c
 	if (!ql_sha256_of(&journal->sha256, data, size, entry.digest))
 		return ENOMEM;
 	journal_touch(journal, file);
-	journal->unsynced_bytes += size;
+	journal->bytes_since_bell += size;
+	if (journal->bytes_since_bell >= MUCH_BYTES && !eventfd_write(journal->bell, 1))
+		journal->bytes_since_bell = 0;
 	return append(journal, &entry);
 }
 
@@ -426,7 +427,11 @@ bool journal_open(struct journal *journal, struct tree *tree, const struct journ
 	*journal = (struct journal){ .options = *options,
 				     .tree = tree,
 				     .folder = tree_find(tree->root, QL_MOUNT_FOLDER),
-				     .listener = -1 };
+				     .listener = -1,
+				     .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	if (journal->bell < 0)
+		return ql_fail(error, "raise the limit on open files",
+			       "cannot make an eventfd: %m");
 	if (!is_ours(journal->folder))
 		return ql_fail(
 			error, "mount as the user who made it, and keep others from writing to it",

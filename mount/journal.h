@@ -41,7 +41,8 @@ struct journal {
 	uint64_t next_id;
 	int64_t room; /* bytes that are set aside on the disk, beyond the margin */
 	struct node *dirty;
-	uint64_t unsynced_bytes;
+	int bell; /* an eventfd, which rings whenever much has been written */
+	uint64_t bytes_since_bell;
 	uint64_t warned_at;
 };
 
@@ -70,10 +71,7 @@ int journal_announce(struct journal *journal, enum ql_mount_entry_kind kind,
 void journal_conclude(struct journal *journal, bool happened);
 /* Has the node synced before the next seal. */
 void journal_touch(struct journal *journal, struct node *node);
-/*
- * If much was written since the last seal: some of the nodes that are to be synced, each with a
- * reference for the caller.
- */
+/* Answers the bell: some of the nodes that are to be synced, each with a reference for the caller. */
 size_t journal_hold_unsynced(struct journal *journal, struct node **nodes, size_t most);
 /* Refuses all further changes. reason is followed by errno's text. */
 void journal_break(struct journal *journal, const char *reason);

@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 #define WRITE_BACK_FILES 64
-#define WRITE_BACK_MS 100
 
-enum { END, HANGUPS, ASKERS, WATCHED };
+enum { END, HANGUPS, ASKERS, BELL, WATCHED };
 
 static sigset_t only_hangup(void)
 {
@@ -65,20 +64,18 @@ static void *keep(void *context)
 		[END] = { keeper->end, .events = POLLIN },
 		[HANGUPS] = { keeper->hangups, .events = POLLIN },
 		[ASKERS] = { .events = POLLIN },
+		[BELL] = { volume->journal.bell, .events = POLLIN },
 	};
 
 	while (!watched[END].revents) {
-		bool was_busy;
 		int wait;
 
 		pthread_mutex_lock(&volume->lock);
-		was_busy = volume->journal.dirty;
+		if (watched[BELL].revents)
+			start_write_back(volume);
 		if (watched[HANGUPS].revents)
 			rotate(keeper);
 		wait = journal_tend(&volume->journal, watched[ASKERS].revents);
-		start_write_back(volume);
-		if (was_busy && wait > WRITE_BACK_MS)
-			wait = WRITE_BACK_MS;
 		watched[ASKERS].fd = volume->journal.writer ? volume->journal.listener : -1;
 		pthread_mutex_unlock(&volume->lock);
 		poll(watched, WATCHED, wait);
