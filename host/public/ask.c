@@ -132,7 +132,7 @@ static FILE *open_next(const struct vigil *vigil)
 	else if (!fstat(fileno(vigil->file), &ours))
 		while (next && !ql_is_same_file(&set.members[next - 1].status, &ours))
 			next--;
-	fd = next < set.count ? ql_member_open(&set.members[next]) : -1;
+	fd = next < set.count ? ql_rotated_open(&set.members[next]) : -1;
 	ql_rotated_free(&set);
 	file = fd >= 0 ? fdopen(fd, "r") : NULL;
 	if (fd >= 0 && !file)

@@ -33,14 +33,14 @@ static bool cannot_read(const struct follower *follower)
 static int open_from(const struct ql_rotated *set, size_t start, uint64_t time, bool *has_gap)
 {
 	for (size_t i = start; i < set->count; i++) {
-		const struct ql_member *member = &set->members[i];
+		const struct ql_rotated_file *member = &set->members[i];
 		const struct timespec *written = &member->status.st_mtim;
 
 		if (!member->is_compressed &&
 		    (member->naming == QL_LIVE ||
 		     (uint64_t)written->tv_sec * 1000 + (uint64_t)written->tv_nsec / 1000000 >=
 			     time))
-			return ql_member_open(member);
+			return ql_rotated_open(member);
 		*has_gap = true;
 	}
 	errno = ENOENT;
@@ -109,7 +109,7 @@ static bool find_batch(const struct follower *follower, const struct ql_rotated 
 
 	*end = 0;
 	for (size_t i = past->has_batch ? set->count : 0; i && !is_sure; i--) {
-		int fd = ql_member_open(&set->members[i - 1]);
+		int fd = ql_rotated_open(&set->members[i - 1]);
 
 		if (fd < 0)
 			return false;
@@ -136,7 +136,7 @@ static void resume_in(struct follower *follower, const struct ql_rotated *set, u
 	if (!find_batch(follower, set, &end))
 		return;
 	if (end && !was_left) {
-		follower->file = ql_member_open(&set->members[end - 1]);
+		follower->file = ql_rotated_open(&set->members[end - 1]);
 		*at = past->batch.at + past->batch.bytes;
 	} else if (end) {
 		follower->file = open_from(set, end, 0, &follower->has_gap);
@@ -214,8 +214,8 @@ static bool look_for_rotation(struct follower *follower, bool *has_moved)
 	if (follower->next < 0 && !ql_is_same_file(&ours, &live) && !find_next(follower, &ours))
 		return false;
 	if (follower->next < 0 && ours.st_size < lseek(follower->file, 0, SEEK_CUR)) {
-		follower->next = ql_member_open(
-			&(struct ql_member){ .path = (char *)follower->path, .status = ours });
+		follower->next = ql_rotated_open(&(struct ql_rotated_file){
+			.path = (char *)follower->path, .status = ours });
 		follower->has_gap = true;
 		follower->intake.size = 0;
 	}

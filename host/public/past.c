@@ -50,12 +50,12 @@ bool ql_past_read(struct ql_past *past, const char *log_path, struct ql_error *e
 
 	*past = (struct ql_past){ 0 };
 	for (size_t i = files.count; ok && !past->has_batch && i--;) {
-		const struct ql_member *file = &files.members[i];
+		const struct ql_rotated_file *file = &files.members[i];
 		int fd;
 
 		if (file->is_compressed)
 			break;
-		fd = ql_member_open(file);
+		fd = ql_rotated_open(file);
 		if (fd < 0 || !read_backwards(past, fd, (size_t)file->status.st_size))
 			ok = ql_fail(error, "check its owner and the disk", "cannot read %s: %m",
 				     file->path);

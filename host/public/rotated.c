@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "host/public/rotated.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,41 +9,32 @@
 #include <unistd.h>
 
 #include "host/patience.h"
+#include "host/rotation.h"
 
-#define DATE_DIGITS 8
-#define DIGITS_MAX 19
 #define MEMBERS_MAX 100000U
 #define SETTLING_SECONDS 5
 
-size_t ql_uncompressed_length(const char *name)
+/* rest follows the live file's name, whose own digits must not pass for a rotation's. */
+static bool parse_rest(const char *rest, struct ql_rotated_file *member)
 {
-	const char *dot = strrchr(name, '.');
-	char word[sizeof(".zstd.")];
+	char name[1 + NAME_MAX + 1];
+	struct ql_rotation rotation;
+	size_t length;
 
-	if (dot && snprintf(word, sizeof(word), "%s.", dot) < (int)sizeof(word) &&
-	    strstr(".gz.xz.zst.zstd.bz2.lz4.", word))
-		return (size_t)(dot - name);
-	return strlen(name);
-}
-
-/* rest follows the live file's name. */
-static bool parse_rest(const char *rest, struct ql_member *member)
-{
-	size_t length = ql_uncompressed_length(rest), digits = 0;
-
-	*member = (struct ql_member){ .naming = QL_LIVE, .is_compressed = rest[length] };
+	snprintf(name, sizeof(name), "x%s", rest);
+	length = ql_without_compression(name) - 1;
+	rotation = ql_rotation_of(name);
+	*member = (struct ql_rotated_file){ .naming = QL_LIVE,
+					    .number = rotation.number,
+					    .is_compressed = rest[length] };
 	if (!length)
 		return true;
-	if (strspn(rest, ".-_") != 1 || strspn(rest, ".-_0123456789") < length)
-		return false;
-	for (size_t i = 0; i < length; i++)
-		if (isdigit((unsigned char)rest[i]) && digits++ < DIGITS_MAX)
-			member->number = member->number * 10 + (uint64_t)(rest[i] - '0');
-	member->naming = digits >= DATE_DIGITS ? QL_RISING : QL_FALLING;
-	return digits >= DATE_DIGITS || (digits && rest[0] == '.' && digits + 1 == length);
+	member->naming = rotation.dated ? QL_RISING : QL_FALLING;
+	return rotation.stem_length == 1 && strspn(rest, ".-_0123456789") >= length &&
+	       (rotation.dated || rotation.numbered_by_auditd);
 }
 
-static int compare_ages(const struct ql_member *a, const struct ql_member *b)
+static int compare_ages(const struct ql_rotated_file *a, const struct ql_rotated_file *b)
 {
 	int order = (a->number > b->number) - (a->number < b->number);
 
@@ -55,7 +45,7 @@ static int compare_ages(const struct ql_member *a, const struct ql_member *b)
 
 static int compare_members(const void *left, const void *right)
 {
-	const struct ql_member *a = left, *b = right;
+	const struct ql_rotated_file *a = left, *b = right;
 	int order = compare_ages(a, b);
 
 	return order ? order : strcmp(a->path, b->path);
@@ -63,7 +53,7 @@ static int compare_members(const void *left, const void *right)
 
 static bool consider(struct ql_rotated *set, const char *live, const char *rest)
 {
-	struct ql_member member, *members;
+	struct ql_rotated_file member, *members;
 
 	if (!parse_rest(rest, &member))
 		return true;
@@ -92,7 +82,7 @@ static void drop_second_copies(struct ql_rotated *set)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < set->count; i++) {
-		struct ql_member *member = &set->members[i];
+		struct ql_rotated_file *member = &set->members[i];
 
 		if (kept && member->is_compressed && !compare_ages(&set->members[kept - 1], member))
 			free(member->path);
@@ -171,7 +161,7 @@ void ql_rotated_free(struct ql_rotated *set)
 	*set = (struct ql_rotated){ 0 };
 }
 
-int ql_member_open(const struct ql_member *member)
+int ql_rotated_open(const struct ql_rotated_file *member)
 {
 	int fd = open(member->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	struct stat status;

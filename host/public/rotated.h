@@ -11,7 +11,7 @@
 
 #define QL_SIGNATURES_SUFFIX ".sig"
 
-struct ql_member {
+struct ql_rotated_file {
 	char *path;
 	struct stat status;
 	enum { QL_RISING, QL_FALLING, QL_LIVE } naming; /* as numbers go from old to new */
@@ -21,7 +21,7 @@ struct ql_member {
 
 /* Oldest first. */
 struct ql_rotated {
-	struct ql_member *members;
+	struct ql_rotated_file *members;
 	size_t count;
 };
 
@@ -32,8 +32,6 @@ void ql_rotated_free(struct ql_rotated *set);
 
 bool ql_is_same_file(const struct stat *a, const struct stat *b);
 /* -1, with errno ENOENT, if it has been renamed since. */
-int ql_member_open(const struct ql_member *member);
-/* The length of name without ".gz" or the like. */
-size_t ql_uncompressed_length(const char *name);
+int ql_rotated_open(const struct ql_rotated_file *member);
 
 #endif

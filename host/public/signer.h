@@ -6,7 +6,7 @@
 #include "host/public/keyed_hash.h"
 #include "host/public/scheme.h"
 
-#define QL_DELAY_DEFAULT_MS 2U
+#define QL_DELAY_DEFAULT_MS 1U
 
 struct ql_public_signer {
 	struct ql_signing signing;

@@ -7,6 +7,7 @@
 
 #include "host/file.h"
 #include "host/public/rotated.h"
+#include "host/rotation.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
 
@@ -31,7 +32,7 @@ static bool open_members(const struct ql_rotated *set, struct ql_text **texts, s
 	if (!*texts)
 		return ql_fail(error, NULL, "out of memory");
 	for (size_t i = 0; i < set->count; i++) {
-		const struct ql_member *member = &set->members[i];
+		const struct ql_rotated_file *member = &set->members[i];
 		struct ql_text *text = &(*texts)[(*count)++];
 
 		text->is_compressed = member->is_compressed;
@@ -72,7 +73,7 @@ static bool open_files(struct ql_shelf *shelf, const char *given, struct ql_erro
 
 	if (stat(given, &status) || !S_ISDIR(status.st_mode) ||
 	    !ql_path_join(path, given, "audit.log"))
-		snprintf(path, sizeof(path), "%.*s", (int)ql_uncompressed_length(given), given);
+		snprintf(path, sizeof(path), "%.*s", (int)ql_without_compression(given), given);
 	/* A live log may have a name that only looks compressed. */
 	if (!open_set(given, QL_SIGNATURES_SUFFIX, &shelf->signatures, &shelf->signature_count,
 		      error))

@@ -120,3 +120,12 @@ def test_copytruncate_is_lost_and_not_tampered(site):
     site.log.write_bytes(b"new\n")
     site.stop(signer)
     assert site.verify_to_nonce().outcome == "incomplete lost"
+
+
+def test_dated_names_belong_to_the_log_and_its_neighbours_do_not(rotated):
+    for old, new in (("log.3", "log-20260131"), ("log.2", "log.2026-02-01"), ("log.1", "log.0")):
+        (rotated.folder / old).rename(rotated.folder / new)
+    for name in ("log-2", "log2", "log.log", "log.1.bak", "log.", "logs.1"):
+        rotated.desk.write(name, text(9))
+    report = rotated.verify_to_nonce()
+    assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 40, 0)
