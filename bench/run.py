@@ -2,7 +2,6 @@
 """`make bench`: runs the parts of the suite, prints their tables, and writes JSON and plots."""
 
 import dataclasses
-import importlib
 import json
 import platform
 import re
@@ -10,12 +9,17 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import file_logs
 import files
 import micro_tables
+import public
 import system
 from plots import plot
 from qlguest.paths import BUILD
 from results import Results, markdown
+
+import fleet
+import mount
 
 PARTS: dict[str, Callable[[], Results]] = {
     "micro": micro_tables.run,
@@ -23,10 +27,11 @@ PARTS: dict[str, Callable[[], Results]] = {
     "syscalls": system.run_syscalls,
     "applications": system.run_applications,
     "in-kernel": system.run_in_kernel,
+    "fleet": fleet.run,
+    "file-logs": file_logs.run,
+    "mount": mount.run,
+    "public": public.run,
 }
-for _module in ("fleet", "file_logs", "mount", "public"):
-    if Path(__file__).with_name(f"{_module}.py").exists():
-        PARTS[_module.replace("_", "-")] = importlib.import_module(_module).run
 
 
 def machine() -> dict[str, str]:

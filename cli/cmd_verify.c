@@ -8,13 +8,14 @@ static int run(const struct cli_call *call)
 
 const struct cli_command cli_verify = {
 	.name = "verify",
-	.summary = "check audit logs, and say what is authentic and what is not",
+	.summary = "check logs, and say what is authentic and what is not",
 	.operands = CLI_VERIFY_OPERANDS,
 	.min_operands = 1,
 	.max_operands = CLI_ANY_NUMBER,
 	.description =
-		"Checks audit logs against their seals. Files may be compressed, and in any order.\n"
+		"Checks logs against their seals. Files may be compressed, and in any order.\n"
 		"A directory means its audit.log and the rotated copies of it.\n"
+		"A FILE with FILE.seals beside it is a log of `quicklog sign`.\n"
 		"Only --nonce or --witness can prove that the end of a log was not cut off.\n"
 		"\n"
 		"Exit status: 0 intact, 1 tampered, 2 unverifiable, 3 incomplete.\n",

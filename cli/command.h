@@ -76,10 +76,7 @@ void cli_allow_many_files(void);
 int cli_run(const struct cli_command *command, int argc, char *const *argv);
 
 extern const struct cli_command cli_keygen, cli_enroll, cli_open, cli_close, cli_seal, cli_status,
-	cli_verify, cli_cat;
-extern const struct cli_command cli_collect, cli_serve;
-extern const struct cli_command cli_sign;
-extern const struct cli_command cli_mount, cli_keystream;
-extern const struct cli_command cli_audit, cli_audit_accept, cli_audit_retire, cli_audit_merge;
+	cli_sign, cli_mount, cli_keystream, cli_verify, cli_cat, cli_collect, cli_serve, cli_audit,
+	cli_audit_accept, cli_audit_retire, cli_audit_merge;
 
 #endif

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-# Any of: micro files syscalls applications in-kernel. Empty means all.
+# Any of: micro files syscalls applications in-kernel fleet file-logs mount public. Empty means all.
 PARTS ?=
 
 .PHONY: bench
