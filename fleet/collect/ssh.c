@@ -118,7 +118,9 @@ static void read_errors(struct ql_ssh *ssh)
 
 	memmove(ssh->said, ssh->said + ssh->said_size - kept, kept);
 	for (size_t i = 0; i < size; i++)
-		ssh->said[kept + i] = strchr("\r\n", text[i]) ? ' ' : text[i]; /* and NUL */
+		if (text[i] == '\r' || text[i] == '\n' || text[i] == '\0')
+			text[i] = ' ';
+	memcpy(ssh->said + kept, text, size);
 	ssh->said_size = kept + size;
 }
 
