@@ -2,7 +2,6 @@
 """Whatever befalls an honest host or its collector, the folder has each byte of the log once."""
 
 import gzip
-import itertools
 import os
 import re
 import shutil
@@ -204,7 +203,7 @@ def test_a_limit_only_spreads_a_collection_over_several_runs(site):
 @pytest.mark.parametrize("call_name", ["fsync", "rename", "renameat"])
 def test_a_collector_that_is_killed_at_any_step_loses_nothing(site, call_name):
     site.collect()
-    for step in itertools.count(1):
+    for step in range(1, 40):
         site.rotate()
         kill = f"inject=?{call_name}:signal=KILL:when={step}"
         call = site.call(wrapper=["strace", "-o", "/dev/null", "-e", kill])
@@ -215,6 +214,7 @@ def test_a_collector_that_is_killed_at_any_step_loses_nothing(site, call_name):
         site.assert_complete()
         if call.status == 0:
             break
+    assert call.status == 0
     assert step > 1 or call_name == "rename"  # which arm64 lacks
     assert not list(site.folder.glob(".incoming*"))
 
