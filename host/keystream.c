@@ -94,7 +94,9 @@ static bool mark_each(struct supply *supply, enum ql_mark kind, const struct ql_
 	for (size_t i = 0; i < count; i++)
 		if (!ql_keystream_mark(&supply->sha256, kind, &pieces[i], &marks[i]))
 			return no_memory(error);
-	return true;
+	/* The hash's state is still the last mark. */
+	return ql_sha256_of(&supply->sha256, "", 0, (uint8_t[QL_SHA256_BYTES]){ 0 }) ||
+	       no_memory(error);
 }
 
 /* The header goes first: after a crash no mark can then be mistaken for a piece. */
@@ -165,6 +167,9 @@ static void sealed(struct ql_log_keys *keys, uint64_t piece)
 	size_t count = (size_t)(end - supply->unsealed);
 	struct ql_error warning;
 
+	/* No segment is open. Its last one's next mask could make that one another seal. */
+	if (piece == UINT64_MAX)
+		ql_wipe(&supply->masks, sizeof(supply->masks));
 	if (end <= supply->unsealed || supply->has_failed)
 		return;
 	if (!ql_keystream_overwrite(&supply->file, supply->unsealed, supply->sealed_marks, count,

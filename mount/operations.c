@@ -139,6 +139,15 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
 		on_getattr(request, number, info);
 }
 
+/* As a write by a user does elsewhere. Here root makes it, and the backing file would keep them. */
+static bool drop_privileges(const struct node *file)
+{
+	struct stat status;
+
+	return !fstat(file->fd, &status) && (!(status.st_mode & (S_ISUID | S_ISGID)) ||
+					     !fchmod(file->fd, status.st_mode & ACCESSPERMS));
+}
+
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *info)
 {
 	struct node *file = node_of(request, number);
@@ -148,7 +157,8 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 	session_set_file_options(info);
 	if ((writes && file->is_reserved) || ((info->flags & O_TRUNC) && volume_truncate(file, 0)))
 		fuse_reply_err(request, EPERM);
-	else if (writes && (fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+	else if (writes &&
+		 ((fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_RDONLY || !drop_privileges(file)))
 		fuse_reply_err(request, EACCES);
 	else
 		fuse_reply_open(request, info);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define CREATE_FLAGS (O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC)
+#define NAMES_KEPT 64 /* for the journal's files and keys, so that no user can stop it */
 
 /*
  * The true end, so that the journal shows a cut or an addition behind the mount. A busy file is
@@ -79,6 +80,18 @@ static bool is_taken(const struct node *folder, const char *name)
 	return fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+/* Each name takes a descriptor, and so does each removed file that a program still has open. */
+static bool has_room_for_name(const struct tree *tree)
+{
+	int lowest = fcntl(tree->root->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (lowest < 0)
+		return false;
+	close(lowest);
+	return lowest + NAMES_KEPT < sysconf(_SC_OPEN_MAX) &&
+	       tree->names + NAMES_KEPT < QL_MOUNT_NAMES_MAX;
+}
+
 static int make(const struct node *folder, const char *name, mode_t mode)
 {
 	if (!S_ISDIR(mode))
@@ -133,7 +146,7 @@ int volume_create(struct volume *volume, struct node *folder, const char *name, 
 		return failure;
 	if (tree_find(folder, name) || is_taken(folder, name))
 		return EEXIST;
-	if (volume->tree.names >= QL_MOUNT_NAMES_MAX)
+	if (!has_room_for_name(&volume->tree))
 		return ENOSPC;
 	if (S_ISDIR(mode))
 		return add(volume, folder, name, mode, caller, created);

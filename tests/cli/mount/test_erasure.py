@@ -81,6 +81,23 @@ def test_no_past_piece_key_or_mark_of_a_keystream(tmp_path, ratchet):
     assert original.pieces[ahead] in found
 
 
+def test_an_idle_signer_keeps_nothing_of_its_last_segment(tmp_path):
+    def as_words(digest):
+        """As SHA-256 holds it on a little-endian machine."""
+        return b"".join(digest[at : at + 4][::-1] for at in range(0, 16, 4))
+
+    with Site(tmp_path, "keystream", ratchet=64) as site, site.mounted() as mount:
+        original = Keystream((tmp_path / "auditor.keys").read_bytes())
+        append(mount / "a.log", b"the fourth segment uses the first batch up\n")
+        site.sync()
+        assert original.marks(site.keys.read_bytes()).startswith("ssss.")
+        found, last = dump(site), site.seals.read_bytes().splitlines(True)[-1]
+    _, masks = next(chain(leaf(original.root(last), int(field(last, b"seg")))))
+    taken = [derive("t", piece)[:16] for piece in original.pieces[:4]]
+    secrets = {"masks": [masks], "marks": taken, "hash state": map(as_words, taken)}
+    assert not [name for name, values in secrets.items() if any(v in found for v in values)]
+
+
 def test_no_past_key_of_an_enrolment(site):
     line = KeyPair.load(site.root / "auditor.key"), (site.root / "hosts").read_text()
     host, log = Enrolment.parse(*line), Log.parse(*line)

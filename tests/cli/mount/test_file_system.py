@@ -145,6 +145,15 @@ def test_other_users_get_what_the_modes_give(site):
     assert f" {NOBODY} shared/mine".encode() in site.check("cat").stdout
 
 
+@needs_root
+def test_a_file_that_is_opened_for_writing_loses_its_privileges(site):
+    append(site.folder / "tool", b"x")
+    (site.folder / "tool").chmod(0o6777)
+    with site.mounted() as mount:
+        run("sh", "-c", "echo x >>tool", user=NOBODY, group=NOBODY, extra_groups=[], cwd=mount)
+    assert stat.S_IMODE((site.folder / "tool").stat().st_mode) == 0o777
+
+
 def test_a_mount_can_cover_its_own_folder_and_answer_a_nonce(site):
     nonce = "0123456789abcdef"
     site.mountpoint = site.folder

@@ -75,3 +75,18 @@ def test_a_keystream_that_runs_out_refuses_writes_and_closes(tmp_path):
         assert not site.try_start() and not site.try_stop()
         report = site.verify(*site.witness())
         assert (report.outcome, report.ranges()) == ("intact", []) and len(written) > 1000
+
+
+def test_a_user_who_makes_too_many_names_does_not_stop_the_journal(site):
+    limited = ["prlimit", "--nofile=200"]
+    assert site.try_start(under=limited)
+    append(site.mountpoint / "a.log", b"one\n")
+    with pytest.raises(OSError, match="No space"):
+        for number in range(200):
+            (site.mountpoint / str(number)).mkdir()
+    site.rotate_journal()
+    append(site.mountpoint / "a.log", b"two\n")
+    site.stop()
+    assert site.try_start(under=limited)
+    site.stop()
+    assert site.verify(*site.witness()).outcome == "intact"
