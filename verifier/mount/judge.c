@@ -340,14 +340,15 @@ static void describe_input(struct judge *judge, struct subject *subject)
 
 	if (!input)
 		return;
-	input->bytes = subject->found->bytes_read;
+	input->bytes = subject->found ? subject->found->bytes_read : 0;
 	if (file->first_path && (input->first_name = strdup(file->first_path)))
 		input->renamed = file->time;
-	if (judge->only)
-		judge->result->only =
-			place_of(index, judge->first,
-				 QL_MIN(judge->end, QL_MAX(file->size, subject->found->size)), 0);
-	judge->result->has_only = judge->only;
+	if (file != judge->only || !subject->found)
+		return;
+	judge->result->only =
+		place_of(index, judge->first,
+			 QL_MIN(judge->end, QL_MAX(file->size, subject->found->size)), 0);
+	judge->result->has_only = true;
 }
 
 static void check_file(struct judge *judge, struct subject *subject)
@@ -431,18 +432,24 @@ static bool exists(void *copy, const char *path)
 	return ql_copy_find(copy, path);
 }
 
-/* Whoever asks about one name must hear of the files that ended under it. */
-static bool is_asked_about(const struct judge *judge, const struct ql_signed_file *file)
+/* Whoever asks about one name must hear what became of each file that had it. */
+static void check_if_asked(struct judge *judge, struct subject *subject)
 {
-	return !judge->only || strcmp(judge->only->path, file->path) == 0;
+	const struct ql_signed_file *file = subject->file;
+
+	if (judge->only && !file->had_watched_path)
+		return;
+	if (judge->only && file != judge->only && file->fate == QL_FILE_KEPT)
+		describe_input(judge, subject);
+	else
+		check_file(judge, subject);
 }
 
 static void check_all(struct judge *judge)
 {
 	check_stretches(judge);
 	for (size_t i = 0; i < judge->replay->file_count && !judge->result->stopped_early; i++)
-		if (is_asked_about(judge, judge->subjects[i].file))
-			check_file(judge, &judge->subjects[i]);
+		check_if_asked(judge, &judge->subjects[i]);
 	for (size_t i = 0; i < judge->copy.count && !judge->result->stopped_early; i++)
 		if (!judge->only && !judge->copy.files[i].holds)
 			check_stranger(judge, &judge->copy.files[i]);
@@ -456,12 +463,14 @@ static bool check_journal(struct judge *judge)
 	finding.found = judge->replay->impossible;
 	if (finding.found)
 		report(judge, finding);
-	if (judge->replay->mounted)
+	/* The next inventory would pass off what orphans signed as having always been there. */
+	if (judge->replay->mounted && !judge->replay->orphans)
 		return true;
 	ql_error_set(&error, "add the journal's older files, back to where a mount began",
-		     "the journal holds no authentic list of the files in %s", judge->copy.folder);
+		     "the journal does not begin with an authentic list of the files in %s",
+		     judge->copy.folder);
 	ql_ledger_error(judge->result, QL_PROBLEM_UNREADABLE, &error);
-	return false;
+	return judge->replay->mounted;
 }
 
 void ql_mount_judge(const struct ql_verify_options *options, const char *folder,

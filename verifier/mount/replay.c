@@ -87,6 +87,15 @@ static void free_path(struct ql_replay *replay, char *path)
 	free(path);
 }
 
+static void enter_path(struct ql_replay *replay, struct ql_signed_file *file, ql_time time)
+{
+	file->named = replay->moment;
+	file->time = time;
+	file->had_watched_path |=
+		replay->watched_path && strcmp(file->path, replay->watched_path) == 0;
+	enter(replay, file, &replay->by_path, compare_paths);
+}
+
 static struct ql_signed_file *add_file(struct ql_replay *replay, const char *path, ql_time time)
 {
 	struct ql_signed_file **files, *file;
@@ -105,10 +114,8 @@ static struct ql_signed_file *add_file(struct ql_replay *replay, const char *pat
 		return NULL;
 	}
 	file->index = (uint32_t)replay->file_count;
-	file->named = replay->moment;
-	file->time = time;
 	files[replay->file_count++] = file;
-	enter(replay, file, &replay->by_path, compare_paths);
+	enter_path(replay, file, time);
 	return file;
 }
 
@@ -191,9 +198,7 @@ static void rename_file(struct ql_replay *replay, struct ql_signed_file *file,
 	else
 		file->first_path = file->path;
 	file->path = path;
-	file->named = replay->moment;
-	file->time = entry->time;
-	enter(replay, file, &replay->by_path, compare_paths);
+	enter_path(replay, file, entry->time);
 }
 
 static void create_file(struct ql_replay *replay, const struct ql_mount_entry *entry)
@@ -395,19 +400,27 @@ void ql_replay_entry(struct ql_replay *replay, const char *line, size_t length)
 				"the mount's journal has an unknown version");
 	else if (syntax == QL_ENTRY_MALFORMED)
 		replay->impossible++;
-	else if (!take(replay, &entry))
-		/* An excerpt may begin anywhere. */
-		replay->impossible += replay->mounted && !replay->is_blind;
+	else if (take(replay, &entry))
+		return;
+	else if (!replay->mounted)
+		replay->orphans++;
+	else if (!replay->is_blind)
+		replay->impossible++;
+}
+
+void ql_replay_leave_stream(struct ql_replay *replay)
+{
+	replay->is_serving = false;
+	drop_inventory(replay);
 }
 
 void ql_replay_seal(struct ql_replay *replay, enum ql_why why, ql_time time)
 {
 	replay->time = time;
-	if (why != QL_WHY_OPEN && why != QL_WHY_CLOSE)
+	if (why != QL_WHY_CLOSE)
 		return;
-	replay->is_closed |= why == QL_WHY_CLOSE && replay->is_serving;
-	replay->is_serving = false;
-	drop_inventory(replay);
+	replay->is_closed |= replay->is_serving;
+	ql_replay_leave_stream(replay);
 }
 
 void ql_replay_free(struct ql_replay *replay)

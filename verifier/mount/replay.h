@@ -43,6 +43,7 @@ struct ql_signed_file {
 	uint32_t index;
 	enum ql_file_fate fate;
 	bool was_added; /* behind the mount */
+	bool had_watched_path;
 	uint64_t id;
 	uint64_t size;
 	uint64_t listed; /* the moment of the last inventory's entry for it */
@@ -54,10 +55,11 @@ struct ql_signed_file {
 
 struct ql_listed_file;
 
-/* Set result and spool, and zero the rest. */
+/* Set result, spool and watched_path, and zero the rest. */
 struct ql_replay {
 	struct ql_result *result;
 	FILE *spool; /* receives each stretch, in the journal's order */
+	const char *watched_path; /* or NULL */
 
 	struct ql_signed_file **files;
 	size_t file_count;
@@ -66,6 +68,8 @@ struct ql_replay {
 	bool is_closed; /* the mount that made it ended with a close seal */
 	bool is_blind; /* entries are missing, so what they would explain accuses nobody */
 	uint64_t impossible; /* entries that no mount makes */
+	uint64_t
+		orphans; /* entries before the first inventory: nothing says what files they mean */
 	ql_time time;
 
 	void *by_path, *by_id;
@@ -80,6 +84,8 @@ struct ql_replay {
 
 /* A limit, a lack of memory or an unknown version stops the run. */
 void ql_replay_entry(struct ql_replay *replay, const char *line, size_t length);
+/* Ids mean nothing from here to the next inventory. */
+void ql_replay_leave_stream(struct ql_replay *replay);
 void ql_replay_seal(struct ql_replay *replay, enum ql_why why, ql_time time);
 
 /* Decides whether a change that was only announced happened, by the files that there are. */

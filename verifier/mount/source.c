@@ -2,6 +2,7 @@
 #include "verifier/mount/source.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,6 +19,10 @@ struct reading {
 	struct ql_journal_standing standing;
 	const struct ql_stream *stream; /* of the latest seal */
 	uint64_t segment;
+	/* A segment's entries wait for its seal, which says whose ids they use. */
+	FILE *waiting;
+	char *entries;
+	size_t size;
 };
 
 /* Without a range, what `cat` prints is the journal. */
@@ -26,10 +31,24 @@ static bool hear_record(void *context, const struct ql_authentic *authentic)
 	struct reading *reading = context;
 	const struct ql_verify_options *options = reading->session->options;
 
-	ql_replay_entry(&reading->replay, (const char *)authentic->record.text,
-			authentic->record.length);
+	if (!fwrite_unlocked(authentic->record.text, authentic->record.length, 1, reading->waiting))
+		ql_ledger_no_memory(reading->session->result);
 	return options->range.path || !options->authentic ||
 	       options->authentic(options->authentic_context, authentic);
+}
+
+static void replay_waiting(struct reading *reading)
+{
+	if (fflush(reading->waiting)) {
+		ql_ledger_no_memory(reading->session->result);
+		return;
+	}
+	for (size_t at = 0, length; at < reading->size; at += length) {
+		length = ql_log_record_length((const uint8_t *)reading->entries + at,
+					      reading->size - at, QL_LOG_RECORD_MAX);
+		ql_replay_entry(&reading->replay, reading->entries + at, length);
+	}
+	rewind(reading->waiting);
 }
 
 static void note_evidence(struct reading *reading, const struct ql_segment *segment)
@@ -65,6 +84,9 @@ static void hear_seal(void *context, const struct ql_segment *segment,
 	/* One folder has one host. */
 	replay->impossible += seal->stream->enrolment->host != reading->standing.host;
 	replay->is_blind |= replay->mounted && (!follows || segment->state != QL_SPAN_AUTHENTIC);
+	if (seal->stream != reading->stream)
+		ql_replay_leave_stream(replay);
+	replay_waiting(reading);
 	reading->stream = seal->stream;
 	reading->segment = seal->segment;
 	note_evidence(reading, segment);
@@ -122,12 +144,30 @@ static void explain_other_name(struct ql_result *result, const char *journal, co
 	close(fd);
 }
 
+static void check(struct reading *reading, const char *journal)
+{
+	struct ql_session *session = reading->session;
+	const struct ql_verify_options *options = session->options;
+	char log[sizeof(QL_MOUNT_LOG_PREFIX) + QL_NAME_MAX];
+	const struct ql_sidecar_listener listener = { hear_record, hear_seal, reading, log };
+
+	snprintf(log, sizeof(log), QL_MOUNT_LOG_PREFIX "%s", options->mount);
+	ql_sidecar_check(session, &journal, 1, &listener);
+	if (!reading->stream)
+		explain_other_name(session->result, journal, log);
+	else if (!session->result->stopped_early)
+		ql_mount_judge(options, options->log_paths[0], &reading->replay,
+			       &reading->standing);
+	ql_session_conclude(session);
+}
+
 void ql_mount_verify(struct ql_session *session)
 {
 	const struct ql_verify_options *options = session->options;
-	struct reading reading = { .session = session, .replay.result = session->result };
-	char journal[PATH_MAX], log[sizeof(QL_MOUNT_LOG_PREFIX) + QL_NAME_MAX];
-	const struct ql_sidecar_listener listener = { hear_record, hear_seal, &reading, log };
+	struct reading reading = { .session = session,
+				   .replay = { session->result,
+					       .watched_path = options->range.path } };
+	char journal[PATH_MAX];
 	struct ql_error error;
 
 	if (!is_usable(options, journal, &error)) {
@@ -136,13 +176,14 @@ void ql_mount_verify(struct ql_session *session)
 	}
 	if (!open_spool(&reading))
 		return;
-	snprintf(log, sizeof(log), QL_MOUNT_LOG_PREFIX "%s", options->mount);
-	ql_sidecar_check(session, (const char *[]){ journal }, 1, &listener);
-	if (!reading.stream)
-		explain_other_name(session->result, journal, log);
-	else if (!session->result->stopped_early)
-		ql_mount_judge(options, options->log_paths[0], &reading.replay, &reading.standing);
-	ql_session_conclude(session);
+	reading.waiting = open_memstream(&reading.entries, &reading.size);
+	if (reading.waiting) {
+		check(&reading, journal);
+		fclose(reading.waiting);
+	} else {
+		ql_ledger_no_memory(session->result);
+	}
+	free(reading.entries);
 	fclose(reading.replay.spool);
 	ql_replay_free(&reading.replay);
 }

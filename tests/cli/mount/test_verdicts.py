@@ -163,6 +163,55 @@ def test_a_removal_is_always_shown_and_counts_until_it_was_audited(site, by_rena
     assert site.verify(*site.witness(), "--since", "receipt").outcome == "incomplete file-removed"
 
 
+def test_a_range_tells_what_became_of_the_files_that_had_its_name(site):
+    with site.mounted() as mount:
+        fill(mount, "a", range(2))
+        (mount / "a.log").rename(mount / "aside")
+        fill(mount, "a", [7])
+    text = site.check("verify", *site.witness(), "--range", "a.log").stdout
+    assert b"aside was first called a.log" in b" ".join(text.split())
+    with site.mounted() as mount:
+        (mount / "aside").unlink()
+    report = site.verify(*site.witness(), "--range", "a.log")
+    assert (report.verdict, report.ranges("file-removed")) == ("incomplete", [("aside", 0, 20)])
+
+
+def test_writes_after_a_receipt_are_not_excused_by_cutting_their_inventory(any_site):
+    site = any_site
+    with site.mounted() as mount:
+        fill(mount, "a", [0])
+        site.sync()
+        assert site.verify(*site.witness_seal(), "--receipt", "receipt").outcome == "intact"
+        audited = len(site.seals.read_bytes().splitlines())
+        fill(mount, "a", [1])
+    with site.mounted():
+        pass
+    overwrite(site.folder / "a.log", 15)
+    site.seals.write_bytes(b"".join(site.seals.read_bytes().splitlines(True)[audited - 1 :]))
+    for accepted in [["--partial"], ["--since", "receipt"]]:
+        assert site.verify(*site.witness(), *accepted).outcome == "unverifiable unreadable"
+
+
+def test_cat_gives_no_file_the_writes_of_a_later_mount_s_other_file(site):
+    def seals():
+        site.sync()
+        return site.seals.read_bytes().splitlines(True)
+
+    with site.mounted() as mount:
+        append(mount / "a.log", b"a\n")
+        early = seals()
+        (mount / "a.log").unlink()
+        append(mount / "b.log", b"b\n")
+    with site.mounted() as mount:
+        hidden = len(seals())
+        append(mount / "b.log", b"of b\n")
+    assert b"write 0 2 5 " in site.check("cat").stdout
+    site.seals.write_bytes(b"".join(early + site.seals.read_bytes().splitlines(True)[hidden:]))
+    append(site.folder / "a.log", b"a\nof b\n")
+    done = site.check("cat", "--range", "a.log")
+    assert (done.returncode, done.stdout) == (1, b"a\n")
+
+
 def test_a_renaming_is_shown(site):
     with site.mounted() as mount:
         fill(mount, "a", range(2))
