@@ -47,7 +47,7 @@ static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_sh
 		     struct ql_error *error)
 {
 	const char *path = call->operands[0], *keystream = cli_value(call, "keystream");
-	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+	const char *file = basename(path);
 	char name[QL_LOG_NAME_MAX + 1];
 	struct ql_log_keys *keys;
 

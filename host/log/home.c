@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -48,15 +47,15 @@ static bool set_path(struct ql_log_home *home, const char *path, const char *fil
 	char copy[PATH_MAX], folder[PATH_MAX];
 
 	errno = ENAMETOOLONG;
-	return snprintf(copy, sizeof(copy), "%s", path) < (int)sizeof(copy) &&
-	       realpath(dirname(copy), folder) &&
-	       ql_path_join(home->path, folder[1] ? folder : "", file);
+	return snprintf(copy, sizeof(copy), "%.*s.", (int)(file - path), path) <
+		       (int)sizeof(copy) &&
+	       realpath(copy, folder) && ql_path_join(home->path, folder[1] ? folder : "", file);
 }
 
 bool ql_log_home_find(struct ql_log_home *home, const char *state, const char *path,
 		      const char *name, struct ql_error *error)
 {
-	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+	const char *file = basename(path);
 
 	if (!set_state(home, state))
 		return no_state(state, error);

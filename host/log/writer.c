@@ -24,7 +24,6 @@ struct ql_log_writer {
 	struct ql_log_range range; /* of the current segment. It ends at log.end */
 	uint8_t *held; /* with holds_records: the last bytes, signed and not yet written */
 	size_t held_size;
-	uint8_t *lines;
 	size_t dirty_bytes; /* since the disk was last set to work */
 	bool is_synced;
 	bool is_broken; /* a sync has failed, so nothing is known about the unsealed bytes */

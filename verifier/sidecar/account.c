@@ -211,6 +211,22 @@ static struct ql_finding damage_of(const struct stretch *stretch)
 			stretch->size);
 }
 
+/* Only a receipt from after the cut has accepted it: else an intruder could undo what was audited. */
+static void report_loss(const struct ql_account *account, const struct stretch *stretch,
+			const struct ql_log_entry *after)
+{
+	const struct ql_receipt_seal *receipts = session_of(account)->evidence.receipts, *receipt;
+	struct ql_finding finding =
+		finding_of(stretch->absent, QL_LOST, QL_CAUSE_ENDS_EARLY, &stretch->loose->place);
+
+	receipt = receipts ? &receipts[finding.host] : NULL;
+	if (after && receipt && receipt->stream &&
+	    ql_compare_positions(after->stream, after->segment, receipt->stream,
+				 receipt->seal.segment) <= 0)
+		finding.waiver = QL_WAIVED_BY_RECEIPT;
+	report(account, counting(finding, stretch->absent_bytes, stretch->size));
+}
+
 /* Adds the entries before end, none of whose bytes were found. is_lost: an accident explains it. */
 static void settle(struct ql_account *account, size_t end, struct stretch *stretch, bool is_lost)
 {
@@ -225,9 +241,7 @@ static void settle(struct ql_account *account, size_t end, struct stretch *stret
 
 		note_gap(account, stretch, entry, &segment);
 		if (entry == stretch->absent && is_lost)
-			segment.damages[segment.damage_count++].finding = counting(
-				finding_of(entry, QL_LOST, QL_CAUSE_ENDS_EARLY, &segment.place),
-				stretch->absent_bytes, stretch->size);
+			report_loss(account, stretch, entry_at(account, end));
 		else if (entry == stretch->absent)
 			report(account, damage_of(stretch));
 		account->has_started |= ql_log_entry_has_bytes(entry);
@@ -348,22 +362,28 @@ static bool seals_lead(const struct ql_account *account, const struct stretch *s
 	       last->stream == stretch->absent->stream && last->part == stretch->absent->part;
 }
 
-static bool was_truncated(const struct ql_account *account, const struct stretch *stretch,
-			  size_t end)
+/* By the signer's word, or before it could notice: it was killed, or its files were copied then. */
+static bool was_truncated(const struct ql_account *account, size_t end, enum ql_file_end file)
 {
-	const struct ql_log_entry *after = entry_at(account, end);
+	const struct ql_layout *layout = account->layout;
+	const struct ql_log_entry *last = entry_at(account, end - 1),
+				  *after = entry_at(account, end);
 
-	return after && after->range.file == QL_FILE_CUT && !after->range.offset &&
-	       (stretch->loose->place.input != QL_NONE || account->layout->has_empty_copy);
+	if (file == QL_END_ABSENT && !layout->has_empty_copy)
+		return false;
+	if (after && after->range.file == QL_FILE_CUT)
+		return !after->range.offset;
+	return file != QL_END_LIVE && !last->closes && (!after || after->stream != last->stream);
 }
 
-void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose)
+void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose,
+			 enum ql_file_end file)
 {
 	const struct ql_verify_options *options = session_of(account)->options;
 	struct stretch stretch = measure(account, end, NULL, loose);
 	bool is_cut = stretch.absent &&
 		      stretch.size < stretch.absent->range.length + stretch.skipped_bytes;
-	bool leads = is_cut && loose->place.input != QL_NONE && seals_lead(account, &stretch, end);
+	bool leads = is_cut && file == QL_END_LIVE && seals_lead(account, &stretch, end);
 
 	/* Then the proof of the end decides, as if the sidecar had been cut there too. */
 	if (leads && (options->nonce || options->witness_count)) {
@@ -374,7 +394,7 @@ void ql_account_end_file(struct ql_account *account, size_t end, const struct ql
 		account->next = account->layout->entries.count;
 		return;
 	}
-	settle(account, end, &stretch, leads || (is_cut && was_truncated(account, &stretch, end)));
+	settle(account, end, &stretch, leads || (is_cut && was_truncated(account, end, file)));
 	if (!stretch.is_listed)
 		list_loose(account, loose, entry_at(account, end));
 	if (!stretch.absent && stretch.size > stretch.skipped_bytes && account->has_added)

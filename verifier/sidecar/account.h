@@ -20,13 +20,16 @@ struct ql_account {
 	struct ql_cipher *cipher;
 };
 
+enum ql_file_end { QL_END_ABSENT, QL_END_ROTATED, QL_END_LIVE }; /* by the file's name */
+
 /* In all of these, loose is the bytes that no segment was found in; its count is their lines. */
 
 /* The entry's bytes are authentic, and lie at place, right behind loose. */
 void ql_account_found(struct ql_account *account, size_t entry, const struct ql_extent *loose,
 		      const struct ql_place *place, const uint8_t *bytes);
-/* The file of the entries before end has ended with loose. Its place has no input if it is absent. */
-void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose);
+/* The file of the entries before end has ended with loose. */
+void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose,
+			 enum ql_file_end file);
 /* A file that no part was matched with. is_oldest: no matched one is older by its name. */
 void ql_account_stray_file(struct ql_account *account, const struct ql_extent *loose,
 			   bool is_oldest);

@@ -23,13 +23,6 @@ struct listing {
 	int count;
 };
 
-const char *ql_last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 /* ".3", "-20260131" or ".2026-01-31", but not the "-1" of "worker-1". */
 static bool is_age(const char *text, size_t length)
 {
@@ -89,7 +82,7 @@ static bool is_sidecar(const char *name, char owner[NAME_MAX + 1])
 
 static bool list(struct listing *listing, const char *path, int (*filter)(const struct dirent *))
 {
-	int length = (int)(ql_last_part(path) - path);
+	int length = (int)(basename(path) - path);
 
 	listing->entries = NULL;
 	listing->count = -1;
@@ -126,7 +119,7 @@ static bool find_stem(const struct listing *listing, const char *name, char stem
 
 static bool is_listed(const struct listing *listing, const char *path)
 {
-	size_t length = (size_t)(ql_last_part(path) - path);
+	size_t length = (size_t)(basename(path) - path);
 
 	return listing->count >= 0 && length == strlen(listing->folder) &&
 	       strncmp(path, listing->folder, length) == 0;
@@ -153,7 +146,7 @@ bool ql_any_has_sidecar(const char *const *paths, size_t count)
 			unlist(&listing);
 			list(&listing, paths[i], may_be_sidecar);
 		}
-		found = find_stem(&listing, ql_last_part(paths[i]), stem) &&
+		found = find_stem(&listing, basename(paths[i]), stem) &&
 			!ql_log_file_is_reserved(stem);
 	}
 	unlist(&listing);
@@ -239,12 +232,26 @@ static bool add_relatives(struct ql_members *members, const struct listing *list
 	return true;
 }
 
+/* Who asks for "app-20260131.log" alone may mean a log of that name, and not a newborn "app.log". */
+static void note_operand(struct ql_members *members, const char *path, const char *stem)
+{
+	char owner[NAME_MAX + 1];
+	bool is_stem = strcmp(basename(path), stem) == 0 || is_sidecar(basename(path), owner);
+
+	for (size_t i = 0; i < members->count; i++) {
+		struct ql_member *member = &members->items[i];
+
+		if (strcmp(basename(member->stem), stem) == 0 && (is_stem || !member->named_as))
+			member->named_as = is_stem ? member->stem : path;
+	}
+}
+
 /* A file without a sidecar, as in logrotate's olddir, goes with the log that it is named after. */
 static bool add_stranger(struct ql_members *members, const char *folder, const char *name,
 			 struct ql_error *error)
 {
 	for (size_t i = 0; i < members->count; i++) {
-		const char *stem = ql_last_part(members->items[i].stem);
+		const char *stem = basename(members->items[i].stem);
 
 		if (strcmp(name, stem) != 0 && ql_is_rotation_of(name, stem))
 			return add(members, folder, name, stem, error);
@@ -255,7 +262,7 @@ static bool add_stranger(struct ql_members *members, const char *folder, const c
 static bool add_operand(struct ql_members *members, const char *path, bool strangers,
 			struct ql_error *error)
 {
-	const char *name = ql_last_part(path);
+	const char *name = basename(path);
 	char stem[NAME_MAX + 1];
 	struct listing listing;
 	bool ok = true;
@@ -265,10 +272,12 @@ static bool add_operand(struct ql_members *members, const char *path, bool stran
 	if (!list(&listing, path, NULL))
 		return ql_fail(error, "check the path, and the right to list its folder",
 			       "cannot look for the seals of %s: %m", path);
-	if (find_stem(&listing, name, stem) && !ql_log_file_is_reserved(stem))
-		ok = strangers || add_relatives(members, &listing, stem, error);
+	if (!find_stem(&listing, name, stem) || ql_log_file_is_reserved(stem))
+		ok = !strangers || add_stranger(members, listing.folder, name, error);
 	else if (strangers)
-		ok = add_stranger(members, listing.folder, name, error);
+		note_operand(members, path, stem);
+	else
+		ok = add_relatives(members, &listing, stem, error);
 	unlist(&listing);
 	return ok;
 }
@@ -314,10 +323,9 @@ static void inherit_ages(struct ql_members *members)
 		struct ql_member *member = &members->items[i];
 
 		for (size_t j = 0; j < members->count && !member->age[1]; j++) {
-			const char *name = ql_last_part(member->stem);
+			const char *name = basename(member->stem);
 			size_t length;
-			const char *age =
-				find_age(name, ql_last_part(members->items[j].stem), &length);
+			const char *age = find_age(name, basename(members->items[j].stem), &length);
 			char *inherited;
 
 			if (age && length && asprintf(&inherited, "x%.*s", (int)length, age) >= 0) {

@@ -9,6 +9,8 @@ struct ql_member {
 	struct ql_file file;
 	char *stem; /* the path of the log that it belongs to by its name */
 	char *age; /* what a rotation added to its name, behind one letter */
+	const char
+		*named_as; /* the stem, or the rotation given for it; NULL if no operand has it */
 	bool is_sidecar;
 	bool is_compressed; /* by its name: a log may hold any bytes */
 };
@@ -23,7 +25,6 @@ bool ql_any_has_sidecar(const char *const *paths, size_t count);
 
 /* Whether name is stem, or what a rotation makes of it. */
 bool ql_is_rotation_of(const char *name, const char *stem);
-const char *ql_last_part(const char *path);
 
 /* Sidecars are measured first, so that the logs hold every byte that they seal. */
 bool ql_members_open(struct ql_members *members, const char *const *paths, size_t count,

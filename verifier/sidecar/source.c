@@ -5,23 +5,15 @@
 
 #include "verifier/array.h"
 #include "verifier/ledger.h"
+#include "verifier/sidecar/slots.h"
 #include "verifier/sidecar/tree.h"
 #include "verifier/sidecar/walk.h"
-
-/* What is known of one file. */
-struct slot {
-	const struct ql_member *member;
-	struct ql_seals seals; /* if it is a sidecar */
-	const struct ql_stream *stream; /* of its first genuine seal, or of its stem's */
-	size_t log; /* the subject that it goes with, or QL_NONE */
-	bool is_done;
-};
 
 struct run {
 	struct ql_subjects subjects;
 	const struct ql_sidecar_listener *listener;
 	struct ql_members members;
-	struct slot *slots;
+	struct ql_slot *slots;
 	struct ql_keystream_audit keystream;
 };
 
@@ -102,47 +94,16 @@ static bool read_sidecars(struct run *run)
 	if (!run->slots)
 		ql_ledger_no_memory(result);
 	for (size_t i = 0; run->slots && i < run->members.count && !result->stopped_early; i++) {
-		struct slot *slot = &run->slots[i];
+		struct ql_slot *slot = &run->slots[i];
 
 		slot->member = &run->members.items[i];
 		if (slot->member->is_sidecar)
 			ql_seals_read(&slot->seals, &run->subjects, slot->member, &room);
-		if (slot->seals.entries.count)
-			slot->stream = slot->seals.entries.items[0].stream;
 	}
 	return run->slots && !result->stopped_early;
 }
 
-static bool has_sidecar_here(const struct run *run, const char *stem)
-{
-	for (size_t i = 0; i < run->members.count; i++)
-		if (run->slots[i].member->is_sidecar &&
-		    strcmp(run->slots[i].member->stem, stem) == 0)
-			return true;
-	return false;
-}
-
-/* A stem's files go with the log of its first seal. Those from elsewhere go by their name. */
-static void assign_logs(struct run *run)
-{
-	for (size_t i = 0; i < run->members.count; i++) {
-		struct slot *slot = &run->slots[i];
-		const struct ql_member *member = slot->member;
-		bool is_stranger = member->age[1] && !has_sidecar_here(run, member->stem);
-
-		slot->log = QL_NONE;
-		for (size_t j = 0; j < run->members.count && slot->log == QL_NONE; j++) {
-			const char *stem = run->slots[j].member->stem;
-
-			if (run->slots[j].stream &&
-			    (is_stranger ? strcmp(ql_last_part(stem), ql_last_part(member->stem)) :
-					   strcmp(stem, member->stem)) == 0)
-				slot->log = run->slots[j].stream->enrolment->host;
-		}
-	}
-}
-
-static bool is_older(const struct slot *a, const struct slot *b)
+static bool is_older(const struct ql_slot *a, const struct ql_slot *b)
 {
 	const struct ql_log_entry *left = a->seals.entries.items, *right = b->seals.entries.items;
 
@@ -153,11 +114,12 @@ static bool is_older(const struct slot *a, const struct slot *b)
 static bool join_entries(struct run *run, size_t log, struct ql_log_entries *all)
 {
 	for (;;) {
-		struct slot *oldest = NULL;
+		struct ql_slot *oldest = NULL;
 		struct ql_log_entries *more;
 		struct ql_log_entry *items;
 
-		for (struct slot *slot = run->slots; slot < run->slots + run->members.count; slot++)
+		for (struct ql_slot *slot = run->slots; slot < run->slots + run->members.count;
+		     slot++)
 			if (slot->log == log && slot->seals.entries.count &&
 			    (!oldest || is_older(slot, oldest)))
 				oldest = slot;
@@ -205,7 +167,7 @@ static void check_log(struct run *run, size_t log)
 	if (!layout.files || !join_entries(run, log, &layout.entries))
 		ql_ledger_no_memory(session->result);
 	for (size_t i = 0; layout.entries.count && layout.files && i < run->members.count; i++) {
-		struct slot *slot = &run->slots[i];
+		struct ql_slot *slot = &run->slots[i];
 
 		if (slot->log != log)
 			continue;
@@ -228,7 +190,7 @@ static void refuse_stem(struct run *run, const struct ql_member *first)
 	struct ql_problem problem = { .kind = QL_PROBLEM_UNSIGNED, .place = QL_NOWHERE };
 	bool is_explained = false;
 
-	for (struct slot *slot = run->slots; slot < run->slots + run->members.count; slot++) {
+	for (struct ql_slot *slot = run->slots; slot < run->slots + run->members.count; slot++) {
 		if (strcmp(slot->member->stem, first->stem) != 0)
 			continue;
 		slot->is_done = true;
@@ -241,40 +203,13 @@ static void refuse_stem(struct run *run, const struct ql_member *first)
 		ql_ledger_problem(session->result, &problem);
 }
 
-/* Of a log's stems, the first of each name speaks for it, and for what a rotation made of it. */
-static bool speaks_for(const struct slot *other, const struct slot *slot)
-{
-	const char *name = ql_last_part(slot->member->stem),
-		   *stem = ql_last_part(other->member->stem);
-
-	if (!other->stream || other->stream->enrolment->host != slot->stream->enrolment->host)
-		return false;
-	if (strcmp(name, stem) == 0)
-		return other < slot && strcmp(other->member->stem, slot->member->stem) == 0;
-	return ql_is_rotation_of(name, stem);
-}
-
-static void check_names(struct run *run)
-{
-	const struct slot *end = run->slots + run->members.count;
-
-	for (const struct slot *slot = run->slots; slot < end; slot++) {
-		bool is_covered = !slot->stream;
-
-		for (const struct slot *other = run->slots; other < end && !is_covered; other++)
-			is_covered = speaks_for(other, slot);
-		if (!is_covered)
-			ql_tree_check_name(&run->subjects, slot->stream, slot->member->stem);
-	}
-}
-
 static void check_logs(struct run *run)
 {
 	const struct ql_result *result = run->subjects.session->result;
 
-	assign_logs(run);
+	ql_slots_assign(run->slots, run->members.count, run->subjects.session->result);
 	for (size_t i = 0; i < run->members.count && !result->stopped_early; i++) {
-		const struct slot *slot = &run->slots[i];
+		const struct ql_slot *slot = &run->slots[i];
 
 		if (!slot->is_done && slot->log == QL_NONE)
 			refuse_stem(run, slot->member);
@@ -282,7 +217,7 @@ static void check_logs(struct run *run)
 			check_log(run, slot->log);
 	}
 	if (!run->listener->log && !result->stopped_early)
-		check_names(run);
+		ql_slots_check_names(run->slots, run->members.count, &run->subjects);
 	ql_tree_conclude(&run->subjects, run->members.items[0].stem);
 	if (run->subjects.keystream && run->subjects.count)
 		ql_keystream_audit_conclude(&run->keystream,

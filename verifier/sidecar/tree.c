@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/sidecar/tree.h"
 
-#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 
@@ -32,7 +31,7 @@ void ql_tree_note_record(struct ql_subjects *subjects, const struct ql_authentic
 /* Whether the name is that of the path's last parts, as many as it has itself. */
 static bool ends_path(const char *path, const char *name)
 {
-	const char *start = ql_last_part(path);
+	const char *start = basename(path);
 	char escaped[QL_LOG_NAME_MAX + 1];
 
 	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
@@ -54,9 +53,9 @@ static bool is_name_of(const struct ql_log_subject *subject, const char *stem)
 
 	if (!strchr(subject->log, '/'))
 		return ends_path(stem, subject->log);
-	snprintf(folder, sizeof(folder), "%s", stem);
-	return subject->is_announced && realpath(dirname(folder), real) &&
-	       ql_path_join(path, real, ql_last_part(stem)) && ends_path(path, subject->log);
+	snprintf(folder, sizeof(folder), "%.*s.", (int)(basename(stem) - stem), stem);
+	return subject->is_announced && realpath(folder, real) &&
+	       ql_path_join(path, real, basename(stem)) && ends_path(path, subject->log);
 }
 
 void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *stream,
@@ -78,12 +77,11 @@ void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *st
 		/* Under another log's name, it was not the auditor who renamed the copy. */
 		if (strchr(subject->log, '/') ||
 		    strcmp(subject->log,
-			   ql_last_part(subjects->session->result->hosts[finding.host].log)) != 0)
+			   basename(subjects->session->result->hosts[finding.host].log)) != 0)
 			finding.kind = QL_ALTERED;
 	}
 	if (subjects->session->options->partial && finding.kind == QL_OPEN_START &&
-	    ql_is_rotation_of(ql_last_part(stem),
-			      subjects->session->result->hosts[finding.host].log))
+	    ql_is_rotation_of(basename(stem), subjects->session->result->hosts[finding.host].log))
 		finding.waiver = QL_WAIVED_BY_PARTIAL;
 	finding.text = strdup(stem);
 	ql_ledger_finding(subjects->session->result, &finding);
@@ -103,6 +101,21 @@ static void check_parent(struct ql_session *session, size_t host)
 	}
 }
 
+/* A receipt accepts a gap in the parent's past, and the birth of a deleted log could be in it. */
+static void expect_audited_logs(struct ql_subjects *subjects, const struct ql_enrolment *line)
+{
+	const struct ql_evidence *evidence = &subjects->session->evidence;
+	struct ql_log_seal seal;
+
+	for (size_t i = 0; i < evidence->kept_count; i++) {
+		const char *text = evidence->kept[i].text;
+
+		if (ql_log_seal_parse(text, strlen(text), &seal) == QL_SEAL_WELL_FORMED &&
+		    strcmp(seal.base.label.name, line->line.name) == 0)
+			ql_subjects_expect(subjects, line, seal.log);
+	}
+}
+
 static bool has_a_log(const struct ql_subjects *subjects, const struct ql_enrolment *line)
 {
 	for (size_t i = 0; i < subjects->count; i++)
@@ -116,11 +129,15 @@ void ql_tree_conclude(struct ql_subjects *subjects, const char *any_stem)
 	struct ql_session *session = subjects->session;
 	char name[QL_LOG_NAME_MAX + 1];
 
-	for (size_t i = 0; i < subjects->count; i++)
-		if (subjects->items[i].line->is_first &&
-		    strcmp(subjects->items[i].log, QL_PARENT_LOG) == 0)
-			check_parent(session, subjects->items[i].enrolment->host);
-	if (!ql_log_name_escape(name, ql_last_part(any_stem)))
+	for (size_t i = 0; i < subjects->count; i++) {
+		const struct ql_log_subject *subject = &subjects->items[i];
+
+		if (!subject->line->is_first || strcmp(subject->log, QL_PARENT_LOG) != 0)
+			continue;
+		check_parent(session, subject->enrolment->host);
+		expect_audited_logs(subjects, subject->line);
+	}
+	if (!ql_log_name_escape(name, basename(any_stem)))
 		snprintf(name, sizeof(name), QL_PARENT_LOG);
 	/* Otherwise one host's log could stand in for another's. */
 	for (size_t i = 0; i < session->hosts.count && !session->result->stopped_early; i++) {

@@ -12,7 +12,10 @@ void ql_tree_note_record(struct ql_subjects *subjects, const struct ql_authentic
 void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *stream,
 			const char *stem);
 
-/* Expects a log of each expected host that has none, and each parent from its start. */
+/*
+ * Expects a log of each expected host that has none, each parent from its start, and beside
+ * a parent the logs of the receipt.
+ */
 void ql_tree_conclude(struct ql_subjects *subjects, const char *any_stem);
 
 #endif

@@ -256,6 +256,13 @@ static size_t end_of_run(const struct ql_account *account, size_t first)
 	return end;
 }
 
+static enum ql_file_end end_of(const struct ql_layout *layout, size_t file)
+{
+	if (file == QL_NONE)
+		return QL_END_ABSENT;
+	return layout->files[file]->age[1] ? QL_END_ROTATED : QL_END_LIVE;
+}
+
 void ql_walk_log(struct ql_account *account)
 {
 	const struct ql_layout *layout = account->layout;
@@ -270,7 +277,7 @@ void ql_walk_log(struct ql_account *account)
 		if (file != QL_NONE)
 			loose = walk_file(account, file, layout->parts[first].first, entries_end);
 		if (goes_on(account))
-			ql_account_end_file(account, entries_end, &loose);
+			ql_account_end_file(account, entries_end, &loose, end_of(layout, file));
 		if (file != QL_NONE)
 			walk_stray_files(account, file + 1);
 	}

@@ -4,6 +4,7 @@
 import os
 import random
 import shutil
+import signal
 
 import pytest
 from reference.files import RECORD_TYPE, SEAL_TYPE
@@ -194,3 +195,28 @@ def test_many_like_segments_cannot_make_the_search_endless(site):
     site.sign(b"same\n" * 200_000, "--segment", "2000")
     site.write("app.log", (b"same\n" * 1999 + b"SAME\n") * 100)
     assert site.verify("--partial", "app.log", nonce=None).outcome == "tampered altered"
+
+
+def test_a_receipt_accepts_no_loss_that_was_staged_after_it(site):
+    signer = site.start("--segment", "3")
+    signer.send(lines(0, 9))
+    site.ask()
+    assert site.verify("--receipt", "receipt", "app.log").outcome == "intact"
+    os.truncate(site / "app.log", len(lines(0, 3)))
+    shutil.copy(site / "app.log", site / "app.log.1")
+    os.truncate(site / "app.log", 0)
+    site.ask(nonce="f" * 16)
+    again = ["--since", "receipt", "--receipt", "receipt", "app.log"]
+    assert site.verify("--accept", *again, nonce="f" * 16).outcome == "incomplete lost"
+    assert site.verify(*again, nonce="f" * 16).outcome == "intact"
+
+
+def test_a_receipt_accepts_no_cut_of_the_live_file(site):
+    signer = site.start("--segment", "3")
+    signer.send(lines(0, 9))
+    site.ask()
+    assert site.verify("--receipt", "receipt", "app.log").outcome == "intact"
+    signer.finish(signal.SIGKILL)
+    site.write("app.log", lines(0, 3))
+    report = site.verify("--since", "receipt", "--partial", "app.log", nonce=None)
+    assert report.outcome == "incomplete lost"

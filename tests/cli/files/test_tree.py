@@ -77,7 +77,7 @@ def test_a_receipt_does_not_let_the_parents_start_go(two):
     (two / PARENT).unlink()
     two.ask(nonce="f" * 16)
     report = two.verify("--since", "receipt", "auth.log", PARENT, nonce="f" * 16)
-    assert report.outcome == "incomplete open-start"
+    assert report.outcome == "incomplete open-end open-start"
 
 
 def test_swapped_logs_are_found(two):
@@ -163,3 +163,72 @@ def test_enrolling_again(two):
     report = two.verify("auth.log")
     assert (report.outcome, report["verified"]) == ("incomplete open-start", 4)
     assert two.verify("auth.log", nonce="f" * 16)["verdict"] == "tampered"
+
+
+def test_a_receipt_does_not_let_a_birth_go(two):
+    two.ask()
+    assert two.verify("--receipt", "receipt", *BOTH, PARENT).outcome == "intact"
+    remove(two, "web.log")
+    kept = [seal.text + b"\n" for seal in two.seals(PARENT) if seal["stream"] != "1"]
+    two.write(f"{PARENT}.seals", b"".join(kept))
+    two.ask(nonce="f" * 16)
+    report = two.verify("--since", "receipt", "auth.log", PARENT, nonce="f" * 16)
+    assert report.outcome == "incomplete open-end"
+    assert [host["log"] for host in report["hosts"] if not host["present"]] == ["web.log"]
+    assert two.verify("--since", "receipt", "auth.log", nonce="f" * 16).outcome == "intact"
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_newborn_log_cannot_be_spliced_into_the_past(site, mode, place):
+    site.sign(lines(0, 2), "--segment", "1", *mode)
+    rows = (site / "app.log").read_bytes().splitlines(True)
+    site.write("new.log", b"".join(rows[:place]))
+    site.sign(b"forged\n", log="new.log")
+    site.ask()
+    seals = (site / "app.log.seals").read_bytes().splitlines(True)
+    seals.insert(place and place + 1, (site / "new.log.seals").read_bytes())
+    site.write("app.log.seals", b"".join(seals))
+    site.write("app.log", (site / "new.log").read_bytes() + b"".join(rows[place:]))
+    report, printed = site.cat()
+    assert (report["verdict"], printed) == ("tampered" if place < 2 else "incomplete", lines(0, 2))
+
+
+def test_a_newborn_logs_sidecar_cannot_pass_for_a_rotated_one(site):
+    site.sign(lines(0, 2))
+    site.sign(b"forged\n", log="new.log")
+    site.ask()
+    (site / "new.log").rename(site / "app.log.1")
+    (site / "new.log.seals").rename(site / "app.log.seals.1")
+    report, printed = site.cat()
+    assert (report.outcome, printed) == ("incomplete open-end open-start", lines(0, 2))
+
+
+@pytest.mark.parametrize("name", ["app.log.1", "app-20260131.log"])
+def test_a_newborn_log_cannot_pass_for_a_rotation(site, name):
+    site.sign(lines(0, 2))
+    site.sign(b"other\n", log=name)
+    site.ask()
+    report, printed = site.cat()
+    assert (report.outcome, printed) == ("unverifiable open-end usage", lines(0, 2))
+    assert site.verify("app.log", name).outcome == "intact"
+
+
+def test_a_dated_log_cannot_be_replaced_by_the_rotation_of_a_newborn_one(site):
+    site.sign(b"true\n", log="app-20260131.log")
+    remove(site, "app-20260131.log")
+    site.sign(b"forged\n")
+    site.ask()
+    assert site.verify("app-20260131.log").outcome == "incomplete open-start"
+    (site / "app.log").rename(site / "app-20260131.log")
+    assert site.verify("app-20260131.log").outcome == "incomplete open-start"
+    assert site.verify("--partial", "app-20260131.log").outcome == "intact"
+    assert site.verify("app-20260131.log", "app.log").outcome == "intact"
+
+
+def test_a_log_that_goes_on_under_a_new_name_is_not_accused(site):
+    site.sign(lines(0, 2), log="old.log")
+    move(site, "old.log", "app.log")
+    site.sign(lines(2, 2))
+    site.ask("app.log")
+    report, printed = site.cat()
+    assert (report.outcome, printed) == ("incomplete open-end open-start", lines(2, 2))
