@@ -70,7 +70,7 @@ const struct cli_command cli_audit_accept = {
 	.max_operands = CLI_ANY_NUMBER,
 	.description =
 		"Accepts findings as the last audit reported them. From the next audit on, they stay in\n"
-		"the reports but no longer count. One that grows is open again.\n",
+		"the reports but no longer count. One that changes is open again.\n",
 	.options = options,
 	.examples =
 		"  quicklog audit accept --state state --reason 'power cut, INC-4711' 3f9c0a1e5b7d2468\n",

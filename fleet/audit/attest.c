@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "fleet/audit/roots.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
-
-#define EPHEMERAL_BYTES_NAMED 8
 
 struct hearing {
 	const struct ql_audit_run *run;
@@ -33,7 +32,7 @@ char *ql_stream_key(char out[QL_STREAM_KEY_SIZE], const struct ql_stream *stream
 	while (!(stream->enrolment - older)->is_first)
 		older++;
 	length = snprintf(out, QL_STREAM_KEY_SIZE, "%zu-%" PRIu64 "-", older, stream->number);
-	*ql_put_hex(out + length, stream->ephemeral, EPHEMERAL_BYTES_NAMED) = '\0';
+	*ql_put_hex(out + length, stream->ephemeral, QL_EPHEMERAL_BYTES_NAMED) = '\0';
 	return out;
 }
 
@@ -83,13 +82,13 @@ static void note_lead(struct hearing *hearing, const struct ql_lead *lead, const
 }
 
 /* A seal of an earlier stream that the logs did not show: a cut tail, or a clone. */
-static bool is_unaccounted(const struct ql_host_state *state, const struct ql_stream *stream,
-			   const struct ql_seal *seal)
+static bool is_unaccounted(const struct ql_job *job, const struct ql_stream *stream,
+			   uint64_t segment)
 {
-	char key[QL_STREAM_KEY_SIZE], id[QL_DIGEST_TEXT_SIZE];
+	char key[QL_STREAM_KEY_SIZE];
 
-	return ql_number_in(state->streams, ql_stream_key(key, stream)) <= seal->segment &&
-	       !json_object_get(state->findings, ql_clone_id(id, &seal->label));
+	return ql_number_in(job->state.streams, ql_stream_key(key, stream)) <= segment &&
+	       !ql_cut_is_known(job, stream, segment);
 }
 
 static bool is_due(const struct hearing *hearing, ql_time stamp)
@@ -122,7 +121,7 @@ static bool attest_news(void *context, const char *text)
 		note_lead(hearing, &lead, text);
 	} else if (!job->reading.is_whole && (lead.rank.line != hearing->receipt.line ||
 					      lead.rank.stream != hearing->receipt.stream)) {
-		job->reading.has_late_witness |= is_unaccounted(&job->state, stream, &claim.seal);
+		job->reading.has_late_witness |= is_unaccounted(job, stream, claim.seal.segment);
 	}
 	return true;
 }

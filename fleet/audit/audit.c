@@ -57,6 +57,27 @@ static bool any_advances(struct ql_job *const *jobs, size_t count)
 	return false;
 }
 
+static void read_whole(struct ql_audit_run *run, const char *path, struct ql_job **jobs,
+		       size_t count)
+{
+	struct ql_glance before = ql_glance_at(path);
+	enum ql_stir stir;
+
+	ql_pass(run, path, jobs, count, QL_FROM_START);
+	stir = ql_stir_since(&before, path);
+	for (size_t i = 0; i < count; i++)
+		ql_reading_put_off(run, jobs[i], stir);
+	ql_glance_free(&before);
+}
+
+static bool any_has_bookmark(struct ql_job *const *jobs, size_t count, enum ql_reach reach)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ql_bookmark_counts(&jobs[i]->state, reach))
+			return true;
+	return false;
+}
+
 /*
  * Bookmarks only save work. Whatever would accuse a host is first confirmed by reading its logs
  * from their start, as `verify` does; and where nothing new was found, it may lie in other files.
@@ -64,13 +85,17 @@ static bool any_advances(struct ql_job *const *jobs, size_t count)
 static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job **jobs,
 		      size_t count)
 {
-	bool is_whole = run->options->full || (run->options->is_combined && run->is_first) ||
-			(count == 1 && jobs[0]->state.needs_whole);
 	enum ql_reach reach = run->options->is_combined ? QL_FROM_ACTIVE : QL_FROM_BOOKMARKS;
-	json_t *strangers = run->options->is_combined ? json_copy(run->strangers) : NULL;
+	json_t *strangers;
 	size_t again;
 
-	ql_pass(run, path, jobs, count, is_whole ? QL_FROM_START : reach);
+	if (run->options->full || (run->options->is_combined && run->is_first) ||
+	    (count == 1 && jobs[0]->state.needs_whole) || !any_has_bookmark(jobs, count, reach)) {
+		read_whole(run, path, jobs, count);
+		return;
+	}
+	strangers = run->options->is_combined ? json_copy(run->strangers) : NULL;
+	ql_pass(run, path, jobs, count, reach);
 	again = choose(run, jobs, count, is_back);
 	if (again)
 		ql_pass(run, path, jobs, again, QL_FROM_BOOKMARKS);
@@ -83,7 +108,7 @@ static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job 
 	}
 	/* For all jobs: it costs the same, and the bookmarks may have misled the others too. */
 	if (again)
-		ql_pass(run, path, jobs, count, QL_FROM_START);
+		read_whole(run, path, jobs, count);
 	json_decref(strangers);
 }
 
@@ -124,6 +149,14 @@ static bool find_folder(char path[PATH_MAX], const char *archive, const char *na
 	       ql_fail(error, NULL, "cannot read %s/%s: %m", archive, name);
 }
 
+/* Only the host's last line can answer, so an answer from before a new enrolment proves nothing. */
+static bool is_superseded(const struct ql_member *member, const char *answer)
+{
+	uint64_t line = ql_rank_of(member, answer).line;
+
+	return line && line <= member->last->number;
+}
+
 /* A nonce proves an end once. Later its answer lies before the bookmark, or is pruned. */
 static bool take_nonce(struct ql_job *job, const char *folder, struct ql_error *error)
 {
@@ -138,7 +171,8 @@ static bool take_nonce(struct ql_job *job, const char *folder, struct ql_error *
 			       path);
 	if (!ql_collected_read(folder, &collected, error))
 		return false;
-	if (collected.present && strcmp(collected.nonce, job->state.nonce) != 0)
+	if (collected.present && strcmp(collected.nonce, job->state.nonce) != 0 &&
+	    !is_superseded(job->member, collected.seal.text))
 		memcpy(job->nonce, collected.nonce, sizeof(job->nonce));
 	return true;
 }
@@ -295,6 +329,9 @@ static bool audit_shard(struct ql_audit_run *run, struct ql_error *error)
 	bool ok;
 
 	ql_witnesses_gather(run);
+	/* If a host cannot take its seals, it is owed all that this run has read. */
+	if (options->full)
+		json_object_clear(old_marks);
 	ok = (options->is_combined ? audit_combined : audit_folders)(run, error) &&
 	     ql_state_folder_flush(&run->store, error) &&
 	     ql_state_folder_save(

@@ -56,6 +56,7 @@ bool ql_accept(const char *state, const json_t *finding, const struct ql_decisio
 	json_object_set(record, "host", json_object_get(finding, "host"));
 	json_object_set(record, "kind", json_object_get(finding, "kind"));
 	json_object_set(record, "detail", json_object_get(finding, "detail"));
+	json_object_set(record, "changes", json_object_get(finding, "changes"));
 	return ql_state_folder_save(state, "accepted", ql_text_in(finding, "id"), record, error);
 }
 
@@ -80,7 +81,8 @@ void ql_apply_acceptances(const char *state, json_t *findings)
 		json_t *record = load(state, "accepted", id);
 
 		if (record && ql_finding_can_be_accepted(finding) &&
-		    ql_text_is(record, "detail", ql_text_in(finding, "detail")))
+		    ql_text_is(record, "detail", ql_text_in(finding, "detail")) &&
+		    ql_number_in(record, "changes") == ql_number_in(finding, "changes"))
 			json_object_set_new(finding, "accepted",
 					    json_pack("{ss ss ss}", "reason",
 						      ql_text_in(record, "reason"), "by",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fleet/audit/attest.h"
+#include "fleet/audit/roots.h"
 #include "fleet/audit/strangers.h"
 #include "verifier/audit_logs.h"
 #include "verifier/ledger.h"
@@ -20,6 +21,7 @@ struct pass {
 	struct ql_bookmark *bookmarks;
 	size_t bookmark_count;
 	struct ql_verify_options options;
+	const struct ql_keyring *keyring; /* while the logs are checked */
 	json_t *hosts_by_node;
 	struct ql_logs logs;
 	size_t first_log; /* among the result's inputs */
@@ -78,6 +80,23 @@ static void keep_finding(struct ql_job *job, json_t *finding)
 	json_decref(finding);
 }
 
+/* The verifier reports the witnesses' absent seals and the receipt's apart; here they are one. */
+static void hear_cut(const struct pass *pass, struct ql_job *job, const struct ql_result *result,
+		     const struct ql_finding *finding)
+{
+	for (const struct ql_stream *stream = pass->keyring->streams; stream;
+	     stream = stream->next) {
+		json_t *cut = stream->enrolment->host == finding->host ?
+				      ql_cut_of_root(job, result, finding, stream) :
+				      NULL;
+
+		if (cut && !json_object_get(job->reading.findings, ql_text_in(cut, "id")))
+			keep_finding(job, cut);
+		else
+			json_decref(cut);
+	}
+}
+
 /* A receipt waives nothing here: only an operator accepts a finding. */
 static void hear_finding(void *context, const struct ql_result *result,
 			 const struct ql_finding *finding)
@@ -89,6 +108,10 @@ static void hear_finding(void *context, const struct ql_result *result,
 	/* Whether an end is open for too long is decided over several runs. */
 	if (!job || finding->kind == QL_OPEN_END)
 		return;
+	if (finding->kind == QL_TRUNCATED && finding->has_other) {
+		hear_cut(pass, job, result, finding);
+		return;
+	}
 	entry = ql_finding_new(result, finding, job->nonce);
 	/* Among several hosts, one that was in the middle of a stream shows that a file is lacking. */
 	if (result->host_count == 1 && finding->cause != QL_CAUSE_DROPPED &&
@@ -237,6 +260,8 @@ static void note_streams(struct pass *pass, const struct ql_session *session)
 		struct ql_job *job = pass->by_host[stream->enrolment->host];
 		const struct ql_ranges *sealed = &stream->sealed;
 
+		if (job)
+			ql_clone_count_root(job, stream);
 		if (job && sealed->count)
 			json_object_set_new(
 				job->reading.streams, ql_stream_key(key, stream),
@@ -258,6 +283,7 @@ static void verify_source(struct ql_session *session)
 		ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
 	if (opening != QL_LOGS_OPENED)
 		return;
+	pass->keyring = &session->keyring;
 	check_logs(pass, session);
 	note_streams(pass, session);
 }
@@ -318,8 +344,7 @@ static void prepare(struct pass *pass, const struct ql_member *members, enum ql_
 		const struct ql_host_state *state = &pass->jobs[i]->state;
 
 		pass->by_host[pass->jobs[i]->member - members] = pass->jobs[i];
-		if (state->bookmark.head &&
-		    (reach == QL_FROM_BOOKMARKS || (reach == QL_FROM_ACTIVE && state->is_active)))
+		if (ql_bookmark_counts(state, reach))
 			pass->bookmarks[pass->bookmark_count++] = state->bookmark;
 	}
 	for (size_t i = 0; i < pass->count; i++)

@@ -8,6 +8,8 @@
 #include "fleet/audit/state.h"
 #include "fleet/audit/store.h"
 
+#define QL_EPHEMERAL_BYTES_NAMED 8 /* tell two roots apart */
+
 struct ql_audit_run {
 	const struct ql_audit_options *options;
 	struct ql_results *results;

@@ -94,12 +94,61 @@ bool ql_reading_raises_alarm(const struct ql_audit_run *run, const struct ql_job
 		(oldest ? runs_out_now(run, job, ql_number_in(oldest, "seen")) : leads_for_long));
 }
 
+static const json_t *worst_news(const struct ql_job *job)
+{
+	json_t *finding, *worst = NULL;
+	const char *id;
+
+	json_object_foreach(job->reading.findings, id, finding)
+		if (!is_known(job, finding) &&
+		    (!worst || ql_verdict_in(worst, "class") != QL_TAMPERED))
+			worst = finding;
+	return worst;
+}
+
+/* Never twice in a row: a host can make its own logs look as if they were being copied. */
+void ql_reading_put_off(struct ql_audit_run *run, struct ql_job *job, enum ql_stir stir)
+{
+	struct ql_reading *reading = &job->reading;
+	const json_t *news = stir == QL_STILL ? NULL : worst_news(job);
+	json_t *notice;
+
+	/* A file that is copied over itself grows too, but from before the receipt. */
+	if (!news || (stir == QL_GROWN && compare_to_receipt(job, &reading->last) >= 0))
+		return;
+	notice = ql_concern_new(
+		QL_UNCHECKED, job->member->name, "rewritten",
+		"Its logs were being rewritten, and seemed to have a finding (%s). Audit again when the copying is done: what that audit finds will stand.",
+		ql_text_in(news, "kind"));
+	if (json_object_get(job->state.findings, ql_text_in(notice, "id"))) {
+		json_decref(notice);
+		return;
+	}
+	ql_findings_put(reading->conditions, notice);
+	json_object_clear(reading->findings);
+	reading->failed = true;
+	run->must_reread_witnesses = true;
+}
+
+/* An acceptance must not come back into force when a finding shrinks to what it once was. */
+static void count_change(const struct ql_job *job, json_t *known, json_t *finding)
+{
+	json_t *changes;
+
+	if (!json_is_true(json_object_get(known, "lasting")) || is_known(job, finding))
+		return;
+	changes = json_integer((json_int_t)ql_number_in(known, "changes") + 1);
+	json_object_set(known, "changes", changes);
+	json_object_set_new(finding, "changes", changes);
+}
+
 /* A finding never becomes lighter: only an operator can say that it is harmless. */
 static void keep(const struct ql_audit_run *run, struct ql_job *job, json_t *finding)
 {
 	json_t *known = json_object_get(job->state.findings, ql_text_in(finding, "id"));
 	enum ql_verdict class = ql_verdict_in(finding, "class");
 
+	count_change(job, known, finding);
 	json_object_set_new(finding, "first_seen", ql_json_time(run->options->now));
 	if (known && json_object_get(known, "first_seen"))
 		json_object_set(finding, "first_seen", json_object_get(known, "first_seen"));

@@ -3,6 +3,7 @@
 #ifndef QL_FLEET_AUDIT_STANDING_H
 #define QL_FLEET_AUDIT_STANDING_H
 
+#include "fleet/audit/glance.h"
 #include "fleet/audit/run.h"
 
 /* Whether the reading began at the receipt's seal or before, or had no need to. */
@@ -12,6 +13,8 @@ bool ql_reading_is_doubtful(const struct ql_job *job);
 bool ql_reading_advances(const struct ql_job *job);
 /* Whether, with nothing new in its logs, the host is about to be called silent or behind. */
 bool ql_reading_raises_alarm(const struct ql_audit_run *run, const struct ql_job *job);
+/* If its news may come from logs that were being rewritten, leaves them to the next audit. */
+void ql_reading_put_off(struct ql_audit_run *run, struct ql_job *job, enum ql_stir stir);
 
 /* Moves the job's state on by its reading, and adds the host and its findings to the results. */
 void ql_standing_settle(struct ql_audit_run *run, struct ql_job *job);

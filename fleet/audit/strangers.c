@@ -169,7 +169,8 @@ static void report_folders(struct ql_audit_run *run, const json_t *audited)
 		const char *name = entry->d_name;
 
 		if (name[0] != '.' && strcmp(name, "lost+found") != 0 &&
-		    !ql_roster_find(&run->roster, name) && !json_object_get(audited, name) &&
+		    !ql_roster_find(&run->roster, name) &&
+		    (!json_object_get(audited, name) || is_retired(run, name)) &&
 		    ql_shard_holds(run->options->shard, name))
 			report_entry(run, dirfd(listing), name);
 	}

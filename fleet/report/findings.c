@@ -114,7 +114,7 @@ static void add_place(json_t *entry, const struct ql_result *result, const struc
 	json_object_set_new(entry, "last_time", ql_json_time(place->last_time));
 }
 
-static const char *say_stream(struct ql_phrase *phrase, const uint8_t *id, uint64_t stream)
+const char *ql_say_stream(struct ql_phrase *phrase, const uint8_t *id, uint64_t stream)
 {
 	ql_say_hex(phrase, id, QL_ID_BYTES);
 	return ql_say(phrase, " %" PRIu64, stream);
@@ -122,46 +122,34 @@ static const char *say_stream(struct ql_phrase *phrase, const uint8_t *id, uint6
 
 static const char *say_seal(struct ql_phrase *phrase, const struct ql_position *position)
 {
-	say_stream(phrase, position->id, position->stream);
+	ql_say_stream(phrase, position->id, position->stream);
 	return ql_say(phrase, " %" PRIu64, position->segment);
 }
 
-char *ql_clone_id(char out[QL_DIGEST_TEXT_SIZE], const struct ql_label *label)
+char *ql_finding_id(char out[QL_DIGEST_TEXT_SIZE], const char *host, enum ql_cause cause,
+		    const char *subject)
 {
-	struct ql_phrase phrase;
-
-	return id_of(out, label->name, ql_cause_names[QL_CAUSE_TWO_ROOTS],
-		     say_stream(ql_phrase_reset(&phrase), label->id, label->stream));
+	if (cause == QL_CAUSE_RECEIPT_SEAL_ABSENT)
+		cause = QL_CAUSE_WITNESS_SEAL_ABSENT;
+	return id_of(out, host, ql_cause_names[cause], subject);
 }
 
 /* Nothing that depends on where reading began or ended goes in: no path, line or newest seal. */
 static char *identify(char out[QL_DIGEST_TEXT_SIZE], const char *host,
-		      const struct ql_finding *finding, const char *nonce)
+		      const struct ql_finding *finding, const char *lacking)
 {
-	const char *cause = ql_cause_names[finding->cause];
 	struct ql_phrase subject;
 
 	ql_phrase_reset(&subject);
-	if (finding->cause == QL_CAUSE_RECEIPT_SEAL_ABSENT)
-		cause = ql_cause_names[QL_CAUSE_WITNESS_SEAL_ABSENT];
-	if (finding->cause == QL_CAUSE_NO_ANSWER)
-		ql_say(&subject, "%s", nonce);
-	else if (finding->kind == QL_TRUNCATED)
-		say_seal(&subject, &finding->other);
+	if (finding->kind == QL_TRUNCATED)
+		ql_say(&subject, "%s", lacking);
 	else if (finding->cause == QL_CAUSE_TWO_ROOTS)
-		say_stream(&subject, finding->position.id, finding->position.stream);
+		ql_say_stream(&subject, finding->position.id, finding->position.stream);
 	else if (finding->has_position)
 		say_seal(&subject, &finding->position);
 	else
 		ql_say(&subject, "%" PRIu64, finding->place.first_time);
-	return id_of(out, host, cause, subject.text);
-}
-
-static bool ends_before(const struct ql_position *end, const struct ql_position *seal)
-{
-	return memcmp(end->id, seal->id, QL_ID_BYTES) == 0 &&
-	       (end->stream < seal->stream ||
-		(end->stream == seal->stream && end->segment < seal->segment));
+	return ql_finding_id(out, host, finding->cause, subject.text);
 }
 
 static uint64_t detail_of(const struct ql_finding *finding)
@@ -173,8 +161,6 @@ static uint64_t detail_of(const struct ql_finding *finding)
 	if (finding->kind != QL_TRUNCATED)
 		ql_say(&phrase, "%" PRIu64 " %" PRIu64 " %" PRIu64, finding->expected,
 		       finding->found, finding->records_left_out);
-	else if (finding->has_other && ends_before(&finding->position, &finding->other))
-		say_seal(&phrase, &finding->position);
 	for (size_t i = 0; i < finding->record_count; i++)
 		ql_say(&phrase, " %d:%" PRIu32 ":%" PRIu32, finding->records[i].fate,
 		       finding->records[i].index, finding->records[i].count);
@@ -207,14 +193,14 @@ static void add_particulars(json_t *entry, const struct ql_result *result,
 }
 
 json_t *ql_finding_new(const struct ql_result *result, const struct ql_finding *finding,
-		       const char *nonce)
+		       const char *lacking)
 {
 	const char *host = result->hosts[finding->host].name;
 	struct ql_advice advice = ql_advise(result, finding);
 	const char *next_step = next_steps[finding->cause];
 	char id[QL_DIGEST_TEXT_SIZE];
 	struct ql_phrase phrase;
-	json_t *entry = assemble(identify(id, host, finding, nonce), host,
+	json_t *entry = assemble(identify(id, host, finding, lacking), host,
 				 ql_kind_name(finding->kind), ql_kind_class(finding->kind),
 				 ql_describe_finding(ql_phrase_reset(&phrase), result, finding),
 				 next_step ? next_step : advice.next_step);
@@ -235,8 +221,11 @@ json_t *ql_problem_new(const struct ql_result *result, const struct ql_problem *
 	json_object_set_new(entry, "cause", json_string(cause));
 	json_object_set_new(entry, "next_step",
 			    ql_json_text(ql_problem_next_step(result, problem)));
+	/* The count alone could be that of other lines, which an earlier audit read. */
+	ql_say(ql_phrase_reset(&phrase), "%" PRIu64 " %" PRIu64 " %" PRIu64, problem->count,
+	       problem->place.first_time, problem->place.last_time);
 	if (concern != QL_UNKNOWN)
-		ql_finding_set_detail(entry, problem->count);
+		ql_finding_set_detail(entry, ql_digest(phrase.text, phrase.length));
 	add_place(entry, result, &problem->place);
 	return entry;
 }

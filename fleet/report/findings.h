@@ -7,6 +7,7 @@
 #define QL_FLEET_REPORT_FINDINGS_H
 
 #include "fleet/report/values.h"
+#include "verifier/report/phrase.h"
 
 /* What only an audit can find. */
 enum ql_concern {
@@ -31,14 +32,17 @@ enum ql_concern {
 json_t *ql_concern_new(enum ql_concern concern, const char *host, const char *subject,
 		       const char *format, ...) QL_PRINTF(4, 5);
 json_t *ql_concern_of_error(const char *host, const struct ql_error *error);
+/* lacking names what a truncated log lacks: the nonce, or the root whose seals are absent. */
 json_t *ql_finding_new(const struct ql_result *result, const struct ql_finding *finding,
-		       const char *nonce);
+		       const char *lacking);
 /* As a concern of that kind, in the verifier's words. */
 json_t *ql_problem_new(const struct ql_result *result, const struct ql_problem *problem,
 		       enum ql_concern concern, const char *host);
 
-/* The id that two roots for this stream number would get. */
-char *ql_clone_id(char out[QL_DIGEST_TEXT_SIZE], const struct ql_label *label);
+char *ql_finding_id(char out[QL_DIGEST_TEXT_SIZE], const char *host, enum ql_cause cause,
+		    const char *subject);
+/* As the subject of an id. */
+const char *ql_say_stream(struct ql_phrase *phrase, const uint8_t *id, uint64_t stream);
 
 void ql_finding_set_detail(json_t *finding, uint64_t detail);
 uint64_t ql_finding_detail(const json_t *finding);

@@ -222,6 +222,12 @@ def test_the_nonce_of_a_collection_proves_the_end_once(tmp_path):
     assert fleet.audit().open == ["a truncated", "a unchecked"]
 
 
+def test_a_collection_from_before_a_new_enrolment(folders):
+    collect(folders, "a")
+    folders.enrol("a")
+    assert folders.audit().open == []
+
+
 def test_absent_and_unknown_hosts(fleet):
     fleet.enrol("new")
     stranger = fleet.enrol("stranger", listed=False)
@@ -314,6 +320,7 @@ def test_taking_a_line_out_of_the_hosts_file_hides_nothing(folders):
     folders.unlist("a")
     assert folders.audit().open == ["a missing", "a unlisted"]
     folders.decide("retire", "a")
+    shutil.rmtree(folders.archive / "a")
     assert folders.audit().open == ["a missing"]
 
 
