@@ -158,19 +158,22 @@ static bool sync_log(struct ql_audit_log *log)
 {
 	struct generations files = { .path = log->path, .fd = -1 };
 	struct stat newest_rotated = { 0 };
+	ino_t live = 0;
 
 	while (!files.failure && next_generation(&files) &&
 	       !is_unchanged(&files.status, &log->synced_rotated)) {
 		if (fdatasync(files.fd))
 			files.failure = errno;
-		if (files.next > 1 && !newest_rotated.st_ino)
+		if (files.next == 1)
+			live = files.status.st_ino;
+		else if (!newest_rotated.st_ino)
 			newest_rotated = files.status;
 	}
 	if (!end_generations(&files))
 		return false;
-	if ((newest_rotated.st_ino || !log->folder_is_synced) && !ql_sync_parent(log->path))
+	if ((newest_rotated.st_ino || live != log->named_live) && !ql_sync_parent(log->path))
 		return false;
-	log->folder_is_synced = true;
+	log->named_live = live;
 	if (newest_rotated.st_ino)
 		log->synced_rotated = newest_rotated;
 	return true;

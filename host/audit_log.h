@@ -15,7 +15,7 @@
 struct ql_audit_log {
 	char path[PATH_MAX];
 	bool is_written; /* false under write_logs = no */
-	bool folder_is_synced;
+	ino_t named_live; /* the live file when the folder was last synced; 0 if none */
 	struct stat synced_rotated; /* this file and all older ones need no further sync */
 };
 

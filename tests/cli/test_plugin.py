@@ -200,3 +200,20 @@ def test_the_log_and_its_rotated_file_are_synced_before_any_export(unstarted, ho
     before_export, _ = re.split(r"rename\w*\(|sendto\(", trace.read_text(), maxsplit=1)
     synced = set(re.findall(r"sync\(\d+<(.*?)>", before_export))
     assert synced >= {str(host.log), f"{host.log}.1", str(host.log.parent)}
+
+
+def test_the_folder_is_synced_for_a_log_that_was_made_after_the_last_sync(
+    unstarted, host, tmp_path
+):
+    trace = tmp_path / "trace"
+    unstarted.listen()
+    program, unstarted.program = unstarted.program, "strace"
+    unstarted.start("-f", "-y", "-o", trace, "-e", "trace=fsync,fdatasync,sendto", program)
+    host.append_to_log(seal_line(0))
+    host.log.rename(f"{host.log}.1")
+    unstarted.dispatch(seal_line(0))
+    unstarted.expect_export(0)
+    unstarted.write_and_dispatch(seal_line(1))
+    unstarted.end()
+    between_exports = trace.read_text().split("sendto(")[1]
+    assert str(host.log.parent) in re.findall(r"sync\(\d+<(.*?)>", between_exports)
