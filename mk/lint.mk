@@ -21,14 +21,14 @@ lint-format:
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
 
 lint-compiler:
-	$(MAKE) --silent BUILD=$(BUILD)/lint WERROR=1 $(USER_C_FILES:%.c=$(BUILD)/lint/%.o)
+	@echo $@ && $(MAKE) --silent BUILD=$(BUILD)/lint WERROR=1 $(USER_C_FILES:%.c=$(BUILD)/lint/%.o)
 
 lint-tidy: lint-compiler
-	$(MAKE) --silent BUILD=$(BUILD)/lint WERROR=1 $(USER_C_FILES:%.c=$(BUILD)/lint/%.tidy)
+	@echo $@ && $(MAKE) --silent BUILD=$(BUILD)/lint WERROR=1 $(USER_C_FILES:%.c=$(BUILD)/lint/%.tidy)
 
 # The object stands for the source and all of its headers.
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
-	@clang-tidy --quiet $*.c -- $(QL_CPPFLAGS) -std=c11 2>$@.log || { cat $@.log; false; }
+	@scripts/tidy $*.c $(QL_CPPFLAGS) -std=c11
 	@touch $@
 
 lint-shell:

@@ -172,7 +172,7 @@ void ql_pending_add(struct ql_store *store, struct ql_pending *pending,
 	for (size_t i = 0; i < count; i++) {
 		size_t need = stored_size(records[i].length);
 
-		if (!page || !page->data || page->size + need > page->capacity)
+		if (!pending->page_count || !page->data || page->size + need > page->capacity)
 			page = make_room(store, pending, need,
 					 (size_t)(records[count - 1].text - records[i].text));
 		if (!page)
