@@ -1,19 +1,32 @@
 # SPDX-License-Identifier: MIT
 """A Debian guest that boots through GRUB and systemd, with no network."""
 
+import dataclasses
 import itertools
 import json
+import os
 import re
 import secrets
+import stat
 import subprocess
 import time
 from pathlib import Path
 
-from qlguest import Auditor, Guest, Machine
-from qlguest.paths import REPOSITORY
+from qlguest import Auditor, Guest, Machine, signing_modules, stock_kernel
+from qlguest.image import RootImage
+from qlguest.paths import BUILD, REPOSITORY
 
 PATIENCE = 3600  # DKMS compiles under emulation
 BANNER = "the agent is listening"
+LINUX = "6.1"
+# Stands in for DKMS, which takes minutes under emulation.
+INIT = b"""#!/bin/busybox sh
+busybox mkdir -p /dev /disk
+busybox mount -t devtmpfs dev /dev
+for module in /modules/*; do busybox insmod $module; done
+until busybox mount -t ext4 -o ro /dev/vda1 /disk; do busybox sleep 0.1; done
+exec busybox switch_root /disk /sbin/init
+"""
 
 
 def quick_start():
@@ -42,6 +55,31 @@ class DebianHost(Guest):
         )
         super().__init__(folder, machine)
         self.auditor = Auditor(self.folder)
+
+    def use_built_signer(self, qemu_arguments=()):
+        """From the next boot on, the kernel has the signer's module."""
+        image = RootImage("x86_64", [])
+        image.add_package("busybox-static")
+        image.add("init", stat.S_IFREG | 0o755, INIT)
+        for number, module in enumerate(signing_modules(LINUX)):
+            image.add_file(f"modules/{number:02}.ko", module)
+        image.write(self.folder / "initrd")
+        self.machine = dataclasses.replace(
+            self.machine,
+            kernel=stock_kernel(LINUX),
+            initrd=self.folder / "initrd",
+            qemu_arguments=qemu_arguments,
+        )
+
+    def install_build(self):
+        """As `make install`, in an image that enrols at its next boot."""
+        staging = self.folder / "staging"
+        make = ["make", "-s", "-C", REPOSITORY, f"BUILD={BUILD}", "install", f"DESTDIR={staging}"]
+        subprocess.run(make, check=True, env=os.environ | {"MAKEFLAGS": ""}, capture_output=True)
+        files = subprocess.check_output(["tar", "-c", "--owner=0", "--group=0", "-C", staging, "."])
+        self.run("tar -x --no-overwrite-dir -C /", stdin=files)
+        self.shell("systemctl enable quicklog quicklog-enroll")
+        self.write("/etc/quicklog/auditor.pub", self.auditor.public_key.read_bytes())
 
     def boot(self):
         super().boot(wait=False)
