@@ -4,7 +4,6 @@
 import dataclasses
 import itertools
 import json
-import os
 import re
 import secrets
 import stat
@@ -12,9 +11,10 @@ import subprocess
 import time
 from pathlib import Path
 
+from install.staging import stage, unpack_in
 from qlguest import Auditor, Guest, Machine, signing_modules, stock_kernel
 from qlguest.image import RootImage
-from qlguest.paths import BUILD, REPOSITORY
+from qlguest.paths import REPOSITORY
 
 PATIENCE = 3600  # DKMS compiles under emulation
 BANNER = "the agent is listening"
@@ -73,11 +73,7 @@ class DebianHost(Guest):
 
     def install_build(self):
         """As `make install`, in an image that enrols at its next boot."""
-        staging = self.folder / "staging"
-        make = ["make", "-s", "-C", REPOSITORY, f"BUILD={BUILD}", "install", f"DESTDIR={staging}"]
-        subprocess.run(make, check=True, env=os.environ | {"MAKEFLAGS": ""}, capture_output=True)
-        files = subprocess.check_output(["tar", "-c", "--owner=0", "--group=0", "-C", staging, "."])
-        self.run("tar -x --no-overwrite-dir -C /", stdin=files)
+        unpack_in(self, stage("install", self.folder / "staging"))
         self.shell("systemctl enable quicklog quicklog-enroll")
         self.write("/etc/quicklog/auditor.pub", self.auditor.public_key.read_bytes())
 
