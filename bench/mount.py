@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,8 @@ from results import Figure, Results, Table, Target, alternate
 QUICKLOG = str(BUILD / "quicklog")
 PEER = "pass-through"
 PURE = "pure ratchet"
-# The records that a piece of the keystream serves. The pure ratchet is an enrolment's key tree.
+# The records that a piece of the keystream serves. The pure ratchet is an enrolment's key tree;
+# the SealFS paper has none, and takes its longest hybrid for one.
 RATCHETS = {"keystream": 1, "hybrid, 4": 4, "hybrid, 64": 64, "hybrid, 65,536": 65536, PURE: 0}
 ROUNDS = 3
 SIGNED_RECORDS = 500_000
@@ -57,9 +58,9 @@ LOADS = [LINE, Load(100, 4, 60_000), Load(1000, 1, 60_000), Load(65536, 1, 8000)
 def make_keys(folder: Path, ratchet: int) -> tuple[list[str], list[str]]:
     """The signer's options and the auditor's."""
     if ratchet:
-        Command([QUICKLOG, "keystream", "--size", "10M", "host", "auditor"], "pieces").run(folder)
+        Command([QUICKLOG, "keystream", "--size", "32M", "host", "auditor"], "pieces").run(folder)
         signer = ["--keystream", "host", "--ratchet", str(ratchet)]
-        return signer, ["--keystream", "auditor", "--burnt", "host"]
+        return signer, ["--keystream", "auditor", "--partial"]
     Command([QUICKLOG, "keygen", "auditor"], "auditor id").run(folder)
     enrol = Command([QUICKLOG, "enroll", "--state", "state", "auditor.pub"], "quicklog-host")
     (folder / "hosts").write_text(enrol.run(folder).splitlines()[0] + "\n")
@@ -97,19 +98,30 @@ def through_mount(load: Load, contender: str) -> float:
         return rate
 
 
+def seconds_for(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
 def through_sign(contender: str) -> dict[str, float]:
     """Nanoseconds a record. Without FUSE's round trip, the keys' own cost shows."""
     with scratch() as name:
         folder = Path(name)
         signer, auditor = make_keys(folder, RATCHETS[contender])
         lines = (b"x" * 99 + b"\n") * SIGNED_RECORDS
-        start = time.perf_counter()
-        subprocess.run([QUICKLOG, "sign", *signer, "a.log"], cwd=folder, input=lines, check=True)
-        signed = time.perf_counter()
         whole = rf"(?s): intact.* {SIGNED_RECORDS:,} authentic"
-        Command([QUICKLOG, "verify", *auditor, "a.log"], whole).run(folder)
-        times = {"sign": signed - start, "verify": time.perf_counter() - signed}
-        return {step: seconds * 1e9 / SIGNED_RECORDS for step, seconds in times.items()}
+        verify = [QUICKLOG, "verify", *auditor, "a.log"]
+        sign = [QUICKLOG, "sign", *signer, "a.log"]
+        steps: dict[str, Callable[[], object]] = {
+            "sign": partial(subprocess.run, sign, cwd=folder, input=lines, check=True),
+            "verify": partial(Command(verify, whole).run, folder),
+        }
+        if RATCHETS[contender]:
+            steps["with --burnt"] = partial(
+                Command([*verify, "--burnt", "host"], whole).run, folder
+            )
+        return {step: seconds_for(action) * 1e9 / SIGNED_RECORDS for step, action in steps.items()}
 
 
 def compare_keys(results: Results) -> None:
@@ -122,7 +134,8 @@ def compare_keys(results: Results) -> None:
         for name, runs in samples.items()
     }
     title = "Sources of keys, for `sign` with records of 100 bytes"
-    results.tables.append(Table("keystream", title, "ns a record", rows))
+    note = "`sign` burns each piece durably before it uses it. `--burnt` checks each piece's mark."
+    results.tables.append(Table("keystream", title, "ns a record", rows, note))
     for step in ("sign", "verify"):
         ratio = rows["keystream"][step].median / rows[PURE][step].median
         results.targets.append(Target(f"time to {step}: keystream over {PURE}", ratio))

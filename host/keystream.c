@@ -130,7 +130,7 @@ static bool read_ahead(struct supply *supply, struct ql_error *error)
 		supply->batch_size *= 2;
 	supply->has_failed = !burn_batch(supply, count, error);
 	/* With a "taken" mark, an intruder could pass a sealed piece off as lost in a crash. */
-	ql_wipe(supply->marks, sizeof(supply->marks));
+	ql_wipe(supply->marks, count * sizeof(*supply->marks));
 	if (supply->has_failed)
 		ql_wipe(supply->ahead, sizeof(supply->ahead));
 	ql_secrets_wipe_traces();

@@ -7,7 +7,7 @@
 
 #define QL_RATCHET_DEFAULT 64U
 #define QL_RATCHET_MAX QL_SEGMENT_MAX
-#define QL_READ_AHEAD_MAX 4096U /* pieces */
+#define QL_READ_AHEAD_MAX 32768U /* pieces */
 
 /* For trouble that stops nothing yet, such as a keystream that runs low. */
 typedef void ql_warn_fn(const struct ql_error *warning);
