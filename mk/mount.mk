@@ -31,5 +31,5 @@ $(BUILD)/bench/passthrough-fs: $(call objects,bench/passthrough) $(BUILD)/mount/
 	$(LINK) $(MOUNT_LIBS)
 
 .PHONY: test-mount
-test-mount: all python-tools ## the mount under nginx, kills and power cuts; needs root
+test-mount: all python-tools ## the mount under kills and power cuts; needs root
 	$(PYTEST) tests/mount

@@ -186,9 +186,8 @@ int journal_write(struct journal *journal, struct node *file, uint64_t offset, c
 {
 	struct ql_mount_entry entry = { QL_ENTRY_WRITE, file->id, offset, .length = size };
 
-	/* What goes into a removed file is in no folder. */
-	if (!file->parent)
-		return 0;
+	if (file->id < journal->first_id)
+		return ESTALE;
 	if (!ql_sha256_of(&journal->sha256, data, size, entry.digest))
 		return ENOMEM;
 	journal_touch(journal, file);
@@ -261,7 +260,7 @@ static int take_inventory(struct journal *journal)
 	struct ql_mount_entry entry = { QL_ENTRY_MOUNT, .time = milliseconds_now(), .path = path };
 	int failure = append(journal, &entry);
 
-	journal->next_id = 0;
+	journal->first_id = journal->next_id;
 	entry.kind = QL_ENTRY_FILE;
 	for (struct node *node = journal->tree->root; node && !failure; node = tree_next(node)) {
 		if (node->is_reserved)

@@ -38,6 +38,7 @@ struct journal {
 	bool has_unsealed;
 	enum ql_mount_entry_kind
 		owed; /* a conclusion that is still to be written, or QL_ENTRY_WRITE */
+	uint64_t first_id; /* of this stream. A lower one is that of a file removed before it */
 	uint64_t next_id;
 	int64_t room; /* bytes that are set aside on the disk, beyond the margin */
 	struct node *dirty;

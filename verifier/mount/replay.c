@@ -43,13 +43,20 @@ struct ql_signed_file *ql_replay_find(const struct ql_replay *replay, const char
 	return found ? *found : NULL;
 }
 
-static struct ql_signed_file *with_id(const struct ql_replay *replay, uint64_t id)
+static struct ql_signed_file *ever_with_id(const struct ql_replay *replay, uint64_t id)
 {
 	struct ql_signed_file wanted, **found;
 
 	wanted.id = id;
 	found = tfind(&wanted, &replay->by_id, compare_ids);
-	return found && (*found)->fate == QL_FILE_KEPT ? *found : NULL;
+	return found ? *found : NULL;
+}
+
+static struct ql_signed_file *with_id(const struct ql_replay *replay, uint64_t id)
+{
+	struct ql_signed_file *file = ever_with_id(replay, id);
+
+	return file && file->fate == QL_FILE_KEPT ? file : NULL;
 }
 
 static void enter(struct ql_replay *replay, struct ql_signed_file *file, void **tree,
@@ -346,7 +353,10 @@ static void take_inventory(struct ql_replay *replay)
 
 static bool take_change(struct ql_replay *replay, const struct ql_mount_entry *entry)
 {
-	struct ql_signed_file *file = with_id(replay, entry->file);
+	/* A program can go on writing to a removed file. */
+	struct ql_signed_file *file = entry->kind == QL_ENTRY_WRITE ?
+					      ever_with_id(replay, entry->file) :
+					      with_id(replay, entry->file);
 	bool concludes = entry->kind == QL_ENTRY_DONE || entry->kind == QL_ENTRY_FAILED;
 
 	if (concludes != (replay->pending.kind != QL_ENTRY_WRITE) && !replay->is_blind)

@@ -163,6 +163,25 @@ def test_a_removal_is_always_shown_and_counts_until_it_was_audited(site, by_rena
     assert site.verify(*site.witness(), "--since", "receipt").outcome == "incomplete file-removed"
 
 
+def test_writes_into_a_removed_file_are_not_lost_in_silence(site):
+    with site.mounted() as mount, (mount / "a.log").open("ab", buffering=0) as log:
+        log.write(line("a", 0))
+        site.sync()
+        assert site.verify(*site.witness(), "--receipt", "receipt").outcome == "intact"
+        (mount / "a.log").unlink()
+        log.write(line("a", 1))
+        site.sync()
+        report = site.verify(*site.witness(), "--since", "receipt")
+        assert report.outcome == "incomplete file-removed"
+        assert report.ranges("file-removed") == [("a.log", 0, 20)]
+        fill(mount, "b", [0])
+        site.rotate_journal()
+        with pytest.raises(OSError, match="Stale"):
+            log.write(line("a", 2))
+        log.close()
+    assert site.verify(*site.witness()).outcome == "incomplete file-removed"
+
+
 def test_a_range_tells_what_became_of_the_files_that_had_its_name(site):
     with site.mounted() as mount:
         fill(mount, "a", range(2))
