@@ -85,8 +85,8 @@ static int unknown_command(char *const *words)
 	if (words[1] && cli_is_help_option(words[1]) && print_group(stdout, words[0]))
 		return CLI_EXIT_OK;
 	if (print_group(stderr, words[0]))
-		ql_error_set(&error, "choose one of those above", "unknown command '%s %s'",
-			     words[0], words[1] ? words[1] : "");
+		ql_error_set(&error, "choose one of those above",
+			     "'%s' needs a second word that it knows", words[0]);
 	else
 		ql_error_set(&error, "`quicklog --help` lists the commands", "unknown %s '%s'",
 			     words[0][0] == '-' ? "option" : "command", words[0]);

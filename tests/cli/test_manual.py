@@ -124,6 +124,8 @@ def test_zsh_completion(helps, quicklog, repository):
     [
         ("", "Usage"),
         ("frobnicate", "unknown command"),
+        ("public", "second word"),
+        ("public frobnicate", "public verify"),
         ("open --stat x", "unknown option"),
         ("open -x", "unknown option"),
         ("open --state", "needs a value"),

@@ -273,7 +273,7 @@ const char *ql_problem_next_step(const struct ql_result *result, const struct ql
 	static const char *const steps[QL_PROBLEM_KIND_COUNT] = {
 		[QL_PROBLEM_EMPTY] = "Check the path. An intruder can also empty a log.",
 		[QL_PROBLEM_UNSIGNED] =
-			"Run `quicklog status` on the host. If it signs, run `quicklog seal` and copy the log again. An intruder can also strip the seals.",
+			"Run `quicklog status` on the host. If it signs, run `quicklog seal` and copy the log again. A file log needs its .seals beside it, and one with a .sig needs `quicklog public verify`. An intruder can also strip the seals.",
 		[QL_PROBLEM_WRONG_KEY] =
 			"Pass the private key whose public half the host enrolled with.",
 		[QL_PROBLEM_HOST_NOT_ENROLLED] =

@@ -137,7 +137,7 @@ static void write_problems(struct page *page)
 
 static void write_host(struct page *page, const struct ql_host_result *host)
 {
-	ql_say(fresh(page), "Host ");
+	ql_say(fresh(page), page->result->signer == QL_SIGNED_PUBLICLY ? "Log " : "Host ");
 	ql_describe_subject(&page->phrase, host);
 	heading(page, verdict_colours[host->verdict],
 		ql_say(&page->phrase, ": %s", ql_verdict_name(host->verdict)));

@@ -119,9 +119,10 @@ static bool add_directory(struct names *names, const char *folder, struct ql_err
 	if (names->count == first && !add_matching(names, folder, has_audit_content, error))
 		return false;
 	if (names->count == first)
-		return ql_fail(error,
-			       "name the log files themselves, or the folder that holds them",
-			       "%s holds no audit log", folder);
+		return ql_fail(
+			error,
+			"name the log files themselves, or the folder that holds them; for a sealed folder, add --mount NAME",
+			"%s holds no audit log", folder);
 	qsort(names->paths + first, names->count - first, sizeof(char *), compare_paths);
 	for (size_t i = first; i < names->count; i++)
 		names->numbered_by_auditd &= ql_rotation_of(names->paths[i]).numbered_by_auditd;
