@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#define DATE_DIGITS_MIN 8
+#define DATE_DIGITS_MIN 6
 
 static size_t without_suffix(const char *path, size_t length, const char *suffix)
 {
@@ -61,13 +61,45 @@ int ql_rotation_compare(const char *a, const char *b)
 	return left.number > right.number ? -1 : 1;
 }
 
+/* ".3", "-20260131" or ".2026-01-31", but not the "-1" of "worker-1". */
+static bool is_age(const char *text, size_t length)
+{
+	size_t digits = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		if (isdigit((unsigned char)text[i]))
+			digits++;
+		else if (!is_separator(text[i]))
+			return false;
+	}
+	if (!digits || isdigit((unsigned char)text[0]))
+		return !length;
+	return digits >= DATE_DIGITS_MIN || (text[0] == '.' && digits == length - 1);
+}
+
+const char *ql_rotation_age(const char *name, const char *live, size_t *length)
+{
+	size_t whole = strlen(live), plain = ql_without_compression(name);
+	const char *extension = strrchr(live, '.');
+	size_t root = extension ? (size_t)(extension - live) : whole;
+
+	*length = 0;
+	if (strcmp(name, live) == 0)
+		return name + whole;
+	if (plain < whole || strncmp(name, live, root) != 0)
+		return NULL;
+	*length = plain - whole;
+	if (strncmp(name, live, whole) == 0 && is_age(name + whole, *length))
+		return name + whole;
+	if (memcmp(name + root + *length, live + root, whole - root) == 0 &&
+	    is_age(name + root, *length))
+		return name + root;
+	return NULL;
+}
+
 bool ql_is_rotated_from(const char *name, const char *live)
 {
-	size_t length = strlen(live), stem = without_suffix(live, length, ".log");
-	struct ql_rotation rotation = ql_rotation_of(name);
+	size_t length;
 
-	if (strncmp(name, live, length) == 0)
-		return !name[length] || (rotation.number && rotation.stem_length <= stem &&
-					 is_separator(name[length]));
-	return rotation.dated && rotation.stem_length == stem && strncmp(name, live, stem) == 0;
+	return ql_rotation_age(name, live, &length);
 }

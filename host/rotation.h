@@ -18,7 +18,9 @@ size_t ql_without_compression(const char *path);
 struct ql_rotation ql_rotation_of(const char *path);
 /* Oldest first, by their names alone. */
 int ql_rotation_compare(const char *a, const char *b);
-/* The live log's own name, with a number or date after it, or a date before its ".log". */
+/* Where the number or date stands in name: behind live, or before its extension. NULL if nowhere. */
+const char *ql_rotation_age(const char *name, const char *live, size_t *length);
+/* Whether name is live itself, or what a rotation or a compressor makes of it. */
 bool ql_is_rotated_from(const char *name, const char *live);
 
 #endif
