@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include <openssl/core_names.h>
 #include <openssl/err.h>
@@ -12,6 +11,7 @@
 
 #include "core/secret.h"
 #include "core/text.h"
+#include "host/secrets.h"
 
 static bool derive_public(struct ql_key_pair *pair)
 {
@@ -24,17 +24,10 @@ static bool derive_public(struct ql_key_pair *pair)
 	return ok;
 }
 
-/* Straight from the kernel: a generator in this process would be one more state to erase. */
 bool ql_key_generate(struct ql_key_pair *pair, struct ql_error *error)
 {
-	ssize_t count;
-
-	do
-		count = getrandom(pair->secret, sizeof(pair->secret), 0);
-	while (count < 0 && errno == EINTR);
-	if (count != sizeof(pair->secret))
-		return ql_fail(error, "allow the getrandom system call",
-			       "cannot get random bytes: %m");
+	if (!ql_random(pair->secret, sizeof(pair->secret), error))
+		return false;
 	if (derive_public(pair))
 		return true;
 	ql_wipe(pair, sizeof(*pair));

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "core/secret.h"
 #include "core/text.h"
 #include "host/file.h"
+#include "host/secrets.h"
 
 #define MAGIC "quicklog-keystream-v"
 #define SECTOR_BYTES 512 /* the header's line lies in one, so that it is written whole */
@@ -190,18 +190,6 @@ bool ql_keystream_store_header(const struct ql_keystream_file *file, struct ql_e
 	return write_durably(file, sector, sizeof(sector), 0, error);
 }
 
-static bool draw(void *out, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t count = getrandom((char *)out + done, size - done, 0);
-
-		if (count < 0 && errno != EINTR)
-			return false;
-		done += count < 0 ? 0 : (size_t)count;
-	}
-	return true;
-}
-
 static bool cannot_write(const struct ql_keystream_file *file, struct ql_error *error)
 {
 	if (errno == EEXIST)
@@ -230,7 +218,7 @@ static bool fill(struct ql_keystream_file copies[2], struct ql_error *error)
 
 	for (size_t size; ok && left; left -= size) {
 		size = left < sizeof(chunk) ? (size_t)left : sizeof(chunk);
-		ok = draw(chunk, size) || ql_fail(error, NULL, "cannot get random bytes: %m");
+		ok = ql_random(chunk, size, error);
 		for (int i = 0; ok && i < 2; i++)
 			ok = ql_write_all(copies[i].fd, chunk, size) ||
 			     cannot_write(&copies[i], error);
@@ -253,8 +241,8 @@ bool ql_keystream_create(const char *host_path, const char *auditor_path,
 					       { .fd = -1, .path = auditor_path } };
 	bool ok;
 
-	if (!draw(header->id, sizeof(header->id)))
-		return ql_fail(error, NULL, "cannot get random bytes: %m");
+	if (!ql_random(header->id, sizeof(header->id), error))
+		return false;
 	copies[0].header = copies[1].header = *header;
 	copies[0].header.copy = QL_COPY_HOST;
 	copies[1].header.copy = QL_COPY_AUDITOR;

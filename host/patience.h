@@ -16,4 +16,7 @@ struct ql_patience ql_patience_for(uint64_t seconds);
 /* Sleeps a little longer at each call. False, at once, when the time is up. */
 bool ql_patience_pause(struct ql_patience *patience);
 
+/* The clock that does step: milliseconds since 1970. */
+uint64_t ql_time_of_day(void);
+
 #endif

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "host/secrets.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <openssl/crypto.h>
 
@@ -152,4 +155,17 @@ void ql_secrets_wipe_traces(void)
 {
 	wipe_stack(false);
 	overwrite_saved_registers();
+}
+
+bool ql_random(void *out, size_t size, struct ql_error *error)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = TEMP_FAILURE_RETRY(getrandom((char *)out + done, size - done, 0));
+
+		if (count < 0)
+			return ql_fail(error, "allow the getrandom system call",
+				       "cannot get random bytes: %m");
+		done += (size_t)count;
+	}
+	return true;
 }

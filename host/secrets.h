@@ -24,4 +24,7 @@ void ql_secrets_lock_all(void);
  */
 void ql_secrets_wipe_traces(void);
 
+/* Straight from the kernel: a generator in this process would be one more state to erase. */
+bool ql_random(void *out, size_t size, struct ql_error *error);
+
 #endif

@@ -25,14 +25,6 @@
 
 static const char *const live_files[] = { SEALS, LOG };
 
-static uint64_t milliseconds_now(void)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Returns failure. A program that retries must not flood the system's log. */
 static int complain(struct journal *journal, const struct ql_error *error, int failure)
 {
@@ -218,8 +210,7 @@ int journal_announce(struct journal *journal, enum ql_mount_entry_kind kind,
 {
 	int failure = journal_admit(journal, kind);
 	const struct ql_mount_entry entry = { kind, file ? file->id : journal->next_id,
-					      .time = milliseconds_now(), .uid = uid,
-					      .path = path };
+					      .time = ql_time_of_day(), .uid = uid, .path = path };
 
 	if (!failure)
 		failure = append(journal, &entry);
@@ -257,7 +248,7 @@ int journal_tend(struct journal *journal, bool is_asked)
 static int take_inventory(struct journal *journal)
 {
 	char path[QL_MOUNT_PATH_MAX + 1];
-	struct ql_mount_entry entry = { QL_ENTRY_MOUNT, .time = milliseconds_now(), .path = path };
+	struct ql_mount_entry entry = { QL_ENTRY_MOUNT, .time = ql_time_of_day(), .path = path };
 	int failure = append(journal, &entry);
 
 	journal->first_id = journal->next_id;
@@ -337,7 +328,7 @@ bool journal_stop(struct journal *journal, struct ql_error *error)
 static bool put_away(struct journal *journal, struct ql_error *error)
 {
 	char stamp[32], name[64];
-	uint64_t now = milliseconds_now();
+	uint64_t now = ql_time_of_day();
 	time_t seconds = (time_t)(now / 1000);
 	struct tm parts;
 
