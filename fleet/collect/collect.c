@@ -3,11 +3,9 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
-#include <errno.h>
-#include <unistd.h>
 
 #include "fleet/collect/folder.h"
+#include "host/secrets.h"
 #include "verifier/array.h"
 
 #define NONCE_BYTES 16
@@ -217,8 +215,8 @@ static bool draw_nonce(struct ql_collected *answer, struct ql_error *error)
 	uint8_t bytes[NONCE_BYTES];
 
 	answer->time = time(NULL);
-	if (TEMP_FAILURE_RETRY(getrandom(bytes, sizeof(bytes), 0)) != sizeof(bytes))
-		return ql_fail(error, "allow the getrandom system call", "cannot draw a nonce: %m");
+	if (!ql_random(bytes, sizeof(bytes), error))
+		return false;
 	*ql_put_hex(answer->nonce, bytes, sizeof(bytes)) = '\0';
 	return true;
 }

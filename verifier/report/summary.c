@@ -202,8 +202,7 @@ static const char *describe_edge(struct ql_phrase *phrase, ql_time time, enum ql
 {
 	static const char *const proofs[] = {
 		[QL_PROOF_NONE] = "not proven",
-		[QL_PROOF_ENROLMENT] =
-			"proven by the first segment after enrolment or key generation",
+		[QL_PROOF_ENROLMENT] = "proven by the first segment after enrolment",
 		[QL_PROOF_RECEIPT] = "proven by the receipt",
 		[QL_PROOF_NONCE] = "proven by the answer to the nonce",
 		[QL_PROOF_WITNESS] = "proven by the witness",
