@@ -8,6 +8,7 @@
 #include "core/secret.h"
 #include "host/escape.h"
 #include "host/file.h"
+#include "host/public/pub_file.h"
 #include "verifier/public/lookup.h"
 
 static int verify_to(const struct cli_call *call, FILE *out, struct ql_public_options options)
@@ -75,6 +76,18 @@ static bool read_record(uint8_t record[QL_PUBLIC_RECORD_MAX + 1], size_t *length
 		       QL_PUBLIC_RECORD_MAX);
 }
 
+/* These count as any other bytes, but an editor adds them unseen. */
+static void note_unseen_bytes(const uint8_t *record, size_t length)
+{
+	length -= record[length - 1] == '\n';
+	if (length && record[length - 1] == '\r')
+		fputs("quicklog: note: the record ends in CR, which counts as part of it\n",
+		      stderr);
+	if (ql_scanner_of(record, length).at != (const char *)record)
+		fputs("quicklog: note: the record starts with a byte-order mark, which counts as part of it\n",
+		      stderr);
+}
+
 /* A match is authentic whatever else is wrong. That there is none means much only if nothing is. */
 static int answer(const struct ql_lookup *lookup, int verdict)
 {
@@ -98,10 +111,13 @@ static int has(const struct cli_call *call)
 	size_t length;
 
 	if (read_record(record, &length, &error) &&
-	    ql_lookup_prepare(&lookup, cli_value(call, "hash-key"), record, length, &error))
+	    ql_lookup_prepare(&lookup, cli_value(call, "hash-key"), record, length, &error)) {
 		status = answer(&lookup, verify_to(call, stderr, options));
-	else
+		if (!lookup.matches)
+			note_unseen_bytes(record, length);
+	} else {
 		cli_fail(&error);
+	}
 	ql_wipe(&lookup, sizeof(lookup));
 	return status;
 }

@@ -42,8 +42,24 @@ static bool open_stream(struct appender *appender)
 	if (!ql_end_torn_line(log, intake->error))
 		return false;
 	intake->courier.output = log;
+	intake->courier.position = log->end;
 	return ql_intake_open(intake, log->fd, last->file + (!log->end && last->at + last->bytes),
 			      log->end);
+}
+
+/* The courier is drained. */
+static bool reopen(struct appender *appender)
+{
+	struct ql_intake *intake = &appender->intake;
+	struct ql_output *log = &appender->log;
+
+	if (!ql_output_reopen(log, intake->error) || !ql_end_torn_line(log, intake->error))
+		return false;
+	(void)flock(log->fd, LOCK_EX | LOCK_NB);
+	intake->courier.log = log->fd;
+	intake->courier.position = intake->signer->at = log->end;
+	intake->courier.was_emptied = false;
+	return true;
 }
 
 /* The new file's number is on the disk before its first record is, for the next start to find. */
@@ -54,19 +70,21 @@ static bool follow_rotation(struct appender *appender)
 	struct ql_output *log = &appender->log;
 	enum ql_output_change change;
 	uint64_t size;
+	bool is_cut;
 
 	log->end = signer->at + (signer->has_batch ? signer->signing.seal.bytes : 0) -
 		   ql_conveyor_backlog(&intake->courier.records);
 	change = ql_output_look(log, &size);
-	if (change != QL_OUTPUT_GONE && change != QL_OUTPUT_REPLACED &&
-	    (change != QL_OUTPUT_SHRANK || size))
+	is_cut = intake->courier.was_emptied || (change == QL_OUTPUT_SHRANK && !size);
+	if (!is_cut && change != QL_OUTPUT_GONE && change != QL_OUTPUT_REPLACED)
 		return true;
-	if (!ql_intake_leave_file(intake) || !ql_output_reopen(log, intake->error))
+	if (!ql_intake_flush(intake) || !reopen(appender))
 		return false;
-	(void)flock(log->fd, LOCK_EX | LOCK_NB);
-	ql_intake_enter_file(intake, log->fd);
-	intake->signer->at = log->end;
-	return ql_intake_seal(intake, QL_WHY_TICK) &&
+	/* As at a start: an edited copy in the log's place must not pass for a rotation. */
+	if (!is_cut && log->end)
+		return true;
+	return ql_intake_next_file(intake, log->fd, log->end) &&
+	       ql_intake_seal(intake, is_cut ? QL_WHY_FULL : QL_WHY_TICK) &&
 	       ql_courier_drain(&intake->courier, intake->error);
 }
 
@@ -91,7 +109,9 @@ static bool pump(struct appender *appender)
 		    !ql_intake_answer(intake))
 			return false;
 	}
-	return ql_intake_sign(intake, true);
+	return ql_intake_sign(intake, true) &&
+	       ql_conveyor_drain(&intake->courier.records, intake->error) &&
+	       follow_rotation(appender);
 }
 
 bool ql_public_append(const struct ql_sign_options *options, int input, struct ql_error *error)

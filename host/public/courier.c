@@ -14,9 +14,15 @@
 
 static bool write_records(void *context, const char *bytes, size_t size, struct ql_error *error)
 {
-	const struct ql_courier *courier = context;
+	struct ql_courier *courier = context;
+	const bool had_records = courier->position;
 
-	return ql_output_write(courier->output, bytes, size, error) == size;
+	if (ql_output_write(courier->output, bytes, size, error) != size)
+		return false;
+	courier->position = ql_output_position(courier->output);
+	if (had_records && courier->position == size)
+		courier->was_emptied = true;
+	return true;
 }
 
 static bool write_seals(void *context, const char *bytes, size_t size, struct ql_error *error)

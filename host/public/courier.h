@@ -7,20 +7,25 @@
 #ifndef QL_HOST_PUBLIC_COURIER_H
 #define QL_HOST_PUBLIC_COURIER_H
 
+#include <stdatomic.h>
+
 #include "host/log/output.h"
 #include "host/public/conveyor.h"
 
 struct ql_courier {
-	/* The caller's. Change these two only when the courier is drained. */
+	/* The caller's. Change these three only when the courier is drained. */
 	const struct ql_output *output; /* NULL if another program writes the log */
 	int log; /* the file that the seals are about */
+	uint64_t position; /* in output, after the last write */
+
+	atomic_bool was_emptied; /* output, just before a write. The caller clears it */
 
 	struct ql_output signatures;
 	struct ql_conveyor records;
 	struct ql_conveyor seals;
 };
 
-/* Set output and log first. Call ql_courier_stop() whatever this returns. */
+/* Set the first three fields first. Call ql_courier_stop() whatever this returns. */
 bool ql_courier_start(struct ql_courier *courier, const char *log_path, struct ql_error *error);
 /* Delivers what still waits, if it can. */
 void ql_courier_stop(struct ql_courier *courier);

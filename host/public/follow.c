@@ -13,6 +13,7 @@
 #define WATCHED_MS 1000 /* a network file system may send no events */
 #define UNWATCHED_MS 1
 #define ATTEMPTS 100
+#define TAIL_BYTES 64U
 
 struct follower {
 	struct ql_intake intake;
@@ -21,6 +22,12 @@ struct follower {
 	int file;
 	int next; /* held from when it is known: a compressor may remove the evidence of the order */
 	bool has_gap; /* before next */
+
+	/* The last bytes that were read. A file that is emptied may have grown past them again. */
+	uint8_t tail[TAIL_BYTES];
+	size_t tail_size;
+	uint64_t position;
+	bool is_cut;
 };
 
 static bool cannot_read(const struct follower *follower)
@@ -150,6 +157,14 @@ static void resume_in(struct follower *follower, const struct ql_rotated *set, u
 	}
 }
 
+static bool read_tail(const struct follower *follower, uint8_t tail[TAIL_BYTES])
+{
+	const size_t size = follower->tail_size;
+
+	return pread(follower->file, tail, size, (off_t)(follower->position - size)) ==
+	       (ssize_t)size;
+}
+
 static bool resume(struct follower *follower)
 {
 	uint64_t file = 0, at = 0;
@@ -169,8 +184,43 @@ static bool resume(struct follower *follower)
 	}
 	if (follower->has_gap)
 		note_gap(follower);
-	return (lseek(follower->file, (off_t)at, SEEK_SET) >= 0 || cannot_read(follower)) &&
-	       ql_intake_open(&follower->intake, follower->file, file, at);
+	follower->position = at;
+	follower->tail_size = at < TAIL_BYTES ? (size_t)at : TAIL_BYTES;
+	if (!read_tail(follower, follower->tail) || lseek(follower->file, (off_t)at, SEEK_SET) < 0)
+		return cannot_read(follower);
+	return ql_intake_open(&follower->intake, follower->file, file, at);
+}
+
+static void extend_tail(struct follower *follower, const uint8_t *end, size_t count)
+{
+	const size_t fresh = count < TAIL_BYTES ? count : TAIL_BYTES;
+	const size_t kept =
+		follower->tail_size < TAIL_BYTES - fresh ? follower->tail_size : TAIL_BYTES - fresh;
+
+	memmove(follower->tail, follower->tail + follower->tail_size - kept, kept);
+	memcpy(follower->tail + kept, end - fresh, fresh);
+	follower->tail_size = kept + fresh;
+	follower->position += count;
+}
+
+/* As read(). What follows other bytes than those that were read before is not of this file. */
+static ssize_t read_on(struct follower *follower)
+{
+	struct ql_intake *intake = &follower->intake;
+	ssize_t count = follower->is_cut ? 0 : ql_intake_read(intake, follower->file);
+	uint8_t tail[TAIL_BYTES];
+
+	if (count < 0)
+		return count;
+	errno = 0;
+	if (follower->is_cut || !read_tail(follower, tail) ||
+	    memcmp(tail, follower->tail, follower->tail_size) != 0) {
+		follower->is_cut = true;
+		intake->size = 0;
+		return errno ? -1 : 0;
+	}
+	extend_tail(follower, intake->input + intake->size, (size_t)count);
+	return count;
 }
 
 /* Each read is followed by a look at the clock and at the requests. */
@@ -179,7 +229,7 @@ static bool read_to_the_end(struct follower *follower)
 	ssize_t count;
 	bool unused;
 
-	while ((count = ql_intake_read(&follower->intake, follower->file)) > 0)
+	while ((count = read_on(follower)) > 0)
 		if (!ql_intake_sign(&follower->intake, false) ||
 		    !ql_intake_wait(&follower->intake, -1, 0, &unused))
 			return false;
@@ -189,17 +239,20 @@ static bool read_to_the_end(struct follower *follower)
 static bool move_on(struct follower *follower)
 {
 	struct ql_intake *intake = &follower->intake;
+	bool was_cut;
 
 	if (!read_to_the_end(follower) || !ql_intake_sign(intake, true) ||
-	    !ql_intake_leave_file(intake))
+	    !ql_intake_flush(intake) || !ql_intake_next_file(intake, follower->next, 0))
 		return false;
 	close(follower->file);
 	follower->file = follower->next;
 	follower->next = -1;
-	ql_intake_enter_file(intake, follower->file);
-	if (follower->has_gap)
+	follower->position = follower->tail_size = 0;
+	was_cut = follower->is_cut;
+	follower->is_cut = false;
+	if (follower->has_gap || was_cut)
 		note_gap(follower);
-	return true;
+	return !was_cut || ql_intake_seal(intake, QL_WHY_FULL);
 }
 
 /* At the end of the file. Its writer has left it only once a newer one has grown. */
@@ -213,12 +266,9 @@ static bool look_for_rotation(struct follower *follower, bool *has_moved)
 	(void)stat(follower->path, &live);
 	if (follower->next < 0 && !ql_is_same_file(&ours, &live) && !find_next(follower, &ours))
 		return false;
-	if (follower->next < 0 && ours.st_size < lseek(follower->file, 0, SEEK_CUR)) {
+	if (follower->next < 0 && follower->is_cut)
 		follower->next = ql_rotated_open(&(struct ql_rotated_file){
 			.path = (char *)follower->path, .status = ours });
-		follower->has_gap = true;
-		follower->intake.size = 0;
-	}
 	*has_moved =
 		follower->next >= 0 && !fstat(follower->next, &next) &&
 		(next.st_size || !ql_is_same_file(&next, &live) || ql_is_same_file(&next, &ours));

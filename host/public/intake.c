@@ -273,21 +273,22 @@ bool ql_intake_wait(struct ql_intake *intake, int fd, uint64_t limit_ms, bool *i
 	return true;
 }
 
-bool ql_intake_leave_file(struct ql_intake *intake)
+bool ql_intake_flush(struct ql_intake *intake)
+{
+	return (!intake->signer->has_batch || ql_intake_seal(intake, QL_WHY_TICK)) &&
+	       ql_courier_drain(&intake->courier, intake->error);
+}
+
+bool ql_intake_next_file(struct ql_intake *intake, int log, uint64_t at)
 {
 	struct ql_error warning;
 
-	if ((intake->signer->has_batch && !ql_intake_seal(intake, QL_WHY_TICK)) ||
-	    !ql_courier_rotate(&intake->courier, intake->signer->file, intake->error))
+	intake->courier.log = log;
+	if (!ql_courier_rotate(&intake->courier, intake->signer->file, intake->error))
 		return false;
 	if (intake->options->prune && !ql_signatures_prune(intake->options->log_path, &warning))
 		intake->options->warn(&warning);
-	return true;
-}
-
-void ql_intake_enter_file(struct ql_intake *intake, int log)
-{
-	intake->courier.log = log;
 	intake->signer->file++;
-	intake->signer->at = 0;
+	intake->signer->at = at;
+	return true;
 }

@@ -46,8 +46,9 @@ bool ql_intake_answer(struct ql_intake *intake);
 /* Seals what is due, and waits for fd, a request, a stop, the next seal, or limit_ms. */
 bool ql_intake_wait(struct ql_intake *intake, int fd, uint64_t limit_ms, bool *is_readable);
 
-/* Ends the batch, and puts the signatures so far aside. Then the old log may be closed. */
-bool ql_intake_leave_file(struct ql_intake *intake);
-void ql_intake_enter_file(struct ql_intake *intake, int log);
+/* Ends the batch, and waits until all is on the disk. Then the log may be closed. */
+bool ql_intake_flush(struct ql_intake *intake);
+/* After a flush: puts the signatures so far aside, and goes on at that place in a new file. */
+bool ql_intake_next_file(struct ql_intake *intake, int log, uint64_t at);
 
 #endif

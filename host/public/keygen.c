@@ -17,6 +17,8 @@
 #include "host/public/refill.h"
 #include "host/public/scheme.h"
 
+#define HINT_STAGED "take \".new\" off the names of NAME.refill.new and NAME.pub.new"
+
 enum file { PUB, SIGNER, AUTHORITY, HASH_KEY, REFILL, FILE_COUNT };
 
 static const char *const kinds[FILE_COUNT] = { "pub", "signer", "authority", "hashkey", "refill" };
@@ -197,23 +199,31 @@ static bool load_authority(struct workshop *shop, const struct ql_pub *pub)
 	return (ql_ed25519_public_of(&shop->authority, &key) &&
 		!memcmp(&key, &pub->stocks[pub->stock_count - 1].supply.next, sizeof(key))) ||
 	       ql_fail(shop->error,
-		       "use the NAME.pub that the last refill left, or its NAME.pub.new if it was interrupted",
+		       "use the NAME.pub that the last refill left. If that was interrupted, " HINT_STAGED,
 		       "%s does not go with %s", shop->paths[AUTHORITY], shop->paths[PUB]);
 }
 
-/* The authority moves on only when all that it signed is on the disk. */
+static bool publish(const struct workshop *shop, const char *staged, enum file which)
+{
+	return (!rename(staged, shop->paths[which]) && ql_sync_parent(staged)) ||
+	       ql_fail(shop->error, HINT_STAGED, "cannot put %s in the place of %s: %m", staged,
+		       shop->paths[which]);
+}
+
+/*
+ * The authority moves on only when all that it signed is on the disk, and nothing gets its name
+ * before that. Else a host could take keys that the next try leaves out of NAME.pub.
+ */
 static bool write_refill(struct workshop *shop, const struct ql_supply *supply)
 {
-	char staged[PATH_MAX + sizeof(".new")];
+	char pub[PATH_MAX + sizeof(".new")], refill[sizeof(pub)];
 
-	snprintf(staged, sizeof(staged), "%s.new", shop->paths[PUB]);
-	if (!ql_file_replace(staged, shop->pub, shop->pub_size, 0666, shop->error) ||
-	    !ql_refill_write(shop->paths[REFILL], supply, &shop->root, shop->error) ||
-	    !save_authority(shop))
-		return false;
-	return (!rename(staged, shop->paths[PUB]) && ql_sync_parent(staged)) ||
-	       ql_fail(shop->error, "rename it yourself", "cannot put %s in the place of %s: %m",
-		       staged, shop->paths[PUB]);
+	snprintf(pub, sizeof(pub), "%s.new", shop->paths[PUB]);
+	snprintf(refill, sizeof(refill), "%s.new", shop->paths[REFILL]);
+	(void)unlink(refill);
+	return ql_file_replace(pub, shop->pub, shop->pub_size, 0666, shop->error) &&
+	       ql_refill_write(refill, supply, &shop->root, shop->error) && save_authority(shop) &&
+	       publish(shop, refill, REFILL) && publish(shop, pub, PUB);
 }
 
 bool ql_public_refill(const char *stem, uint64_t blocks, struct ql_supply *supply,

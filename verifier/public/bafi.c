@@ -92,6 +92,8 @@ static enum ql_judgement check_batch(struct ql_checker *checker, const struct ql
 	struct ql_hash digest;
 	size_t at = 0;
 
+	if (!claim.points || seal->records > checker->pub->identity.block_size)
+		return QL_FORGED;
 	for (uint32_t slot = 0; slot < seal->records; slot++) {
 		size_t length = ql_record_length(text + at, seal->bytes - at);
 

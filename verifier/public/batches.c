@@ -7,6 +7,8 @@
 #include "verifier/ledger.h"
 
 #define CANDIDATES_MAX 32U
+#define UNPLACED_MAX 256U
+#define CUT_OFF_MAX 65536U /* batches that a copy may lack */
 #define SEARCH_FREE (1LL << 28)
 #define SEARCH_PER_BATCH 4
 #define ALL UINT64_MAX
@@ -34,6 +36,11 @@ void ql_batches_start(struct ql_batches *batches)
 	batches->wanted = QL_NONE;
 	batches->mark.line = 1;
 	batches->search_left = SEARCH_FREE;
+}
+
+void ql_batches_free(struct ql_batches *batches)
+{
+	free(batches->unplaced);
 }
 
 static struct ql_text *current(const struct ql_batches *batches)
@@ -114,22 +121,38 @@ static uint64_t unplaced_records(const struct ql_batches *batches)
 }
 
 /* The bytes from the mark to end, or their first records, are what is left of those batches. */
-static void settle_unplaced(struct ql_batches *batches, uint64_t end, uint64_t most)
+static struct outcome pass_remains(struct ql_batches *batches, uint64_t end, uint64_t most)
 {
 	struct ql_extent remains = { .place = ql_place_at(&batches->unplaced[0].origin, 0) };
 
-	if (!batches->unplaced_count)
-		return;
 	if (batches->wanted != QL_NONE)
 		remains = ql_text_pass(batches->desk, current(batches), &batches->mark, end, most);
 	batches->desk->session->result->damaged += remains.count;
-	submit(batches, batches->unplaced,
-	       damage_of(unplaced_records(batches), remains.count, remains.place));
-	for (size_t i = 1; i < batches->unplaced_count; i++)
-		submit(batches, &batches->unplaced[i],
-		       (struct outcome){ .place = remains.place, .state = QL_SPAN_DAMAGED });
-	batches->unplaced_count = 0;
 	batches->is_mid_line = false;
+	return damage_of(unplaced_records(batches), remains.count, remains.place);
+}
+
+/* The first of them bears the finding, if there is one. */
+static void submit_unplaced(struct ql_batches *batches, struct outcome outcome)
+{
+	for (size_t i = 0; i < batches->unplaced_count; i++) {
+		submit(batches, &batches->unplaced[i], outcome);
+		outcome.has_damage = false;
+	}
+	batches->unplaced_count = 0;
+}
+
+static void settle_unplaced(struct ql_batches *batches, uint64_t end, uint64_t most)
+{
+	if (batches->unplaced_count)
+		submit_unplaced(batches, pass_remains(batches, end, most));
+}
+
+/* Whether the file ends before the first batch that was not found does. */
+static bool is_cut_off(const struct ql_batches *batches)
+{
+	return batches->unplaced_count && batches->wanted != QL_NONE &&
+	       current(batches)->file.end - batches->mark.offset < batches->unplaced->seal.bytes;
 }
 
 static void pass_to(struct ql_batches *batches, uint64_t offset)
@@ -193,10 +216,45 @@ static void follow_sequence(struct ql_batches *batches, const struct ql_heard *h
 	batches->newest = *heard;
 }
 
+/* The signer's word that the file before was emptied under it, as by copytruncate. */
+static bool tells_of_cut(const struct ql_batches *batches, const struct ql_heard *heard)
+{
+	const struct ql_public_seal *before = &batches->newest.seal, *seal = &heard->seal;
+
+	return seal->why == QL_WHY_FULL && !seal->records &&
+	       heard->stream == batches->newest.stream && seal->file != before->file;
+}
+
+/* This seal bears the finding, so that no receipt from before the cut accepts it. */
+static void add_cut(struct ql_batches *batches, const struct ql_heard *heard)
+{
+	const struct ql_public_seal *last = &batches->newest.seal;
+	struct outcome loss = pass_remains(batches, ALL, ALL);
+
+	loss.expected = last->at + last->bytes;
+	loss.found = current(batches)->file.end;
+	loss.has_damage = false;
+	submit_unplaced(batches, loss);
+	batches->is_unbroken = false;
+	follow_sequence(batches, heard);
+	loss.has_damage = true;
+	loss.kind = QL_LOST;
+	loss.cause = QL_CAUSE_ENDS_EARLY;
+	submit(batches, heard, loss);
+}
+
 static void keep_unplaced(struct ql_batches *batches, const struct ql_heard *heard)
 {
-	batches->unplaced[batches->unplaced_count++] = *heard;
-	if (batches->unplaced_count == QL_UNPLACED_MAX)
+	struct ql_heard *all =
+		ql_array_grow(batches->unplaced, batches->unplaced_count, sizeof(*all));
+
+	if (!all) {
+		ql_ledger_no_memory(batches->desk->session->result);
+		return;
+	}
+	batches->unplaced = all;
+	all[batches->unplaced_count++] = *heard;
+	if (batches->unplaced_count >= (is_cut_off(batches) ? CUT_OFF_MAX : UNPLACED_MAX))
 		settle_unplaced(batches, ALL, unplaced_records(batches));
 }
 
@@ -215,21 +273,12 @@ static void pass_to_stream(struct ql_batches *batches, const struct ql_public_se
 static bool is_at(struct ql_batches *batches, const struct ql_public_seal *seal, uint64_t offset)
 {
 	const struct ql_desk *desk = batches->desk;
-	enum ql_judgement judgement;
+	enum ql_judgement judgement = ql_text_check(desk, current(batches), offset, seal);
 
-	if (!ql_text_has_head(desk, current(batches), offset, seal) ||
-	    !ql_text_read(desk, current(batches), offset, seal->bytes))
-		return false;
-	judgement = ql_check_batch(batches->checker, seal, desk->buffer);
 	if (judgement == QL_CANNOT_JUDGE)
 		ql_ledger_stop(desk->session->result, QL_PROBLEM_UNREADABLE,
-			       &batches->checker->error);
+			       &batches->desk->checker->error);
 	return judgement == QL_GENUINE;
-}
-
-static int64_t cost_of(const struct ql_batches *batches, const struct ql_public_seal *seal)
-{
-	return seal->bytes + (int64_t)seal->records * batches->checker->scheme->record_cost;
 }
 
 static bool try_entry(struct ql_batches *batches, const struct ql_public_seal *seal, size_t entry,
@@ -242,7 +291,7 @@ static bool try_entry(struct ql_batches *batches, const struct ql_public_seal *s
 	    batches->search_left <= 0)
 		return false;
 	*found = (struct ql_mark){ text->index[entry].offset, text->index[entry].line };
-	batches->search_left -= cost_of(batches, seal);
+	batches->search_left -= ql_check_cost(batches->desk->checker, seal);
 	return is_at(batches, seal, found->offset);
 }
 
@@ -254,7 +303,7 @@ static bool search(struct ql_batches *batches, const struct ql_public_seal *seal
 	const size_t near = ql_text_look_up(batches->desk, text, seal->head, found->offset);
 	const size_t next = ql_text_look_up(batches->desk, text, seal->head, batches->mark.offset);
 
-	batches->search_left += SEARCH_PER_BATCH * cost_of(batches, seal);
+	batches->search_left += SEARCH_PER_BATCH * ql_check_cost(batches->desk->checker, seal);
 	for (size_t i = 0; i < CANDIDATES_MAX; i++)
 		if (try_entry(batches, seal, near + i, true, found) ||
 		    try_entry(batches, seal, near - 1 - i, true, found))
@@ -275,6 +324,26 @@ static bool locate(struct ql_batches *batches, const struct ql_public_seal *seal
 	return batches->wanted != QL_NONE &&
 	       ((found->offset >= batches->mark.offset && is_at(batches, seal, found->offset)) ||
 		search(batches, seal, found));
+}
+
+/*
+ * Whether the batch, which is in the buffer, has no other bytes joined to its first or last line.
+ * Else "pay 10" could become "pay 1000". Only the pieces of an overlong line meet without an LF.
+ */
+static bool has_own_lines(const struct ql_batches *batches, const struct ql_public_seal *seal,
+			  uint64_t offset)
+{
+	const struct ql_desk *desk = batches->desk;
+	const uint8_t *last = memrchr(desk->buffer, '\n', seal->bytes);
+	const size_t unended = seal->bytes - (last ? (size_t)(last + 1 - desk->buffer) : 0);
+	const bool is_explained = batches->unplaced_count || offset != seal->at + batches->shift;
+	const bool follows_batch = offset == batches->mark.offset && batches->is_mid_line;
+
+	if (offset && !is_explained && !follows_batch &&
+	    !ql_text_ends_line(desk, current(batches), offset - 1))
+		return false;
+	return unended % QL_PUBLIC_RECORD_MAX == 0 ||
+	       ql_text_ends_line(desk, current(batches), offset + seal->bytes);
 }
 
 /* Moves over the batch, which is in the buffer. */
@@ -369,12 +438,17 @@ bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 					 .state = QL_SPAN_DAMAGED });
 		return false;
 	}
+	if (tells_of_cut(batches, heard) && is_cut_off(batches)) {
+		add_cut(batches, heard);
+		return false;
+	}
 	follow_sequence(batches, heard);
 	if (!seal->records && !batches->unplaced_count) {
 		if (seal->why == QL_WHY_OPEN)
 			pass_to_stream(batches, seal);
 		submit(batches, heard, (struct outcome){ .place = place_of(batches, heard) });
-	} else if (!seal->records || !locate(batches, seal, &found)) {
+	} else if (!seal->records || !locate(batches, seal, &found) ||
+		   !has_own_lines(batches, seal, found.offset)) {
 		keep_unplaced(batches, heard);
 	} else if (found.offset < batches->mark.offset) {
 		add_moved(batches, heard, found);

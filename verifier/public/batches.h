@@ -6,8 +6,6 @@
 #include "verifier/public/scheme.h"
 #include "verifier/public/shelf.h"
 
-#define QL_UNPLACED_MAX 256U
-
 struct ql_heard {
 	struct ql_public_seal seal;
 	struct ql_stream *stream;
@@ -17,7 +15,6 @@ struct ql_heard {
 struct ql_batches {
 	const struct ql_desk *desk;
 	struct ql_shelf *shelf;
-	struct ql_checker *checker;
 
 	struct ql_heard newest; /* its stream is NULL at first */
 	size_t wanted; /* the text of its file number, or QL_NONE */
@@ -32,7 +29,7 @@ struct ql_batches {
 	int64_t search_left; /* in bytes hashed */
 
 	/* From a seal whose batch was not found, until the next that is. */
-	struct ql_heard unplaced[QL_UNPLACED_MAX];
+	struct ql_heard *unplaced;
 	size_t unplaced_count;
 };
 
@@ -40,12 +37,13 @@ struct ql_batches {
 void ql_claim_of(const struct ql_public_seal *seal, const char *text, size_t length,
 		 struct ql_claim *claim);
 
-/* Start from all zero, with the first three fields set. */
+/* Start from all zero, with the first two fields set. */
 void ql_batches_start(struct ql_batches *batches);
 /* True if its records are authentic. Then they are in the desk's buffer, and place says where. */
 bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 		    struct ql_place *place);
 void ql_batches_finish(struct ql_batches *batches);
+void ql_batches_free(struct ql_batches *batches);
 
 bool ql_is_later(const struct ql_link *a, const struct ql_link *b);
 

@@ -61,3 +61,8 @@ enum ql_judgement ql_check_batch(struct ql_checker *checker, const struct ql_pub
 		return QL_FORGED;
 	return checker->scheme->check_batch(checker, seal, text);
 }
+
+int64_t ql_check_cost(const struct ql_checker *checker, const struct ql_public_seal *seal)
+{
+	return seal->bytes + (int64_t)seal->records * checker->scheme->record_cost;
+}

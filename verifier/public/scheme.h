@@ -26,7 +26,7 @@ struct ql_checking_scheme {
 	/* A key entry, or a seal whose body is set. A genuine one may make later ones checkable. */
 	enum ql_judgement (*check_entry)(struct ql_checker *checker,
 					 const struct ql_public_seal *entry);
-	/* Whether text, which has the genuine seal's number of bytes and records, has its sum. */
+	/* Whether text, which has the seal's number of bytes and records, has its sum. */
 	enum ql_judgement (*check_batch)(struct ql_checker *checker,
 					 const struct ql_public_seal *seal, const uint8_t *text);
 	uint32_t record_cost; /* of check_batch(), in bytes hashed */
@@ -40,9 +40,12 @@ void ql_checker_destroy(struct ql_checker *checker);
 /* Sets a seal's body, and checks that the entry is of this log and scheme. */
 enum ql_judgement ql_check_entry(struct ql_checker *checker, enum ql_entry_kind kind,
 				 struct ql_public_seal *entry);
-/* text has the seal's number of bytes. */
+/* text has the seal's number of bytes. The answer proves something only if the seal is genuine. */
 enum ql_judgement ql_check_batch(struct ql_checker *checker, const struct ql_public_seal *seal,
 				 const uint8_t *text);
+
+/* Of ql_check_batch(), in bytes hashed. */
+int64_t ql_check_cost(const struct ql_checker *checker, const struct ql_public_seal *seal);
 
 /* For a scheme to return. */
 enum ql_judgement ql_forged(struct ql_checker *checker, const char *flaw);

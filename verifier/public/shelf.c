@@ -15,6 +15,7 @@
 #define WINDOW_BYTES 32768U
 #define VOLUMES_MAX 100000U
 #define PROBES_MAX (1U << 18)
+#define CHECKS_MAX (1LL << 28) /* in bytes hashed */
 
 static void close_all(struct ql_text **texts, size_t *count)
 {
@@ -200,21 +201,39 @@ static bool note_seal(void *context, const char *line, size_t length,
 	return true;
 }
 
-/* The newest text before end that has both of the volume's ends, or else one of them. */
+struct effort {
+	uint32_t probes;
+	int64_t checks;
+};
+
+/* Files may share a first line, such as a heading. Past the limit, heads have to do. */
+static bool holds_last_batch(const struct ql_desk *desk, const struct ql_text *text,
+			     const struct ql_public_seal *last, struct effort *effort)
+{
+	effort->checks += ql_check_cost(desk->checker, last);
+	return effort->checks > CHECKS_MAX ||
+	       ql_text_check(desk, text, last->at, last) == QL_GENUINE;
+}
+
+/* The newest text before end that has most of the volume's two ends. */
 static size_t best_match(const struct ql_shelf *shelf, const struct ql_desk *desk,
-			 const struct ql_volume *volume, size_t end, uint32_t *probes)
+			 const struct ql_volume *volume, size_t end, struct effort *effort)
 {
 	size_t best = QL_NONE;
+	int most = 0;
 
-	for (size_t i = end; i-- && ++*probes < PROBES_MAX;) {
+	for (size_t i = end; i-- && ++effort->probes < PROBES_MAX;) {
 		const struct ql_text *text = &shelf->texts[i];
 		int ends = ql_text_has_head(desk, text, volume->first.at, &volume->first) +
 			   ql_text_has_head(desk, text, volume->last.at, &volume->last);
 
-		if (ends == 2)
+		if (ends == 2 &&
+		    ((!i && ends > most) || holds_last_batch(desk, text, &volume->last, effort)))
 			return i;
-		if (ends && best == QL_NONE)
+		if (ends > most) {
 			best = i;
+			most = ends;
+		}
 	}
 	return best;
 }
@@ -223,12 +242,12 @@ static size_t best_match(const struct ql_shelf *shelf, const struct ql_desk *des
 static void pair_up(struct ql_shelf *shelf, const struct ql_desk *desk)
 {
 	size_t end = shelf->text_count, pruned = 0, start = 0;
-	uint32_t probes = 0;
+	struct effort effort = { 0 };
 
 	for (size_t i = shelf->volume_count; i--;) {
 		struct ql_volume *volume = &shelf->volumes[i];
 
-		volume->text = best_match(shelf, desk, volume, end, &probes);
+		volume->text = best_match(shelf, desk, volume, end, &effort);
 		end = volume->text == QL_NONE ? end : volume->text;
 	}
 	for (; pruned < shelf->volume_count && shelf->volumes[pruned].text == QL_NONE &&

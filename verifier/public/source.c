@@ -25,6 +25,9 @@ struct run {
 	struct ql_trail newest_trail; /* to the newest seal, once key entries have led elsewhere */
 	bool trail_is_newest;
 
+	struct ql_public_seal pruned; /* the last seal that was left out, unchecked */
+	bool has_pruned;
+
 	/* Since the last genuine seal. */
 	struct ql_extent forged, malformed;
 	const char *flaw;
@@ -167,6 +170,21 @@ static void hand_out(struct run *run, const struct ql_public_seal *seal,
 	run->is_abandoned = !run->options->takes(run->options->context, &batch);
 }
 
+/* A log that is replaced under --follow looks pruned, but the signer loses its place just there. */
+static void report_loss_at_start(struct run *run, const struct ql_heard *heard)
+{
+	const struct ql_sighting seal = { .stream = heard->stream,
+					  .segment = heard->seal.link.segment,
+					  .place = ql_place_at(&heard->origin, heard->seal.time) };
+	struct ql_finding finding = ql_finding_at(QL_LOST, QL_CAUSE_DROPPED, &seal);
+
+	finding.expected = run->pruned.lost;
+	finding.found = heard->seal.lost;
+	if (run->has_pruned && run->pruned.link.stream == heard->seal.link.stream &&
+	    finding.found > finding.expected)
+		ql_ledger_finding(run->result, &finding);
+}
+
 static void take_seal(struct run *run, struct ql_heard *heard)
 {
 	const struct ql_heard *newest = &run->batches.newest;
@@ -176,6 +194,8 @@ static void take_seal(struct run *run, struct ql_heard *heard)
 	if (!heard->stream)
 		return;
 	report_lines(run, heard->stream == newest->stream);
+	if (!newest->stream)
+		report_loss_at_start(run, heard);
 	if (!newest->stream || ql_is_later(&heard->seal.link, &newest->seal.link))
 		extend_trail(run, &heard->seal.link, true);
 	if (ql_batches_add(&run->batches, heard, &place) && run->options->takes)
@@ -194,8 +214,11 @@ static void take_entry(struct run *run, enum ql_entry_kind kind, struct ql_heard
 		memcpy(run->other_log, link->log, sizeof(link->log));
 	}
 	if (kind == QL_ENTRY_SEAL && !run->batches.newest.stream &&
-	    heard->seal.file < run->shelf.first_kept)
+	    heard->seal.file < run->shelf.first_kept) {
+		run->pruned = heard->seal;
+		run->has_pruned = true;
 		return;
+	}
 	judgement = judge(run, kind, &heard->seal);
 	if (judgement == QL_FORGED) {
 		run->flaw = run->forged.count ? run->flaw : run->checker->flaw;
@@ -265,7 +288,6 @@ static void check_log(struct run *run)
 {
 	run->batches.desk = &run->desk;
 	run->batches.shelf = &run->shelf;
-	run->batches.checker = run->checker;
 	ql_batches_start(&run->batches);
 	ql_shelf_each_entry(&run->shelf, &run->desk, true, take_line, run);
 	if (run->is_abandoned)
@@ -312,7 +334,8 @@ static bool set_up(struct run *run)
 	memcpy(host.id, identity->log, sizeof(host.id));
 	run->enrolment = ql_session_expect_log(run->session, &host, NULL, NULL);
 	run->checker = ql_checker_create(&run->pub);
-	run->desk = (struct ql_desk){ run->session, identity->log, malloc(QL_BATCH_BYTES_MAX) };
+	run->desk = (struct ql_desk){ run->session, identity->log, malloc(QL_BATCH_BYTES_MAX),
+				      run->checker };
 	if (!run->checker || !run->desk.buffer)
 		ql_ledger_no_memory(run->result);
 	if (run->enrolment)
@@ -335,6 +358,7 @@ void ql_public_logs_verify(struct ql_session *session)
 	if (load_key(run) && set_up(run) && ql_session_load_evidence(session, &dialect, run) &&
 	    ql_shelf_open(&run->shelf, &run->desk, session->options->log_paths[0]))
 		check_log(run);
+	ql_batches_free(&run->batches);
 	ql_shelf_close(&run->shelf);
 	ql_checker_destroy(run->checker);
 	ql_pub_free(&run->pub);

@@ -111,18 +111,38 @@ bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64
 bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
 		      const struct ql_public_seal *seal)
 {
-	size_t size = QL_MIN(seal->bytes, GLANCE_BYTES);
+	const size_t most =
+		offset < text->file.end ? QL_MIN(seal->bytes, text->file.end - offset) : 0;
+	size_t size = QL_MIN(most, GLANCE_BYTES);
 
-	if (offset > text->file.end || seal->bytes > text->file.end - offset ||
-	    !ql_text_read(desk, text, offset, size))
+	if (!size || !ql_text_read(desk, text, offset, size))
 		return false;
 	if (!memchr(desk->buffer, '\n', size)) {
-		size = QL_MIN(seal->bytes, QL_PUBLIC_RECORD_MAX);
+		size = QL_MIN(most, QL_PUBLIC_RECORD_MAX);
 		if (!ql_text_read(desk, text, offset, size))
 			return false;
 	}
 	return ql_head_of(desk->log, desk->buffer, ql_record_length(desk->buffer, size)) ==
 	       seal->head;
+}
+
+enum ql_judgement ql_text_check(const struct ql_desk *desk, const struct ql_text *text,
+				uint64_t offset, const struct ql_public_seal *seal)
+{
+	if (!ql_text_has_head(desk, text, offset, seal) || seal->bytes > text->file.end - offset ||
+	    !ql_text_read(desk, text, offset, seal->bytes))
+		return QL_FORGED;
+	return ql_check_batch(desk->checker, seal, desk->buffer);
+}
+
+bool ql_text_ends_line(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset)
+{
+	struct ql_error error;
+	uint8_t byte = '\n';
+
+	if (offset < text->file.end && !ql_source_read_at(&text->file, &byte, 1, offset, &error))
+		return stop(desk, &error);
+	return byte == '\n';
 }
 
 struct ql_place ql_text_place(const struct ql_text *text, struct ql_mark from, struct ql_mark to,

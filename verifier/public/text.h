@@ -5,6 +5,7 @@
 
 #include "host/public/entry.h"
 #include "verifier/place.h"
+#include "verifier/public/scheme.h"
 #include "verifier/session.h"
 #include "verifier/source/reader.h"
 
@@ -36,6 +37,7 @@ struct ql_desk {
 	struct ql_session *session;
 	const uint8_t *log; /* its id */
 	uint8_t *buffer; /* of QL_BATCH_BYTES_MAX */
+	struct ql_checker *checker;
 };
 
 /* Enters the file, which is open, among the inputs, and decompresses it if need be. */
@@ -46,9 +48,15 @@ void ql_text_close(struct ql_text *text);
 /* Into the desk's buffer. */
 bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
 		  size_t size);
-/* Whether the batch would fit there, and its first record is there. */
+/* Whether the batch's first record is there. */
 bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
 		      const struct ql_public_seal *seal);
+
+/* Whether all of it is. Then it is in the desk's buffer. */
+enum ql_judgement ql_text_check(const struct ql_desk *desk, const struct ql_text *text,
+				uint64_t offset, const struct ql_public_seal *seal);
+/* Whether an LF is at offset, or the file's end. Leaves the buffer alone. */
+bool ql_text_ends_line(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset);
 
 /* Moves mark on to end, or over at most so many records, and returns those that it passed. */
 struct ql_extent ql_text_pass(const struct ql_desk *desk, const struct ql_text *text,

@@ -3,6 +3,7 @@
 
 import random
 import re
+import subprocess
 import stat
 
 import pytest
@@ -93,6 +94,26 @@ def test_only_the_authority_s_refill_counts_and_only_once(site):
     assert "not signed by this log's authority" in problem(site.verify())
     site.desk.write("k.pub", own)
     assert b"does not go with" in site.run("refill", "k").stderr
+
+
+@pytest.mark.parametrize("scheme", ["bafi"])
+@pytest.mark.parametrize("call", ["pwrite64", "fsync", "/^rename"])
+def test_a_refill_that_is_killed_hands_out_no_keys_that_the_public_key_lacks(site, call):
+    small_bafi(site)
+    command = [site.desk.quicklog.path, "public", "refill", "--blocks", "5", "k"]
+    for number in range(1, 20):
+        tracer = ["strace", "-fo/dev/null", f"-einject={call}:signal=KILL:when={number}"]
+        if subprocess.run([*tracer, *command], cwd=site.folder, check=False).returncode == 0:
+            break
+        if not (site.folder / "k.refill").exists():
+            site.run(*command[2:])
+        if b"off the names" in site.run(*command[2:]).stderr:
+            for staged in site.folder.glob("*.new"):
+                staged.rename(staged.with_suffix(""))
+        supply = (site.folder / "k.refill").read_bytes().split(b"\n")[0]
+        assert supply in (site.folder / "k.pub").read_bytes()
+        (site.folder / "k.refill").unlink()
+    assert 1 < number < 19
 
 
 def test_a_wrong_key_is_never_a_bad_signature(site):

@@ -112,6 +112,16 @@ def test_a_private_log_holds_unlinkable_hashes_and_answers_for_one_record(site):
 
 
 @private
+def test_bytes_that_an_editor_adds_to_the_record_are_pointed_out(site):
+    site.sign(b"yes\n")
+    assert has(site, b"yes")[0] == 0
+    words = ["has", "--pub", "k.pub", "--hash-key", "k.hashkey", "--partial", "log"]
+    for record, note in ((b"yes\r\n", b"ends in CR"), (b"\xef\xbb\xbfyes", b"byte-order mark")):
+        done = site.run(*words, input=record)
+        assert (done.returncode, note in done.stderr) == (1, True)
+
+
+@private
 def test_a_record_that_was_taken_out_or_put_in_is_not_answered_for(site):
     site.sign(b"one\ntwo\n", "--nonce", site.nonce, "--delay", "60000")
     first, _ = site.log.read_bytes().splitlines(keepends=True)
