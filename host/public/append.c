@@ -58,7 +58,6 @@ static bool reopen(struct appender *appender)
 	(void)flock(log->fd, LOCK_EX | LOCK_NB);
 	intake->courier.log = log->fd;
 	intake->courier.position = intake->signer->at = log->end;
-	intake->courier.was_emptied = false;
 	return true;
 }
 
@@ -70,18 +69,20 @@ static bool follow_rotation(struct appender *appender)
 	struct ql_output *log = &appender->log;
 	enum ql_output_change change;
 	uint64_t size;
-	bool is_cut;
+	bool is_emptied, is_cut;
 
 	log->end = signer->at + (signer->has_batch ? signer->signing.seal.bytes : 0) -
 		   ql_conveyor_backlog(&intake->courier.records);
 	change = ql_output_look(log, &size);
-	is_cut = intake->courier.was_emptied || (change == QL_OUTPUT_SHRANK && !size);
-	if (!is_cut && change != QL_OUTPUT_GONE && change != QL_OUTPUT_REPLACED)
+	is_emptied = intake->courier.was_emptied || (change == QL_OUTPUT_SHRANK && !size);
+	if (!is_emptied && change != QL_OUTPUT_GONE && change != QL_OUTPUT_REPLACED)
 		return true;
 	if (!ql_intake_flush(intake) || !reopen(appender))
 		return false;
+	is_emptied |= atomic_exchange(&intake->courier.was_emptied, false);
+	is_cut = atomic_exchange(&intake->courier.was_renamed, false) || is_emptied;
 	/* As at a start: an edited copy in the log's place must not pass for a rotation. */
-	if (!is_cut && log->end)
+	if (!is_emptied && log->end)
 		return true;
 	return ql_intake_next_file(intake, log->fd, log->end) &&
 	       ql_intake_seal(intake, is_cut ? QL_WHY_FULL : QL_WHY_TICK) &&

@@ -16,12 +16,17 @@ static bool write_records(void *context, const char *bytes, size_t size, struct 
 {
 	struct ql_courier *courier = context;
 	const bool had_records = courier->position;
+	struct stat ours, named;
 
 	if (ql_output_write(courier->output, bytes, size, error) != size)
 		return false;
 	courier->position = ql_output_position(courier->output);
 	if (had_records && courier->position == size)
 		courier->was_emptied = true;
+	/* Then a compressor may have read the file before these bytes were in it. */
+	if (fstat(courier->output->fd, &ours) || stat(courier->output->path, &named) ||
+	    !ql_is_same_file(&ours, &named))
+		courier->was_renamed = true;
 	return true;
 }
 

@@ -18,7 +18,8 @@ struct ql_courier {
 	int log; /* the file that the seals are about */
 	uint64_t position; /* in output, after the last write */
 
-	atomic_bool was_emptied; /* output, just before a write. The caller clears it */
+	/* What befell output as it was written to. The caller clears them. */
+	atomic_bool was_emptied, was_renamed;
 
 	struct ql_output signatures;
 	struct ql_conveyor records;

@@ -132,7 +132,7 @@ static void destroy(struct ql_checker *checker)
 {
 	struct bafi_checker *self = (struct bafi_checker *)checker;
 
-	for (size_t i = 0; i < QL_BLOCK_SIZE_MAX; i++) {
+	for (size_t i = 0; i < QL_BLOCK_SIZE_MAX && self->factors[i]; i++) {
 		EC_POINT_free(self->factors[i]);
 		BN_free(self->digests[i]);
 	}

@@ -216,7 +216,7 @@ static void follow_sequence(struct ql_batches *batches, const struct ql_heard *h
 	batches->newest = *heard;
 }
 
-/* The signer's word that the file before was emptied under it, as by copytruncate. */
+/* The signer's word that the file before was emptied under it, or renamed during a write. */
 static bool tells_of_cut(const struct ql_batches *batches, const struct ql_heard *heard)
 {
 	const struct ql_public_seal *before = &batches->newest.seal, *seal = &heard->seal;

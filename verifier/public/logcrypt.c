@@ -3,26 +3,28 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
 #include "host/public/merkle.h"
 #include "host/public/trail.h"
 #include "verifier/public/scheme.h"
 
-/* Keys that have signed are kept for so many more entries, to tell a repeat from a forgery. */
+/* So many keys that have signed are kept, to tell a repeat from a forgery. */
 #define SPENT_KEPT 65536U
 
 struct known_key {
 	uint64_t stream;
 	uint64_t slot; /* 0 for the stream's own key, else 1 + the segment */
 	struct ql_ed25519_key key;
-	struct known_key **spent; /* its place among the spent, or NULL */
+	bool is_spent;
+	TAILQ_ENTRY(known_key) among_spent;
 };
 
 struct logcrypt_checker {
 	struct ql_checker checker; /* first, so that one pointer is both */
 	void *keys;
-	size_t turn;
-	struct known_key *spent[SPENT_KEPT];
+	TAILQ_HEAD(, known_key) spent; /* oldest first */
+	size_t spent_count;
 };
 
 static int compare_keys(const void *left, const void *right)
@@ -42,11 +44,12 @@ static struct known_key *find(struct logcrypt_checker *self, uint64_t stream, ui
 	return found ? *found : NULL;
 }
 
-static void unspend(struct known_key *known)
+static void unspend(struct logcrypt_checker *self, struct known_key *known)
 {
-	if (known->spent)
-		*known->spent = NULL;
-	known->spent = NULL;
+	if (known->is_spent)
+		TAILQ_REMOVE(&self->spent, known, among_spent);
+	self->spent_count -= known->is_spent;
+	known->is_spent = false;
 }
 
 static bool learn(struct logcrypt_checker *self, uint64_t stream, uint64_t slot, const void *key)
@@ -63,21 +66,23 @@ static bool learn(struct logcrypt_checker *self, uint64_t stream, uint64_t slot,
 		}
 	}
 	memcpy(&known->key, key, sizeof(known->key));
-	unspend(known);
+	unspend(self, known);
 	return true;
 }
 
 static void spend(struct logcrypt_checker *self, struct known_key *known)
 {
-	struct known_key **place = &self->spent[self->turn++ % SPENT_KEPT];
+	unspend(self, known);
+	if (self->spent_count == SPENT_KEPT) {
+		struct known_key *oldest = TAILQ_FIRST(&self->spent);
 
-	unspend(known);
-	if (*place) {
-		tdelete(*place, &self->keys, compare_keys);
-		free(*place);
+		unspend(self, oldest);
+		tdelete(oldest, &self->keys, compare_keys);
+		free(oldest);
 	}
-	*place = known;
-	known->spent = place;
+	TAILQ_INSERT_TAIL(&self->spent, known, among_spent);
+	self->spent_count++;
+	known->is_spent = true;
 }
 
 static bool learn_from(struct logcrypt_checker *self, const struct ql_link *link)
@@ -136,7 +141,10 @@ static struct ql_checker *create(const struct ql_pub *pub)
 {
 	struct logcrypt_checker *self = calloc(1, sizeof(*self));
 
-	if (self && learn(self, 0, 0, &pub->identity.key))
+	if (!self)
+		return NULL;
+	TAILQ_INIT(&self->spent);
+	if (learn(self, 0, 0, &pub->identity.key))
 		return &self->checker;
 	free(self);
 	return NULL;

@@ -269,7 +269,7 @@ static void pair_up(struct ql_shelf *shelf, const struct ql_desk *desk)
 	}
 }
 
-bool ql_shelf_open(struct ql_shelf *shelf, const struct ql_desk *desk, const char *path)
+bool ql_shelf_open(struct ql_shelf *shelf, struct ql_desk *desk, const char *path)
 {
 	struct ql_result *result = desk->session->result;
 	struct ql_error error;

@@ -23,7 +23,7 @@ struct ql_shelf {
 };
 
 /* path is the live log, or a folder that holds audit.log. Close the shelf in any case. */
-bool ql_shelf_open(struct ql_shelf *shelf, const struct ql_desk *desk, const char *path);
+bool ql_shelf_open(struct ql_shelf *shelf, struct ql_desk *desk, const char *path);
 void ql_shelf_close(struct ql_shelf *shelf);
 
 /* The index into texts, or QL_NONE. */

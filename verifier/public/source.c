@@ -334,9 +334,10 @@ static bool set_up(struct run *run)
 	memcpy(host.id, identity->log, sizeof(host.id));
 	run->enrolment = ql_session_expect_log(run->session, &host, NULL, NULL);
 	run->checker = ql_checker_create(&run->pub);
-	run->desk = (struct ql_desk){ run->session, identity->log, malloc(QL_BATCH_BYTES_MAX),
-				      run->checker };
-	if (!run->checker || !run->desk.buffer)
+	run->desk = (struct ql_desk){ .session = run->session,
+				      .log = identity->log,
+				      .checker = run->checker };
+	if (!run->checker)
 		ql_ledger_no_memory(run->result);
 	if (run->enrolment)
 		run->enrolment->streams_count_segments = identity->scheme == QL_BAFI;

@@ -71,7 +71,20 @@ static bool hash_whole(const struct ql_desk *desk, const struct ql_text *text,
 	return ok || stop(desk, &error);
 }
 
-bool ql_text_prepare(const struct ql_desk *desk, struct ql_text *text)
+static bool make_room(struct ql_desk *desk, uint64_t size)
+{
+	size = QL_MIN(size, QL_BATCH_BYTES_MAX);
+	if (size <= desk->capacity)
+		return true;
+	free(desk->buffer);
+	desk->buffer = malloc(size);
+	desk->capacity = desk->buffer ? size : 0;
+	if (!desk->buffer)
+		ql_ledger_no_memory(desk->session->result);
+	return desk->buffer;
+}
+
+bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text)
 {
 	struct ql_result *result = desk->session->result;
 	struct ql_input *input;
@@ -81,9 +94,12 @@ bool ql_text_prepare(const struct ql_desk *desk, struct ql_text *text)
 		return false;
 	input = &result->inputs[text->input];
 	if (text->is_compressed)
-		return decompress(desk, text, input);
+		return make_room(desk, PIECE_BYTES) && decompress(desk, text, input) &&
+		       make_room(desk, text->file.end);
 	input->bytes = text->file.end;
-	return !desk->session->options->hash_inputs || hash_whole(desk, text, input);
+	return make_room(desk, text->file.end) &&
+	       (!desk->session->options->hash_inputs ||
+		(make_room(desk, PIECE_BYTES) && hash_whole(desk, text, input)));
 }
 
 void ql_text_drop_index(struct ql_text *text)

@@ -36,12 +36,13 @@ struct ql_text {
 struct ql_desk {
 	struct ql_session *session;
 	const uint8_t *log; /* its id */
-	uint8_t *buffer; /* of QL_BATCH_BYTES_MAX */
+	uint8_t *buffer; /* holds any batch that fits into a text that was prepared */
 	struct ql_checker *checker;
+	size_t capacity;
 };
 
 /* Enters the file, which is open, among the inputs, and decompresses it if need be. */
-bool ql_text_prepare(const struct ql_desk *desk, struct ql_text *text);
+bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text);
 void ql_text_drop_index(struct ql_text *text);
 void ql_text_close(struct ql_text *text);
 

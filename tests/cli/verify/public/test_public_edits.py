@@ -63,13 +63,16 @@ def test_copytruncate_on_a_piped_log_loses_only_what_the_copy_lacks(site, copied
     assert report["verified"] == verified
 
 
-def test_copytruncate_between_the_signer_s_look_and_its_write(site):
+@pytest.mark.parametrize("how", ["copytruncate", "compress"])
+def test_a_rotation_between_the_signer_s_look_and_its_write(site, how):
     site.sign(OLD)
     site.desk.write("log.1", OLD)
     held = ["strace", "-fqo", "trace", "-Plog", "-etrace=write", "-einject=write:delay_enter=1s"]
     signer = site.start("--nonce", site.nonce, prefix=held)
     signer.stdin.write(NEW)
     site.wait_for(lambda: b"write(" in (site.folder / "trace").read_bytes())
+    if how == "compress":
+        site.log.unlink()
     site.log.write_bytes(b"")
     signer.communicate(b"")
     assert site.verify_to_nonce().outcome == "incomplete lost"

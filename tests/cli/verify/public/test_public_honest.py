@@ -10,6 +10,8 @@ import signal
 import pytest
 from reference.primitives import chain, cursor, leaf
 
+ROUNDS = int(os.environ.get("QUICKLOG_ROUNDS", "12"))
+
 
 def lines(rng, count):
     return b"".join(rng.randbytes(rng.randint(4, 60)) + b"\n" for _ in range(count))
@@ -23,7 +25,7 @@ def positions(site):
 
 
 @pytest.mark.parametrize("follows", [False, True], ids=["pipe", "follow"])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(ROUNDS // 3))
 def test_honest_histories(site, seed, follows):
     rng, options = random.Random(seed), ["--follow"] if follows else []
     site.log.touch()

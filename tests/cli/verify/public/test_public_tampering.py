@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 """No change goes unseen, even by one who holds the signer's present state."""
 
+import os
 import random
 from dataclasses import replace
 
 import pytest
 from reference.public import ORDER, Batch, entries
 
-ROUNDS = 12
+ROUNDS = int(os.environ.get("QUICKLOG_ROUNDS", "12"))
 
 
 def flip(rng, lines):
