@@ -59,8 +59,10 @@ static void replay_lines(struct ql_replay *replay, struct ql_journal_standing *s
 		const char *end = memchr(text, '\n', size);
 
 		length = end ? (size_t)(end - text) + 1 : size;
-		if (length == 2 && (*text == 'O' || *text == 'C')) {
-			ql_replay_seal(replay, *text == 'O' ? QL_WHY_OPEN : QL_WHY_CLOSE, 1);
+		if (length == 2 && *text == 'O') {
+			ql_replay_leave_stream(replay);
+		} else if (length == 2 && *text == 'C') {
+			ql_replay_seal(replay, QL_WHY_CLOSE, 1);
 		} else if (length == 2 && *text == 'W') {
 			standing->attested = replay->moment;
 		} else if (length == 2 && *text == 'B') {
@@ -105,6 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(ok && result.hosts && replay.spool);
 	if (size % 4 == 0)
 		options.range = (struct ql_range_request){ names[1], 2, size % 8 ? 6 : UINT64_MAX };
+	replay.watched_path = options.range.path;
 	replay_lines(&replay, &standing, (const char *)data, size);
 	check_no_overlap(&replay);
 	if (!result.stopped_early)

@@ -396,6 +396,14 @@ static bool take(struct ql_replay *replay, const struct ql_mount_entry *entry)
 	}
 }
 
+static void count_misplaced(struct ql_replay *replay)
+{
+	if (!replay->mounted)
+		replay->orphans++;
+	else if (!replay->is_blind)
+		replay->impossible++;
+}
+
 void ql_replay_entry(struct ql_replay *replay, const char *line, size_t length)
 {
 	char path[QL_MOUNT_PATH_MAX + 1];
@@ -410,12 +418,8 @@ void ql_replay_entry(struct ql_replay *replay, const char *line, size_t length)
 				"the mount's journal has an unknown version");
 	else if (syntax == QL_ENTRY_MALFORMED)
 		replay->impossible++;
-	else if (take(replay, &entry))
-		return;
-	else if (!replay->mounted)
-		replay->orphans++;
-	else if (!replay->is_blind)
-		replay->impossible++;
+	else if (!take(replay, &entry))
+		count_misplaced(replay);
 }
 
 void ql_replay_leave_stream(struct ql_replay *replay)
