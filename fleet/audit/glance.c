@@ -53,19 +53,22 @@ static bool holds_unchanged(const struct ql_glance *glance, const struct stat *f
 /* A writer adds to the newest file, and makes newer ones. It leaves the older ones alone. */
 static enum ql_stir compare(const struct ql_glance *before, const struct ql_glance *after)
 {
-	const struct stat *live = before->count ? &before->files[before->count - 1] : NULL;
+	const struct stat *live;
 
 	if (before->has_draft || after->has_draft)
 		return QL_REWRITTEN;
+	if (!before->count)
+		return after->count ? QL_REWRITTEN : QL_STILL;
+	live = &before->files[before->count - 1];
 	for (size_t i = 0; i < after->count; i++) {
 		const struct stat *file = &after->files[i];
 
-		if (live && file->st_ino == live->st_ino && file->st_size >= live->st_size)
+		if (file->st_ino == live->st_ino && file->st_size >= live->st_size)
 			return file->st_size > live->st_size ? QL_GROWN : QL_STILL;
 		if (!holds_unchanged(before, file))
 			return QL_REWRITTEN;
 	}
-	return live ? QL_REWRITTEN : QL_STILL;
+	return QL_REWRITTEN;
 }
 
 enum ql_stir ql_stir_since(const struct ql_glance *before, const char *path)

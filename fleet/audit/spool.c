@@ -2,7 +2,6 @@
 #include "fleet/audit/spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,12 +43,10 @@ void ql_spool_free(struct ql_spool *spool)
 
 static bool open_file(struct ql_spool *spool)
 {
-	char path[PATH_MAX];
-	int fd = ql_path_join(path, spool->folder, "spool-XXXXXX") ? mkostemp(path, O_CLOEXEC) : -1;
+	int fd = ql_file_open_unlinked((const char *const[]){ spool->folder, NULL });
 
 	if (fd < 0)
 		return false;
-	unlink(path);
 	spool->file = fdopen(fd, "w");
 	if (!spool->file)
 		close(fd);
