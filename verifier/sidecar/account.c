@@ -362,18 +362,13 @@ static bool seals_lead(const struct ql_account *account, const struct stretch *s
 	       last->stream == stretch->absent->stream && last->part == stretch->absent->part;
 }
 
-/* By the signer's word, or before it could notice: it was killed, or its files were copied then. */
-static bool was_truncated(const struct ql_account *account, size_t end, enum ql_file_end file)
+/* What a copytruncate kept may be an empty file, but is not the last and live one. */
+static bool was_truncated(const struct ql_layout *layout, size_t end, enum ql_file_end file)
 {
-	const struct ql_layout *layout = account->layout;
-	const struct ql_log_entry *last = entry_at(account, end - 1),
-				  *after = entry_at(account, end);
-
-	if (file == QL_END_ABSENT && !layout->has_empty_copy)
+	if (file == QL_END_ABSENT ? !layout->has_empty_copy :
+				    file == QL_END_LIVE && end == layout->entries.count)
 		return false;
-	if (after && after->range.file == QL_FILE_CUT)
-		return !after->range.offset;
-	return file != QL_END_LIVE && !last->closes && (!after || after->stream != last->stream);
+	return ql_layout_may_be_cut(layout, end);
 }
 
 void ql_account_end_file(struct ql_account *account, size_t end, const struct ql_extent *loose,
@@ -394,12 +389,28 @@ void ql_account_end_file(struct ql_account *account, size_t end, const struct ql
 		account->next = account->layout->entries.count;
 		return;
 	}
-	settle(account, end, &stretch, leads || (is_cut && was_truncated(account, end, file)));
+	settle(account, end, &stretch,
+	       leads || (is_cut && was_truncated(account->layout, end, file)));
 	if (!stretch.is_listed)
 		list_loose(account, loose, entry_at(account, end));
 	if (!stretch.absent && stretch.size > stretch.skipped_bytes && account->has_added)
 		note_tail(account, loose, stretch.size - stretch.skipped_bytes, true);
 	account->is_shifted = false;
+}
+
+/* Then the killed signer may have filled a whole file, of which it sealed nothing. */
+static bool crash_precedes_next_bytes(const struct ql_account *account)
+{
+	const struct ql_log_entry *entry, *after;
+
+	for (size_t i = account->next; (after = entry_at(account, i + 1)); i++) {
+		entry = entry_at(account, i);
+		if (entry->range.length || entry->range.offset)
+			break;
+		if (after->stream != entry->stream && !entry->closes)
+			return true;
+	}
+	return false;
 }
 
 void ql_account_stray_file(struct ql_account *account, const struct ql_extent *loose,
@@ -410,7 +421,8 @@ void ql_account_stray_file(struct ql_account *account, const struct ql_extent *l
 				     loose);
 	} else if (loose->count) {
 		list_loose(account, loose, entry_at(account, account->next));
-		note_tail(account, loose, size_of(loose), false);
+		if (!crash_precedes_next_bytes(account))
+			note_tail(account, loose, size_of(loose), false);
 	}
 }
 

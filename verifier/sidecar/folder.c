@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/sidecar/folder.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
@@ -10,10 +9,10 @@
 
 #include "host/log/seal.h"
 #include "host/patience.h"
+#include "host/rotation.h"
 #include "verifier/array.h"
 #include "verifier/source/files.h"
 
-#define DATE_DIGITS_MIN 6
 #define SETTLING_SECONDS 1
 
 /* One operand's folder. */
@@ -23,61 +22,15 @@ struct listing {
 	int count;
 };
 
-/* ".3", "-20260131" or ".2026-01-31", but not the "-1" of "worker-1". */
-static bool is_age(const char *text, size_t length)
-{
-	size_t digits = 0;
-
-	for (size_t i = 0; i < length; i++) {
-		if (isdigit((unsigned char)text[i]))
-			digits++;
-		else if (!strchr(".-_", text[i]))
-			return false;
-	}
-	if (!digits || isdigit((unsigned char)text[0]))
-		return !length;
-	return digits >= DATE_DIGITS_MIN || (text[0] == '.' && digits == length - 1);
-}
-
-/* The age stands behind the stem, or before its extension. Returns where it starts. */
-static const char *find_age(const char *name, const char *stem, size_t *length)
-{
-	size_t whole = strlen(stem), plain = ql_without_compression(name);
-	const char *extension = strrchr(stem, '.');
-	size_t root = extension ? (size_t)(extension - stem) : whole;
-
-	*length = 0;
-	if (strcmp(name, stem) == 0)
-		return name + whole;
-	if (plain < whole || strncmp(name, stem, root) != 0)
-		return NULL;
-	*length = plain - whole;
-	if (strncmp(name, stem, whole) == 0 && is_age(name + whole, *length))
-		return name + whole;
-	if (memcmp(name + root + *length, stem + root, whole - root) == 0 &&
-	    is_age(name + root, *length))
-		return name + root;
-	return NULL;
-}
-
-bool ql_is_rotation_of(const char *name, const char *stem)
-{
-	size_t length;
-
-	return find_age(name, stem, &length);
-}
-
 /* Sets owner to the name of the file that a sidecar of this name belongs to. */
 static bool is_sidecar(const char *name, char owner[NAME_MAX + 1])
 {
-	const char *suffix = strstr(name, QL_SIDECAR_SUFFIX), *age;
-	size_t plain = ql_without_compression(name);
+	const char *suffix = strstr(name, QL_SIDECAR_SUFFIX);
 
 	if (!suffix || suffix == name)
 		return false;
-	age = suffix + strlen(QL_SIDECAR_SUFFIX);
 	snprintf(owner, NAME_MAX + 1, "%.*s", (int)(suffix - name), name);
-	return is_age(age, (size_t)(name + plain - age));
+	return ql_is_rotated_from(suffix, QL_SIDECAR_SUFFIX);
 }
 
 static bool list(struct listing *listing, const char *path, int (*filter)(const struct dirent *))
@@ -112,7 +65,7 @@ static bool find_stem(const struct listing *listing, const char *name, char stem
 	stem[0] = '\0';
 	for (int i = 0; i < listing->count; i++)
 		if (is_sidecar(listing->entries[i]->d_name, owner) &&
-		    strlen(owner) > strlen(stem) && ql_is_rotation_of(name, owner))
+		    strlen(owner) > strlen(stem) && ql_is_rotated_from(name, owner))
 			memcpy(stem, owner, sizeof(owner));
 	return stem[0];
 }
@@ -178,7 +131,7 @@ static bool name_member(struct ql_member *member, const char *folder, const char
 
 	member->is_sidecar = is_sidecar(name, owner);
 	member->is_compressed = strcmp(name, stem) != 0 && ql_without_compression(name) < length;
-	age = member->is_sidecar ? NULL : find_age(name, stem, &length);
+	age = member->is_sidecar ? NULL : ql_rotation_age(name, stem, &length);
 	if (!age)
 		length = 0;
 	if (asprintf(&member->stem, "%s%s", folder, stem) < 0)
@@ -224,7 +177,7 @@ static bool add_relatives(struct ql_members *members, const struct listing *list
 	for (int i = 0; i < listing->count; i++) {
 		const char *name = listing->entries[i]->d_name;
 
-		if (ql_is_rotation_of(is_sidecar(name, owner) ? owner : name, stem) &&
+		if (ql_is_rotated_from(is_sidecar(name, owner) ? owner : name, stem) &&
 		    find_stem(listing, name, owner) &&
 		    !add(members, listing->folder, name, owner, error))
 			return false;
@@ -253,7 +206,7 @@ static bool add_stranger(struct ql_members *members, const char *folder, const c
 	for (size_t i = 0; i < members->count; i++) {
 		const char *stem = basename(members->items[i].stem);
 
-		if (strcmp(name, stem) != 0 && ql_is_rotation_of(name, stem))
+		if (strcmp(name, stem) != 0 && ql_is_rotated_from(name, stem))
 			return add(members, folder, name, stem, error);
 	}
 	return add(members, folder, name, name, error);
@@ -325,7 +278,8 @@ static void inherit_ages(struct ql_members *members)
 		for (size_t j = 0; j < members->count && !member->age[1]; j++) {
 			const char *name = basename(member->stem);
 			size_t length;
-			const char *age = find_age(name, basename(members->items[j].stem), &length);
+			const char *age =
+				ql_rotation_age(name, basename(members->items[j].stem), &length);
 			char *inherited;
 
 			if (age && length && asprintf(&inherited, "x%.*s", (int)length, age) >= 0) {

@@ -23,9 +23,6 @@ struct ql_members {
 /* Whether one is a file that has a sidecar, or was rotated from a log that has one. */
 bool ql_any_has_sidecar(const char *const *paths, size_t count);
 
-/* Whether name is stem, or what a rotation makes of it. */
-bool ql_is_rotation_of(const char *name, const char *stem);
-
 /* Sidecars are measured first, so that the logs hold every byte that they seal. */
 bool ql_members_open(struct ql_members *members, const char *const *paths, size_t count,
 		     struct ql_error *error);

@@ -63,6 +63,16 @@ static bool may_have_tail(const struct ql_layout *layout, size_t index)
 	       (!last->closes && layout->entries.items[part->end].stream != last->stream);
 }
 
+/* By the signer's word, or before it could notice: it was killed, or its files were copied then. */
+bool ql_layout_may_be_cut(const struct ql_layout *layout, size_t end)
+{
+	const struct ql_log_entry *after = &layout->entries.items[end], *last = after - 1;
+
+	if (end < layout->entries.count && after->stream == last->stream)
+		return after->range.file == QL_FILE_CUT && !after->range.offset;
+	return !last->closes;
+}
+
 /* Then a file with none of its heads may be a later one, of which nothing was sealed. */
 static bool crash_follows(const struct ql_layout *layout, size_t part)
 {

@@ -67,6 +67,15 @@ static size_t read_head(struct ql_window *window, const struct ql_log_range *ran
 	return size;
 }
 
+/* A last head that a copytruncate may have lost does not speak against the copy. */
+static bool may_be_lost(const struct prober *prober, const struct probe *probe, size_t file)
+{
+	const struct ql_layout *layout = prober->layout;
+
+	return prober->hits[probe->part] == FIRST_HEAD && layout->files[file]->age[1] &&
+	       ql_layout_may_be_cut(layout, layout->parts[probe->part].end);
+}
+
 /* Returns whether the file is empty. */
 static bool probe_file(struct prober *prober, size_t file)
 {
@@ -78,13 +87,14 @@ static bool probe_file(struct prober *prober, size_t file)
 	memset(prober->hits, 0, layout->part_count);
 	ql_window_open(&window, layout->files[file], false, prober->result);
 	is_empty = !ql_window_peek(&window, 1);
-	for (size_t i = 0, size = 1; i < prober->count && size; i++) {
+	for (size_t i = 0, size = 1; i < prober->count; i++) {
 		const struct probe *probe = &prober->probes[i];
 
 		if (layout->parts[probe->part].file != QL_NONE)
 			continue;
-		size = read_head(&window, probe->range, head);
-		if (size && ql_log_head(head, size) == probe->range->head)
+		size = size ? read_head(&window, probe->range, head) : 0;
+		if (size ? ql_log_head(head, size) == probe->range->head :
+			   may_be_lost(prober, probe, file))
 			prober->hits[probe->part] |= probe->head;
 	}
 	ql_window_close(&window, QL_NONE);

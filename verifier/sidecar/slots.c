@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/rotation.h"
 #include "verifier/ledger.h"
 #include "verifier/sidecar/tree.h"
 
@@ -94,7 +95,7 @@ static bool speaks_for(const struct ql_slot *other, const struct ql_slot *slot)
 		return false;
 	if (strcmp(name, stem) == 0)
 		return other < slot && share_stem(other, slot);
-	return ql_is_rotation_of(name, stem);
+	return ql_is_rotated_from(name, stem);
 }
 
 static bool was_asked_for(const struct ql_slot *slots, const struct ql_slot *end,

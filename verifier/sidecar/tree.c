@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "host/file.h"
+#include "host/rotation.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
-#include "verifier/sidecar/folder.h"
 
 void ql_tree_note_record(struct ql_subjects *subjects, const struct ql_authentic *authentic)
 {
@@ -81,7 +81,7 @@ void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *st
 			finding.kind = QL_ALTERED;
 	}
 	if (subjects->session->options->partial && finding.kind == QL_OPEN_START &&
-	    ql_is_rotation_of(basename(stem), subjects->session->result->hosts[finding.host].log))
+	    ql_is_rotated_from(basename(stem), subjects->session->result->hosts[finding.host].log))
 		finding.waiver = QL_WAIVED_BY_PARTIAL;
 	finding.text = strdup(stem);
 	ql_ledger_finding(subjects->session->result, &finding);

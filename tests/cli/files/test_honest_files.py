@@ -8,6 +8,7 @@ import random
 import shutil
 import signal
 import threading
+import time
 
 import pytest
 from signed_files import PARENT, lines
@@ -66,6 +67,23 @@ class History:
         files = self.rng.choice(["app.log", "app.log app.log.seals", "app.log.seals"])
         self.site.rotate(*directives, files=files)
 
+    def lose_lines(self):
+        """A copytruncate with lines between its two halves, and perhaps a kill right after."""
+        if self.repeats:
+            return  # no head would tell which file lost them
+        self.write()
+        self.day += 1
+        if not self.is_dated:
+            self.shift_by_hand()
+        age = f"-{time.strftime('%Y%m')}{self.day}" if self.is_dated else ".1"
+        shutil.copy(self.site / "app.log", self.site / f"app.log{age}")
+        self.write()
+        self.rng.choice([self.ask, self.crash, self.write])()
+        os.truncate(self.site / "app.log", 0)
+        if self.signer:
+            self.ask()
+        self.excuses.add("lost")
+
     def shift_by_hand(self):
         """logrotate overwrites numbered files if its options change between runs."""
         for stem in ("app.log", "app.log.seals"):
@@ -90,7 +108,7 @@ class History:
 
     def play(self):
         steps = [self.write] * 6 + [self.stop, self.ask] + [self.rotate] * 3
-        steps += [self.crash, self.prune] * self.rng.randrange(2)
+        steps += [self.crash, self.prune, self.lose_lines] * self.rng.randrange(2)
         for step in [self.write, *self.rng.choices(steps, k=self.rng.randrange(4, 16))]:
             self.steps.append(step.__name__)
             step()
@@ -160,6 +178,51 @@ def test_records_that_copytruncate_loses_are_lost(site, mode):
     assert (report.outcome, printed) == ("incomplete lost", lines(0, 4) + lines(9, 2))
 
 
+@pytest.mark.parametrize("copied", [0, 5])
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_copytruncate_that_the_signer_never_noticed(site, copied, goes_on):
+    site.sign(b"first\n")
+    site.rotate("create")
+    signer = site.start("--segment", "1")
+    signer.send(lines(0, copied))
+    site.rotate("copy", "ifempty")
+    signer.send(lines(copied, 4))
+    site.write("witness", site.ask("app.log"))
+    signer.finish(signal.SIGKILL)
+    os.truncate(site / "app.log", 0)
+    if goes_on:
+        site.sign(b"last\n")
+    report, printed = site.cat("--witness", "witness", "app.log")
+    assert report.outcome == "incomplete lost" + " unclosed" * goes_on
+    assert printed == b"first\n" + lines(0, copied) + b"last\n" * goes_on
+
+
+def test_a_short_copy_is_told_from_a_file_that_starts_alike(site):
+    signer = site.start("--segment", "1")
+    signer.send(b"same\n" * 6)
+    site.rotate("create")
+    signer.send(b"same\n" * 2)
+    site.rotate("copy")
+    signer.send(b"same\n" * 2)
+    os.truncate(site / "app.log", 0)
+    site.ask()
+    assert site.verify().outcome == "incomplete lost"
+
+
+def test_a_killed_signer_may_leave_a_whole_file_without_a_seal(site):
+    site.sign(lines(0, 2))
+    site.rotate("create")
+    signer = site.start("--delay", "999")
+    signer.send(lines(2, 2))
+    signer.finish(signal.SIGKILL)
+    site.rotate("create")
+    site.sign(lines(4, 2))
+    site.ask()
+    report = site.verify("--accept", "--receipt", "receipt", "app.log")
+    assert (report.outcome, report["uncovered"]) == ("incomplete unclosed", 2)
+    assert site.verify("--since", "receipt", "app.log").outcome == "intact"
+
+
 def test_seals_that_copytruncate_loses_are_lost(site):
     signer = site.start("--segment", "1")
     signer.send(lines(0, 2))
@@ -203,6 +266,16 @@ def test_a_log_with_an_unsigned_past(site, mode):
     site.ask()
     report, printed = site.cat()
     assert (report.outcome, report["uncovered"], printed) == ("intact", 10, lines(9, 3))
+
+
+def test_files_that_are_dated_by_the_month(site):
+    site.write("app.log-202511", b"unsigned\n")
+    for month in ("202512", "202601"):
+        site.sign(b"same\n" * int(month[-1]))
+        (site / "app.log").rename(site / f"app.log-{month}")
+    site.ask()
+    report, printed = site.cat()
+    assert (report.outcome, report["uncovered"], printed) == ("intact", 1, b"same\n" * 3)
 
 
 def test_files_that_were_moved_by_hand_or_to_an_olddir(site):
