@@ -3,12 +3,12 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "fleet/report/reports.h"
 #include "fleet/report/tally.h"
 #include "host/file.h"
+#include "host/patience.h"
 #include "host/time_text.h"
 
 #define REASON_MAX 1000U
@@ -44,14 +44,6 @@ int cli_audit_fail(const struct ql_error *error)
 	return QL_UNVERIFIABLE;
 }
 
-ql_time cli_audit_now(void)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (ql_time)now.tv_sec * 1000 + (ql_time)now.tv_nsec / 1000000;
-}
-
 bool cli_audit_time(const struct cli_call *call, const char *option, ql_time *time,
 		    struct ql_error *error)
 {
@@ -84,7 +76,7 @@ bool cli_audit_decision(const struct cli_call *call, struct ql_decision *decisio
 {
 	const char *reason = cli_value(call, "reason");
 
-	*decision = (struct ql_decision){ reason, operator_name(), cli_audit_now() };
+	*decision = (struct ql_decision){ reason, operator_name(), ql_time_of_day() };
 	return (reason[strspn(reason, " \t\r\n")] && strlen(reason) <= REASON_MAX) ||
 	       ql_fail(error, "say why, or name the ticket", "--reason takes 1 to %u bytes of text",
 		       REASON_MAX);

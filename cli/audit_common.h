@@ -20,7 +20,6 @@ void cli_audit_prepare(void);
 /* Returns 2: from an audit, 1 would mean "tampered". */
 int cli_audit_fail(const struct ql_error *error);
 
-ql_time cli_audit_now(void);
 /* Leaves *time alone if the option was not given. */
 bool cli_audit_time(const struct cli_call *call, const char *option, ql_time *time,
 		    struct ql_error *error);

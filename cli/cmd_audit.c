@@ -8,6 +8,7 @@
 #include "cli/verification.h"
 #include "core/text.h"
 #include "fleet/audit/audit.h"
+#include "host/patience.h"
 
 #define GRACE_HOURS 36
 #define HOURS_MAX 876000
@@ -59,7 +60,7 @@ static bool take_options(const struct cli_call *call, struct ql_audit_options *o
 	options->hosts_path = cli_value(call, "hosts");
 	options->state = cli_value(call, "state");
 	options->full = cli_flag(call, "full");
-	options->now = cli_audit_now();
+	options->now = ql_time_of_day();
 	options->witness_paths = witnesses;
 	while ((witnesses[options->witness_count] =
 			cli_value_at(call, "witness", options->witness_count)))

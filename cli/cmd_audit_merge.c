@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "cli/audit_common.h"
 #include "fleet/audit/merge.h"
+#include "host/patience.h"
 
 #define FRESH_HOURS 12
 
 static int run(const struct cli_call *call)
 {
-	ql_time after = cli_audit_now() - FRESH_HOURS * QL_HOUR_MS;
+	ql_time after = ql_time_of_day() - FRESH_HOURS * QL_HOUR_MS;
 	struct ql_roster roster = { 0 };
 	struct ql_results merged;
 	struct ql_error error;
