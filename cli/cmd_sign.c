@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/host_common.h"
+#include "host/file.h"
 #include "host/keystream.h"
 #include "host/log/feed.h"
 
@@ -30,16 +31,14 @@ static bool take_settings(const struct cli_call *call, struct ql_log_settings *s
 	return ok;
 }
 
-/* A closed one would be given to the log, which would then receive messages and confirmations. */
 static bool streams_are_usable(const char *path, struct ql_error *error)
 {
 	struct stat input, log;
 
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-			return ql_fail(error, NULL, "cannot open /dev/null: %m");
-	return fstat(STDIN_FILENO, &input) || stat(path, &log) || input.st_dev != log.st_dev ||
-	       input.st_ino != log.st_ino || !S_ISREG(log.st_mode) ||
+	if (!ql_fill_standard_streams(error))
+		return false;
+	return fstat(STDIN_FILENO, &input) || stat(path, &log) || !ql_is_same_file(&input, &log) ||
+	       !S_ISREG(log.st_mode) ||
 	       ql_fail(error, "sign it into a file of another name", "%s is its own input", path);
 }
 

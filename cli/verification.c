@@ -169,7 +169,7 @@ static bool is_same_file(const char *path, const struct stat *other)
 	struct stat status;
 	bool found = strcmp(path, "-") == 0 ? !fstat(STDIN_FILENO, &status) : !stat(path, &status);
 
-	return found && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+	return found && ql_is_same_file(&status, other);
 }
 
 static bool is_a_log(const struct cli_call *call, const struct stat *output)

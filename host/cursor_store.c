@@ -9,6 +9,7 @@
 
 #include "core/secret.h"
 #include "host/cursor_file.h"
+#include "host/file.h"
 #include "host/system_path.h"
 
 /* The file always holds the public part and the lock, and says where the cursor is. */
@@ -206,9 +207,9 @@ static bool is_same_place(char *one, char *other)
 	const bool has_one = stat(one, &a) == 0, has_other = stat(other, &b) == 0;
 
 	if (has_one || has_other)
-		return has_one && has_other && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+		return has_one && has_other && ql_is_same_file(&a, &b);
 	return strcmp(basename(one), basename(other)) == 0 && stat(dirname(one), &a) == 0 &&
-	       stat(dirname(other), &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	       stat(dirname(other), &b) == 0 && ql_is_same_file(&a, &b);
 }
 
 bool ql_state_folder_is_default(const char *folder)

@@ -206,3 +206,16 @@ void ql_ask_for_writes_in_place(int fd)
 		(void)ioctl(fd, FS_IOC_SETFLAGS, &flags);
 	}
 }
+
+bool ql_is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool ql_fill_standard_streams(struct ql_error *error)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return ql_fail(error, NULL, "cannot open /dev/null: %m");
+	return true;
+}

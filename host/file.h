@@ -4,6 +4,7 @@
 #define QL_HOST_FILE_H
 
 #include <limits.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "host/error.h"
@@ -22,6 +23,11 @@ bool ql_sync_parent(const char *path);
 bool ql_make_parent(const char *path);
 /* Writes "folder/name". */
 bool ql_path_join(char out[PATH_MAX], const char *folder, const char *name);
+
+bool ql_is_same_file(const struct stat *a, const struct stat *b);
+
+/* Opens /dev/null for each closed one. Else a log or a key would get its number, and its messages. */
+bool ql_fill_standard_streams(struct ql_error *error);
 
 /* Fails if path exists. The umask applies to mode, here and below. */
 bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/result.h"
+#include "host/file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,8 +53,7 @@ bool ql_result_rests_on(const struct ql_result *result, const char *path)
 		return false;
 	for (size_t i = 0; i < result->input_count; i++)
 		if (result->inputs[i].role != QL_ROLE_RECEIPT &&
-		    !stat(result->inputs[i].path, &input) && input.st_dev == file.st_dev &&
-		    input.st_ino == file.st_ino)
+		    !stat(result->inputs[i].path, &input) && ql_is_same_file(&input, &file))
 			return true;
 	return false;
 }

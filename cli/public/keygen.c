@@ -44,8 +44,8 @@ static void report(const char *stem, const struct ql_identity *identity)
 
 static int generate(const struct cli_call *call)
 {
-	const char *stem = call->operands[0], *slash = strrchr(stem, '/');
-	const char *name = slash ? slash + 1 : stem;
+	const char *stem = call->operands[0];
+	const char *name = basename(stem);
 	struct ql_identity identity = { .hashes_only = cli_flag(call, "hashes-only") };
 	uint64_t blocks = QL_BLOCKS_DEFAULT, size = QL_BLOCK_SIZE_DEFAULT;
 	struct ql_error error;

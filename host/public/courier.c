@@ -87,9 +87,12 @@ static bool move_aside(const char *path, uint64_t number, struct ql_error *error
 	struct ql_rotated files;
 	bool ok = ql_rotated_list(&files, path, "", error);
 
-	for (size_t i = 0; i < files.count; i++)
-		if (files.members[i].naming == QL_RISING && files.members[i].number >= number)
-			number = files.members[i].number + 1;
+	for (size_t i = 0; i < files.count; i++) {
+		const struct ql_rotation taken = ql_rotation_of(files.members[i].age);
+
+		if (taken.dated && taken.number >= number)
+			number = taken.number + 1;
+	}
 	ql_rotated_free(&files);
 	snprintf(name, sizeof(name), "%s.%08" PRIu64, path, number);
 	return ok &&

@@ -44,7 +44,7 @@ static int open_from(const struct ql_rotated *set, size_t start, uint64_t time, 
 		const struct timespec *written = &member->status.st_mtim;
 
 		if (!member->is_compressed &&
-		    (member->naming == QL_LIVE ||
+		    (member->is_live ||
 		     (uint64_t)written->tv_sec * 1000 + (uint64_t)written->tv_nsec / 1000000 >=
 			     time))
 			return ql_rotated_open(member);

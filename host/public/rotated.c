@@ -9,55 +9,39 @@
 #include <unistd.h>
 
 #include "host/patience.h"
-#include "host/rotation.h"
 
 #define MEMBERS_MAX 100000U
 #define SETTLING_SECONDS 5
 
-/* rest follows the live file's name, whose own digits must not pass for a rotation's. */
-static bool parse_rest(const char *rest, struct ql_rotated_file *member)
+/* The age must follow the live file's name: "log.1.sig" holds the signatures of another log. */
+static bool parse_name(const char *name, const char *live, struct ql_rotated_file *member)
 {
-	char name[1 + NAME_MAX + 1];
-	struct ql_rotation rotation;
 	size_t length;
+	const char *age = ql_rotation_age(name, live, &length);
 
-	snprintf(name, sizeof(name), "x%s", rest);
-	length = ql_without_compression(name) - 1;
-	rotation = ql_rotation_of(name);
-	*member = (struct ql_rotated_file){ .naming = QL_LIVE,
-					    .number = rotation.number,
-					    .is_compressed = rest[length] };
-	if (!length)
-		return true;
-	member->naming = rotation.dated ? QL_RISING : QL_FALLING;
-	return rotation.stem_length == 1 && strspn(rest, ".-_0123456789") >= length &&
-	       (rotation.dated || rotation.numbered_by_auditd);
-}
-
-static int compare_ages(const struct ql_rotated_file *a, const struct ql_rotated_file *b)
-{
-	int order = (a->number > b->number) - (a->number < b->number);
-
-	if (a->naming != b->naming)
-		return a->naming < b->naming ? -1 : 1;
-	return a->naming == QL_FALLING ? -order : order;
+	if (!age || age != name + strlen(live))
+		return false;
+	*member = (struct ql_rotated_file){ .is_live = !length, .is_compressed = age[length] };
+	snprintf(member->age, sizeof(member->age), "x%.*s", (int)length, age);
+	return true;
 }
 
 static int compare_members(const void *left, const void *right)
 {
 	const struct ql_rotated_file *a = left, *b = right;
-	int order = compare_ages(a, b);
+	int order = a->is_live != b->is_live ? a->is_live - b->is_live :
+					       ql_rotation_compare(a->age, b->age);
 
 	return order ? order : strcmp(a->path, b->path);
 }
 
-static bool consider(struct ql_rotated *set, const char *live, const char *rest)
+static bool consider(struct ql_rotated *set, const char *live, const char *name)
 {
 	struct ql_rotated_file member, *members;
 
-	if (!parse_rest(rest, &member))
+	if (!parse_name(name, basename(live), &member))
 		return true;
-	if (asprintf(&member.path, "%s%s", live, rest) < 0)
+	if (asprintf(&member.path, "%s%s", live, name + strlen(basename(live))) < 0)
 		return false;
 	if (stat(member.path, &member.status) || !S_ISREG(member.status.st_mode)) {
 		free(member.path);
@@ -84,7 +68,8 @@ static void drop_second_copies(struct ql_rotated *set)
 	for (size_t i = 0; i < set->count; i++) {
 		struct ql_rotated_file *member = &set->members[i];
 
-		if (kept && member->is_compressed && !compare_ages(&set->members[kept - 1], member))
+		if (kept && member->is_compressed &&
+		    strcmp(set->members[kept - 1].age, member->age) == 0)
 			free(member->path);
 		else
 			set->members[kept++] = *member;
@@ -94,7 +79,7 @@ static void drop_second_copies(struct ql_rotated *set)
 
 static bool list_once(struct ql_rotated *set, const char *live, struct ql_error *error)
 {
-	const char *slash = strrchr(live, '/'), *name = slash ? slash + 1 : live;
+	const char *name = basename(live);
 	char folder[PATH_MAX];
 	struct dirent *entry;
 	DIR *listing;
@@ -104,8 +89,7 @@ static bool list_once(struct ql_rotated *set, const char *live, struct ql_error 
 	listing = opendir(folder);
 	ok = listing != NULL;
 	while (ok && (errno = 0, entry = readdir(listing)))
-		if (strncmp(entry->d_name, name, strlen(name)) == 0)
-			ok = consider(set, live, entry->d_name + strlen(name));
+		ok = consider(set, live, entry->d_name);
 	if (!ok || errno)
 		ok = ql_fail(error, "check the path, and that this user may list its folder",
 			     "cannot list the files beside %s: %m", live);
@@ -115,11 +99,6 @@ static bool list_once(struct ql_rotated *set, const char *live, struct ql_error 
 		qsort(set->members, set->count, sizeof(*set->members), compare_members);
 	drop_second_copies(set);
 	return ok;
-}
-
-bool ql_is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool are_alike(const struct ql_rotated *a, const struct ql_rotated *b)

@@ -3,19 +3,16 @@
 #ifndef QL_HOST_PUBLIC_ROTATED_H
 #define QL_HOST_PUBLIC_ROTATED_H
 
-#include <limits.h>
-#include <stdint.h>
-#include <sys/stat.h>
-
-#include "host/error.h"
+#include "host/file.h"
+#include "host/rotation.h"
 
 #define QL_SIGNATURES_SUFFIX ".sig"
 
 struct ql_rotated_file {
 	char *path;
 	struct stat status;
-	enum { QL_RISING, QL_FALLING, QL_LIVE } naming; /* as numbers go from old to new */
-	uint64_t number;
+	char age[NAME_MAX + 2]; /* what a rotation added to its name, behind one letter */
+	bool is_live;
 	bool is_compressed;
 };
 
@@ -30,7 +27,6 @@ bool ql_rotated_list(struct ql_rotated *set, const char *path, const char *suffi
 		     struct ql_error *error);
 void ql_rotated_free(struct ql_rotated *set);
 
-bool ql_is_same_file(const struct stat *a, const struct stat *b);
 /* -1, with errno ENOENT, if it has been renamed since. */
 int ql_rotated_open(const struct ql_rotated_file *member);
 

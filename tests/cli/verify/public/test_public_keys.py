@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Making keys, running out of them, refills, and keys that are damaged or malicious."""
 
+import os
 import random
 import re
-import subprocess
 import stat
+import subprocess
 
 import pytest
 from reference.public import ORDER, Bafi, Batch, entries, secret_file
@@ -114,6 +115,16 @@ def test_a_refill_that_is_killed_hands_out_no_keys_that_the_public_key_lacks(sit
         assert supply in (site.folder / "k.pub").read_bytes()
         (site.folder / "k.refill").unlink()
     assert 1 < number < 19
+
+
+@pytest.mark.parametrize("scheme", ["bafi"])
+def test_a_warning_does_not_land_in_the_signer_when_standard_error_is_closed(site):
+    small_bafi(site)
+    signer = site.start(prefix=["sh", "-c", 'exec "$@" >&- 2>&-', "sh"])
+    signer.stdin.write(b"one\n")
+    site.wait_for(lambda: site.log.stat().st_size)
+    assert os.readlink(f"/proc/{signer.pid}/fd/2") == "/dev/null"
+    site.stop(signer)
 
 
 def test_a_wrong_key_is_never_a_bad_signature(site):
