@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/public/commands.h"
 #include "core/types.h"
+#include "host/file.h"
 #include "host/secrets.h"
 
 /* In the order of the overview. */
@@ -131,7 +132,7 @@ int main(int argc, char **argv)
 	struct ql_error error;
 	int status;
 
-	if (!ql_secrets_protect(&error)) {
+	if (!ql_fill_standard_streams(&error) || !ql_secrets_protect(&error)) {
 		cli_fail(&error);
 		return CLI_EXIT_USAGE;
 	}

@@ -215,7 +215,7 @@ bool ql_is_same_file(const struct stat *a, const struct stat *b)
 bool ql_fill_standard_streams(struct ql_error *error)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
 			return ql_fail(error, NULL, "cannot open /dev/null: %m");
 	return true;
 }

@@ -26,7 +26,10 @@ bool ql_path_join(char out[PATH_MAX], const char *folder, const char *name);
 
 bool ql_is_same_file(const struct stat *a, const struct stat *b);
 
-/* Opens /dev/null for each closed one. Else a log or a key would get its number, and its messages. */
+/*
+ * Opens /dev/null for each closed one. Else a log or a key would get its number, and its messages.
+ * Writing there still fails, so that lost output is noticed.
+ */
 bool ql_fill_standard_streams(struct ql_error *error);
 
 /* Fails if path exists. The umask applies to mode, here and below. */

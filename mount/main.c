@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "host/escape.h"
+#include "host/file.h"
 #include "host/secrets.h"
 #include "mount/keeper.h"
 #include "mount/operations.h"
@@ -68,14 +69,12 @@ static void announce(const struct options *options, int ready)
 	close(null);
 }
 
-/* A closed standard stream would be given to a log, which would then receive our messages. */
 static bool prepare_process(struct ql_error *error)
 {
 	struct rlimit files;
 
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-			return ql_fail(error, NULL, "cannot open /dev/null: %m");
+	if (!ql_fill_standard_streams(error))
+		return false;
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
