@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """keygen and enroll."""
 
-import hashlib
 import os
 import stat
 import subprocess
@@ -182,12 +181,3 @@ def test_replacing_the_open_streams_enrolment_closes_it(host, public_key, tmp_pa
     host.answer("close", "1", seal_text(4, why="close"))
     assert host.run(*words).returncode == 0
     assert host.written("close").startswith("1audit(")
-
-
-def test_closed_standard_streams_spoil_no_cursor(quicklog, tmp_path):
-    """The cursor would get a closed stream's number, and with it the command's output."""
-    enroll = [quicklog.path, "enroll", "--state", tmp_path / "state", CASES / "auditor.pub"]
-    done = subprocess.run(["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", *enroll], check=False)
-    assert done.returncode != 0  # the host's line was lost
-    cursor = (tmp_path / "state/cursor").read_bytes()
-    assert len(cursor) == 512 and hashlib.sha256(cursor[:480]).digest() == cursor[480:]

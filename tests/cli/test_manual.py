@@ -148,3 +148,5 @@ def test_lost_output_is_an_error(quicklog):
     assert re.fullmatch(r"quicklog \d+\.\d+\.\d+\n", quicklog("--version").stdout)
     with open("/dev/full", "w") as full:
         assert quicklog("--version", stdout=full).returncode == 2
+    closed = ["sh", "-c", 'exec "$0" --version >&-', quicklog.path]
+    assert subprocess.run(closed, check=False, capture_output=True).returncode == 2
