@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "host/log/stream.h"
 
-#include <time.h>
-
 #include "core/secret.h"
 #include "host/cpu.h"
+#include "host/patience.h"
 
 struct ql_log_stream *ql_log_stream_open(struct ql_log_keys *keys, const char *log, bool encrypted,
 					 struct ql_error *error)
@@ -84,14 +83,6 @@ bool ql_log_stream_sign(struct ql_log_stream *stream, const struct ql_record *re
 	return ok;
 }
 
-static uint64_t milliseconds_now(void)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 static __attribute__((noinline)) size_t finish_seal(struct ql_log_stream *stream,
 						    struct ql_log_seal *seal, char *text,
 						    struct ql_error *error)
@@ -103,7 +94,7 @@ static __attribute__((noinline)) size_t finish_seal(struct ql_log_stream *stream
 		return 0;
 	seal->base.sum = stream->chains.sum;
 	seal->piece = seal->ratchet ? stream->chains.first_piece : 0;
-	length = ql_log_seal_format(text, seal, milliseconds_now());
+	length = ql_log_seal_format(text, seal, ql_time_of_day());
 	stream->backend->update(&stream->chains.mac, &key);
 	stream->backend->mac(&key, QL_LOG_SEAL_TYPE, (const uint8_t *)text, length,
 			     &seal->base.mac);

@@ -2,11 +2,11 @@
 #include "host/log/tree_keys.h"
 
 #include <string.h>
-#include <sys/random.h>
 
 #include "core/secret.h"
 #include "host/cpu.h"
 #include "host/roots.h"
+#include "host/secrets.h"
 
 struct tree_keys {
 	struct ql_log_keys keys; /* first, so that one pointer is both */
@@ -44,8 +44,7 @@ static bool start(struct tree_keys *tree, struct ql_cursor_store *store,
 		struct ql_block root, leaf;
 	} secret;
 	bool ok = ql_key_generate(&secret.ephemeral, error) &&
-		  (getrandom(&secret.root, sizeof(secret.root), 0) == sizeof(secret.root) ||
-		   ql_fail(error, "allow the getrandom system call", "cannot draw a root: %m")) &&
+		  ql_random(&secret.root, sizeof(secret.root), error) &&
 		  store->take(store, tree->backend, &label->stream, &secret.leaf, error) &&
 		  (ql_stream_root_wrap(&secret.ephemeral, auditor, &secret.leaf, &secret.root,
 				       label) ||

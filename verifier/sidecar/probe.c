@@ -6,10 +6,10 @@
 #include "verifier/array.h"
 #include "verifier/sidecar/window.h"
 
-enum { FIRST_HEAD = 1, LAST_HEAD = 2, BOTH_HEADS = 3 };
+enum { FIRST_HEAD = 1, LAST_HEAD = 2, BOTH_HEADS = 3, OVERRUN = 4 };
 
 struct probe {
-	const struct ql_log_range *range;
+	struct ql_log_range range;
 	size_t part;
 	uint8_t head;
 };
@@ -26,7 +26,7 @@ static int compare_probes(const void *left, const void *right)
 {
 	const struct probe *a = left, *b = right;
 
-	return (a->range->offset > b->range->offset) - (a->range->offset < b->range->offset);
+	return (a->range.offset > b->range.offset) - (a->range.offset < b->range.offset);
 }
 
 static void list_probes(struct prober *prober)
@@ -40,9 +40,14 @@ static void list_probes(struct prober *prober)
 		if (part->first_bytes == QL_NONE)
 			continue;
 		prober->probes[prober->count++] =
-			(struct probe){ &entries[part->first_bytes].range, i, FIRST_HEAD };
+			(struct probe){ entries[part->first_bytes].range, i, FIRST_HEAD };
 		prober->probes[prober->count++] =
-			(struct probe){ &entries[part->last_bytes].range, i, LAST_HEAD };
+			(struct probe){ entries[part->last_bytes].range, i, LAST_HEAD };
+		if (part->end < layout->entries.count &&
+		    entries[part->end].range.file != QL_FILE_SAME)
+			prober->probes[prober->count++] = (struct probe){
+				{ .offset = ql_part_end(layout, i), .length = 1 }, i, OVERRUN
+			};
 	}
 	qsort(prober->probes, prober->count, sizeof(*prober->probes), compare_probes);
 }
@@ -76,6 +81,16 @@ static bool may_be_lost(const struct prober *prober, const struct probe *probe, 
 	       ql_layout_may_be_cut(layout, layout->parts[probe->part].end);
 }
 
+/* A file that goes on where its signer left it matches only if no other does. */
+static bool is_hit(const struct prober *prober, const struct probe *probe, size_t file,
+		   const uint8_t *head, size_t size)
+{
+	if (probe->head == OVERRUN)
+		return size && prober->hits[probe->part];
+	return size ? ql_log_head(head, size) == probe->range.head :
+		      may_be_lost(prober, probe, file);
+}
+
 /* Returns whether the file is empty. */
 static bool probe_file(struct prober *prober, size_t file)
 {
@@ -92,9 +107,8 @@ static bool probe_file(struct prober *prober, size_t file)
 
 		if (layout->parts[probe->part].file != QL_NONE)
 			continue;
-		size = size ? read_head(&window, probe->range, head) : 0;
-		if (size ? ql_log_head(head, size) == probe->range->head :
-			   may_be_lost(prober, probe, file))
+		size = size ? read_head(&window, &probe->range, head) : 0;
+		if (is_hit(prober, probe, file, head, size))
 			prober->hits[probe->part] |= probe->head;
 	}
 	ql_window_close(&window, QL_NONE);
@@ -134,7 +148,7 @@ bool ql_probe_files(struct ql_layout *layout, bool *is_empty, struct ql_result *
 {
 	struct prober prober = { .layout = layout,
 				 .result = result,
-				 .probes = calloc(2 * layout->part_count + 1, sizeof(struct probe)),
+				 .probes = calloc(3 * layout->part_count + 1, sizeof(struct probe)),
 				 .hits = malloc(layout->part_count + 1) };
 	bool ok = prober.probes && prober.hits;
 

@@ -209,6 +209,17 @@ def test_a_short_copy_is_told_from_a_file_that_starts_alike(site):
     assert site.verify().outcome == "incomplete lost"
 
 
+def test_a_crash_in_a_file_that_starts_as_the_last_one_did(site):
+    signer = site.start("--delay", "999")
+    signer.send(b"banner\n" + lines(0, 1))
+    site.rotate("create")
+    signer.send(b"banner\n" + lines(1, 2))
+    signer.finish(signal.SIGKILL)
+    site.ask()
+    report, printed = site.cat()
+    assert (report.outcome, printed) == ("incomplete unclosed", b"banner\n" + lines(0, 1))
+
+
 def test_a_killed_signer_may_leave_a_whole_file_without_a_seal(site):
     site.sign(lines(0, 2))
     site.rotate("create")
