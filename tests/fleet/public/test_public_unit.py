@@ -9,6 +9,7 @@ from install.debian_host import DebianHost
 from qlguest.paths import BUILD
 
 SIGNER = "/var/lib/quicklog/audit.signer"
+LOG = "/var/log/audit/audit.log"
 
 
 def public(*words):
@@ -17,10 +18,8 @@ def public(*words):
 
 def seal(host, stream):
     nonce = secrets.token_hex(16)
-    host.wait_for(f"grep -q 'stream={stream} seg=0 ' /var/log/audit/audit.log.sig*")
-    host.shell(
-        f"quicklog public seal --wait 120 --nonce {nonce} --signer {SIGNER} /var/log/audit/audit.log"
-    )
+    host.wait_for(f"grep -q 'stream={stream} seg=0 ' {LOG}.sig*")
+    host.shell(f"quicklog public seal --wait 120 --nonce {nonce} --signer {SIGNER} {LOG}")
     return nonce
 
 
