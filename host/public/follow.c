@@ -255,10 +255,20 @@ static bool move_on(struct follower *follower)
 	return !was_cut || ql_intake_seal(intake, QL_WHY_FULL);
 }
 
-/* At the end of the file. Its writer has left it only once a newer one has grown. */
+/* The writer has left a file only once a newer one has grown, or has been rotated in its turn. */
+static bool has_left(const struct follower *follower)
+{
+	struct stat next, live;
+
+	return follower->is_cut ||
+	       (!fstat(follower->next, &next) &&
+		(next.st_size || (!stat(follower->path, &live) && !ql_is_same_file(&next, &live))));
+}
+
+/* At the end of the file. */
 static bool look_for_rotation(struct follower *follower, bool *has_moved)
 {
-	struct stat ours, live = { 0 }, next;
+	struct stat ours, live = { 0 };
 
 	*has_moved = false;
 	if (fstat(follower->file, &ours))
@@ -269,9 +279,7 @@ static bool look_for_rotation(struct follower *follower, bool *has_moved)
 	if (follower->next < 0 && follower->is_cut)
 		follower->next = ql_rotated_open(&(struct ql_rotated_file){
 			.path = (char *)follower->path, .status = ours });
-	*has_moved =
-		follower->next >= 0 && !fstat(follower->next, &next) &&
-		(next.st_size || !ql_is_same_file(&next, &live) || ql_is_same_file(&next, &ours));
+	*has_moved = follower->next >= 0 && has_left(follower);
 	return !*has_moved || move_on(follower);
 }
 

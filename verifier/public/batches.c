@@ -336,7 +336,8 @@ static bool has_own_lines(const struct ql_batches *batches, const struct ql_publ
 	const struct ql_desk *desk = batches->desk;
 	const uint8_t *last = memrchr(desk->buffer, '\n', seal->bytes);
 	const size_t unended = seal->bytes - (last ? (size_t)(last + 1 - desk->buffer) : 0);
-	const bool is_explained = batches->unplaced_count || offset != seal->at + batches->shift;
+	const bool is_explained = batches->unplaced_count ||
+				  (offset != seal->at + batches->shift && !batches->lacks_seals);
 	const bool follows_batch = offset == batches->mark.offset && batches->is_mid_line;
 
 	if (offset && !is_explained && !follows_batch &&

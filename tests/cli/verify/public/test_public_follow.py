@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Rotated sets: pruned, missed, compressed, and tampered with."""
 
+import re
+
 import pytest
 
 
@@ -129,3 +131,19 @@ def test_dated_names_belong_to_the_log_and_its_neighbours_do_not(rotated):
         rotated.desk.write(name, text(9))
     report = rotated.verify_to_nonce()
     assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 40, 0)
+
+
+def test_a_file_that_is_created_during_the_look_for_it_is_not_entered_while_empty(site):
+    site.append(text(0))
+    slow = ["strace", "-Dqo", "trace", "-einject=getdents64:delay_enter=50ms"]
+    signer = site.start("--follow", "--nonce", site.nonce, prefix=slow)
+    site.log.rename(site.folder / "log.1")
+    site.wait_for(lambda: re.search(rb'"log", .*ENOENT', (site.folder / "trace").read_bytes()))
+    site.log.touch()
+    site.ask("0" * 16)
+    with (site.folder / "log.1").open("ab") as log:
+        log.write(b"its writer had not been told yet\n")
+    site.append(text(1))
+    site.stop(signer)
+    report = site.verify_to_nonce()
+    assert (report.outcome, report["verified"]) == ("intact", 21)
