@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "cli/public/commands.h"
-#include "host/file.h"
 #include "host/log/feed.h"
 #include "host/public/ask.h"
 #include "host/public/sign.h"
@@ -68,8 +67,6 @@ static int sign(const struct cli_call *call)
 	    !cli_number(call, "delay", 0, DELAY_MAX_MS, &options.delay_ms) ||
 	    !cli_number(call, "tick", 1, TICK_MAX_SECONDS, &options.tick_seconds))
 		return CLI_EXIT_USAGE;
-	if (!ql_fill_standard_streams(&error))
-		return cli_fail(&error);
 	ql_secrets_lock_all();
 	options.stop = watch_signals();
 	if (options.stop < 0)
