@@ -31,12 +31,10 @@ static bool take_settings(const struct cli_call *call, struct ql_log_settings *s
 	return ok;
 }
 
-static bool streams_are_usable(const char *path, struct ql_error *error)
+static bool input_is_usable(const char *path, struct ql_error *error)
 {
 	struct stat input, log;
 
-	if (!ql_fill_standard_streams(error))
-		return false;
 	return fstat(STDIN_FILENO, &input) || stat(path, &log) || !ql_is_same_file(&input, &log) ||
 	       !S_ISREG(log.st_mode) ||
 	       ql_fail(error, "sign it into a file of another name", "%s is its own input", path);
@@ -79,7 +77,7 @@ static int run(const struct cli_call *call)
 		return cli_usage_error(
 			call, "--ratchet goes with --keystream, and --state and --name without it");
 	ql_feed_hold_signals();
-	if (!streams_are_usable(call->operands[0], &error) ||
+	if (!input_is_usable(call->operands[0], &error) ||
 	    !open_log(call, (uint32_t)ratchet, &log, &error) || !ql_feed(&log, &feed, &error))
 		status = cli_fail(&error);
 	return ql_shared_log_close(&log, &error) ? status : cli_fail(&error);
