@@ -83,6 +83,15 @@ static int may_be_sidecar(const struct dirent *entry)
 	return strstr(entry->d_name, QL_SIDECAR_SUFFIX) != NULL;
 }
 
+/* Whatever lies there: root could remove the sidecars, and sign an audit log in their place. */
+static bool names_file_logs(const char *name)
+{
+	char owner[NAME_MAX + 1];
+
+	return strcmp(name, QL_PARENT_LOG) == 0 ||
+	       (is_sidecar(name, owner) && !ql_log_file_is_reserved(owner));
+}
+
 /* Thousands of audit logs in one folder cost one listing. */
 bool ql_any_has_sidecar(const char *const *paths, size_t count)
 {
@@ -92,7 +101,8 @@ bool ql_any_has_sidecar(const char *const *paths, size_t count)
 	bool found = false;
 
 	for (size_t i = 0; i < count && !found; i++) {
-		if (strcmp(paths[i], "-") == 0 ||
+		found = names_file_logs(basename(paths[i]));
+		if (found || strcmp(paths[i], "-") == 0 ||
 		    (!stat(paths[i], &status) && !S_ISREG(status.st_mode)))
 			continue;
 		if (!is_listed(&listing, paths[i])) {

@@ -4,6 +4,7 @@
 #include "core/secret.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
+#include "verifier/sidecar/order.h"
 #include "verifier/sidecar/window.h"
 
 /* Failed guesses may cost this many bytes of checking, and so many more for each byte passed. */
@@ -266,7 +267,13 @@ static enum ql_file_end end_of(const struct ql_layout *layout, size_t file)
 void ql_walk_log(struct ql_account *account)
 {
 	const struct ql_layout *layout = account->layout;
+	struct ql_result *result = account->subjects->session->result;
+	bool *is_proven = calloc(layout->file_count + 1, sizeof(*is_proven));
 
+	if (!is_proven) {
+		ql_ledger_no_memory(result);
+		return;
+	}
 	walk_stray_files(account, 0);
 	for (size_t first = 0, end; first < layout->part_count && goes_on(account); first = end) {
 		struct ql_extent loose = { .place = QL_NOWHERE };
@@ -274,11 +281,15 @@ void ql_walk_log(struct ql_account *account)
 
 		end = end_of_run(account, first);
 		entries_end = layout->parts[end - 1].end;
-		if (file != QL_NONE)
+		if (file != QL_NONE) {
 			loose = walk_file(account, file, layout->parts[first].first, entries_end);
+			is_proven[file] = loose.place.first_byte;
+		}
 		if (goes_on(account))
 			ql_account_end_file(account, entries_end, &loose, end_of(layout, file));
 		if (file != QL_NONE)
 			walk_stray_files(account, file + 1);
 	}
+	ql_order_check(layout, is_proven, result);
+	free(is_proven);
 }

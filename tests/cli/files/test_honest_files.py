@@ -328,3 +328,14 @@ def test_signers_that_start_at_once_and_overlap(site, mode):
     report, printed = site.cat(*logs, PARENT)
     assert report.outcome == "intact"
     assert sorted(each for each in printed.splitlines(True) if b"born" not in each) == sorted(sent)
+
+
+@pytest.mark.parametrize(
+    "ages", [(".1", "-20260131"), ("-20260131", ".1"), ("-31012026", "-01022026")]
+)
+def test_names_that_tell_no_order(site, ages):
+    for number, age in enumerate(ages):
+        site.sign(lines(number, 1))
+        (site / "app.log").rename(site / f"app.log{age}")
+    site.ask()
+    assert site.verify().outcome == "intact"

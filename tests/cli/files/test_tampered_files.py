@@ -9,7 +9,8 @@ import signal
 import pytest
 from reference.files import RECORD_TYPE, SEAL_TYPE
 from reference.primitives import chain, leaf, tag
-from signed_files import lines
+from reference.signer import Stream
+from signed_files import NONCE, PARENT, lines
 
 ROUNDS = 5 * int(os.environ.get("QUICKLOG_ROUNDS", "14"))
 FILES = ["app.log.2", "app.log.1", "app.log"]
@@ -220,3 +221,41 @@ def test_a_receipt_accepts_no_cut_of_the_live_file(site):
     site.write("app.log", lines(0, 3))
     report = site.verify("--since", "receipt", "--partial", "app.log", nonce=None)
     assert report.outcome == "incomplete lost"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("app.log.1", "app.log.2", "app.log"),
+        ("app.log.2", "app.log", "app.log.1"),
+        ("app.log-20260130", "app.log-2026-01-29", "app.log"),
+        ("app.log.1", "app.log-20260130", "app.log.2"),
+    ],
+)
+def test_a_later_file_cannot_be_named_into_the_past(site, names):
+    for number in range(3):
+        site.sign(lines(number, 1))
+        (site / "app.log").rename(site / f"aside{number}")
+    site.ask()
+    for number, name in enumerate(names):
+        (site / f"aside{number}").rename(site / name)
+    report, printed = site.cat()
+    assert (report.outcome, printed) == ("unverifiable usage", lines(0, 3))
+
+
+@pytest.mark.parametrize("named", ["app.log.seals", PARENT])
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_a_kernel_stream_cannot_stand_in_for_a_file_log(site, named, is_folder):
+    """The same enrolment has keys for the kernel, so root can sign an audit log too."""
+    site.sign(lines(0, 3))
+    for name in ("app.log.seals", PARENT, f"{PARENT}.seals"):
+        (site / name).unlink()
+    site.write("app.log", b"type=USER msg=audit(1798194574.000:1): forged\n")
+    stream = Stream.open(site.enrolment, 0, random.Random(0))
+    seals = [stream.seal("1798194575.000:2", "open")]
+    seals += [stream.seal("1798194576.000:3", "ask", NONCE)]
+    if is_folder:
+        (site / named).mkdir()
+    log = b"".join(b"type=KERNEL_OTHER msg=%b\n" % seal for seal in seals)
+    site.write(f"{named}/audit.log" if is_folder else named, log)
+    assert site.verify("app.log", named)["verdict"] == "unverifiable"
