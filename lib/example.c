@@ -31,13 +31,16 @@ static int write_log(const char *state, const char *path, const char *nonce,
 
 static int audit_log(const char *path, const char *key, const char *hosts, const char *nonce)
 {
-	const char *logs[] = { path, NULL };
+	char seals[FILENAME_MAX];
+	const char *logs[] = { path, seals, NULL };
 	const struct quicklog_audit audit = {
 		.size = sizeof(audit), .key = key, .hosts = hosts, .logs = logs, .nonce = nonce
 	};
 	char *report;
-	enum quicklog_verdict verdict = quicklog_verify(&audit, &report);
+	enum quicklog_verdict verdict;
 
+	snprintf(seals, sizeof(seals), "%s.seals", path);
+	verdict = quicklog_verify(&audit, &report);
 	if (report)
 		fputs(report, stdout);
 	free(report);

@@ -90,8 +90,9 @@ struct quicklog_audit {
 	const char *passphrase;
 	const char *hosts;
 	const char *host;
-	const char *const *logs; /* paths, ended by NULL */
-	const char *const *witnesses; /* likewise */
+	/* Paths, ended by NULL. Name each sidecar too: a file without one is read as an audit log. */
+	const char *const *logs;
+	const char *const *witnesses; /* ended by NULL */
 	const char *nonce;
 	const char *since;
 	const char *receipt;

@@ -168,11 +168,38 @@ static const char *describe_renaming(struct ql_phrase *phrase, const struct ql_r
 	return ql_say(phrase, ".");
 }
 
+/* An intruder can remove a file log's sidecar, and put the host's audit log in its place. */
+static size_t log_of_another_name(const struct ql_result *result)
+{
+	if (result->signer != QL_SIGNED_BY_KERNEL || result->verdict != QL_INTACT)
+		return QL_NONE;
+	for (size_t i = 0; i < result->input_count; i++) {
+		const char *path = result->inputs[i].path;
+
+		if (result->inputs[i].role == QL_ROLE_LOG && strcmp(path, "-") != 0 &&
+		    strncmp(basename(path), "audit", strlen("audit")) != 0)
+			return i;
+	}
+	return QL_NONE;
+}
+
+static const char *describe_kind_of_log(struct ql_phrase *phrase, const struct ql_result *result,
+					size_t input)
+{
+	ql_say_path(phrase, result, input);
+	return ql_say(
+		phrase,
+		" was read as the kernel's audit log. If it should be a log of `quicklog sign`, it was replaced: name its .seals file too.");
+}
+
 void ql_describe_notes(const struct ql_result *result,
 		       void (*note)(void *context, const char *text), void *context)
 {
+	const size_t renamed = log_of_another_name(result);
 	struct ql_phrase phrase;
 
+	if (renamed != QL_NONE)
+		note(context, describe_kind_of_log(ql_phrase_reset(&phrase), result, renamed));
 	if (result->stopped_early)
 		note(context, "The check stopped early: the rest of the logs was not read.");
 	if (result->has_only)

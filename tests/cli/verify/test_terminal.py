@@ -167,3 +167,10 @@ def test_json_gives_names_in_their_escaped_form(desk, hostile_arguments):
     finding = desk.verify(*hostile_arguments).finding("altered")
     assert finding["file"].startswith("é\\x1b[2J\\xe2\\x80\\xae\\xc2\\x9b\\xff")
     assert finding["node"].startswith("é\\x1b[2J")
+
+
+@pytest.mark.parametrize(("name", "is_noted"), [("auth.log", True), ("audit.log.1", False)])
+def test_an_audit_log_under_another_name_is_pointed_out(desk, host, name, is_noted):
+    desk.write(name, host.lines)
+    run = desk.run("verify", name, witness=host.lines[-1:])
+    assert (run.returncode, b"was read as the kernel's audit log" in run.stdout) == (0, is_noted)
