@@ -149,6 +149,9 @@ def test_logrotate_prunes_and_receipts_bridge_it(site, directives, files):
 @pytest.mark.parametrize("how", ["create", "copytruncate"])
 def test_rotations_and_audits_race_with_a_busy_signer(site, mode, how):
     signer, is_done = site.start("--segment", "50", *mode), threading.Event()
+    # Else copytruncate may lose the log's very start, which is then rightly unproven.
+    signer.send(lines(0, 1))
+    site.ask("app.log")
 
     def keep_busy():
         while not is_done.is_set():
