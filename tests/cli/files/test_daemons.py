@@ -139,8 +139,12 @@ def test_as_apaches_piped_log(site):
             link.getresponse().read()
 
     def restart_gracefully():
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        workers = set(map(int, children.read_text().split())) - set(signers_of(process))
         process.send_signal(signal.SIGUSR1)
         wait_for(lambda: has_resumed(2))
+        # An old worker could still take a request, and log it to the signer that Apache has ended.
+        wait_for(lambda: not workers & set(map(int, children.read_text().split())))
 
     options = ["-DFOREGROUND", "-d", site.folder, "-f", "apache.conf"]
     with daemon(site, "apache2-bin", "usr/sbin/apache2", *options) as process:
