@@ -192,6 +192,16 @@ static bool await_greeting(struct receiver *receiver)
 	return false;
 }
 
+/* The last file may still grow. What is left out here, the host sends again. */
+static bool keep_last(struct receiver *receiver, struct ql_error *error)
+{
+	uint64_t size = 0;
+
+	return receiver->folder.incoming < 0 ||
+	       (ql_piece_whole_records(&receiver->folder, &size, error) &&
+		keep(receiver, size, error));
+}
+
 static bool receive(struct receiver *receiver)
 {
 	struct ql_scanner line;
@@ -201,12 +211,12 @@ static bool receive(struct receiver *receiver)
 		return false;
 	while (next_line(receiver, &line)) {
 		if (is_line(line, "end"))
-			return keep(receiver, receiver->folder.size, receiver->error);
+			return keep_last(receiver, receiver->error);
 		if (!receive_item(receiver, line))
 			break;
 	}
 	/* It may be the last that this host ever sends. */
-	keep(receiver, receiver->folder.whole_lines, &second);
+	keep_last(receiver, &second);
 	return false;
 }
 

@@ -28,7 +28,7 @@ struct ql_collection {
 	struct ql_error unsealed; /* why the host says that it made no seal; or empty */
 };
 
-/* Whole lines that arrived before a failure are kept. collection is filled in either case. */
+/* Whole records that arrived before a failure are kept. collection is filled in either case. */
 bool ql_collect(const struct ql_collect_options *options, struct ql_collection *collection,
 		struct ql_error *error);
 

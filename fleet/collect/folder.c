@@ -11,6 +11,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "fleet/collect/record_end.h"
 #include "host/file.h"
 #include "verifier/array.h"
 
@@ -198,6 +199,18 @@ bool ql_piece_add(struct ql_folder *folder, const char *data, size_t size, struc
 	if (line_end)
 		folder->whole_lines = folder->size + (size_t)(line_end - data) + 1;
 	folder->size += size;
+	return true;
+}
+
+bool ql_piece_whole_records(const struct ql_folder *folder, uint64_t *size, struct ql_error *error)
+{
+	char tail[QL_TAIL_MAX];
+	size_t length = QL_MIN(folder->whole_lines, sizeof(tail));
+	uint64_t start = folder->whole_lines - length;
+
+	if (pread(folder->incoming, tail, length, (off_t)start) != (ssize_t)length)
+		return cannot_write(folder, error);
+	*size = start + ql_whole_records(tail, length);
 	return true;
 }
 

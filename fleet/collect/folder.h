@@ -35,6 +35,8 @@ bool ql_folder_has_room(const struct ql_folder *folder, size_t size);
 
 bool ql_piece_begin(struct ql_folder *folder, uint64_t start, struct ql_error *error);
 bool ql_piece_add(struct ql_folder *folder, const char *data, size_t size, struct ql_error *error);
+/* Its bytes through the last record that is all there. */
+bool ql_piece_whole_records(const struct ql_folder *folder, uint64_t *size, struct ql_error *error);
 /* Ends the piece, and durably keeps that many of its bytes. With 0 there is no piece. */
 bool ql_piece_keep(struct ql_folder *folder, uint64_t size, struct ql_error *error);
 

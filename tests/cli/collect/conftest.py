@@ -88,7 +88,7 @@ class Site:
 
     def rotate(self, keep=99):
         log = self.host.log
-        for number in reversed(range(len(list(log.parent.iterdir())))):
+        for number in reversed(range(len(list(log.parent.iterdir())) + 1)):
             with contextlib.suppress(FileNotFoundError):
                 os.rename(f"{log}.{number}" if number else log, f"{log}.{number + 1}")
         log.with_name(f"{log.name}.{keep + 1}").unlink(missing_ok=True)

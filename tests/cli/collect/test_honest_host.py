@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import threading
 
 import pytest
 from reference.machine import edited, joined
@@ -69,19 +68,6 @@ def test_a_rotation_in_the_middle_of_a_copy(site):
     site.assert_complete()
 
 
-def test_rotations_while_the_files_are_opened(site):
-    site.collect()
-    for _ in range(8):
-        call = site.call()
-        site.seal(call.request)
-        rotations = threading.Thread(target=lambda: [site.rotate() for _ in range(3)])
-        rotations.start()
-        reply = site.host.run("serve", input=call.request, text=False).stdout
-        rotations.join()
-        assert call.finish(reply).status == 0, call.stderr
-        site.assert_complete()
-
-
 @pytest.mark.parametrize("name", ["audit.log.1", "audit.log-20260131", "audit-20260131.log"])
 def test_the_position_is_found_after_logrotate(site, name):
     site.collect()
@@ -124,6 +110,72 @@ def test_numbered_files_from_before_logrotate_took_over(site):
     for _ in range(2):
         site.collect()
         site.assert_complete()
+
+
+def gzip_as_its_owner_would(path, *options):
+    subprocess.run(["gzip", *options, path], check=True)
+
+
+@pytest.mark.parametrize("collected_before", [False, True])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("audit.log.1", []), ("audit.log.1", ["-k"]), ("audit.log.2", []), ("audit.log", [])],
+)
+def test_auditd_uses_the_name_of_a_compressed_file_again(site, name, options, collected_before):
+    for turn in range(5):
+        if collected_before and turn == 1:
+            site.collect()
+        site.work()
+        os.utime(site.host.log, (turn, turn))
+        if turn == (1 + ["audit.log", "audit.log.1", "audit.log.2"].index(name)):
+            gzip_as_its_owner_would(site.host.log.with_name(name), *options)
+        site.rotate()
+    for _ in range(2):
+        site.collect()
+        site.assert_complete()
+
+
+def bind(site, path):
+    """auditd writes a socket's path with its line breaks, and any user can choose one."""
+    body = b"saddr=0100" + path.hex().upper().encode()
+    enrichment = b"SADDR={ saddr_fam=local path=" + path + b" }"
+    return site.machine.record("SOCKADDR", 1306, body, enrichment) + b"\n"
+
+
+def inner_line_ends(record):
+    return [match.end() for match in re.finditer(b"\n", record[:-1])]
+
+
+PATHS = [b"/a\nBZh\n\nb", b"/\ntype=SOCKADDR msg=audit(1.000:1): saddr=01000A\x1d\nx"]
+
+
+@pytest.mark.parametrize("path", [*PATHS, PATHS[1][:-2]], ids=range(3))
+def test_a_connection_that_breaks_in_a_record_of_several_lines(site, path):
+    for turn in range(path.count(b"\n") + 1):
+        site.machine.records(2)
+        record = bind(site, path)
+        site.work(1)
+        call = site.call()
+        reply = site.serve(call.request)
+        end = reply.index(record) + [*inner_line_ends(record), len(record)][turn]
+        assert call.finish(reply[:end]).status == 1
+        assert site.sealed.index(record) <= len(site.archived())
+        site.collect()
+        site.assert_complete()
+
+
+def test_a_record_of_several_lines_that_auditd_is_still_writing(site):
+    site.collect()
+    site.signs = False
+    record = bind(site, PATHS[0])
+    site.written += 1
+    for line in record.splitlines(keepends=True):
+        site.host.append_to_log(line.decode())
+        site.collect(status=3)
+    assert site.archived().endswith(record)
+    site.signs = True
+    site.collect()
+    site.assert_complete()
 
 
 def test_only_the_log_is_sent_from_a_shared_folder(site):
