@@ -119,8 +119,8 @@ static bool attest_news(void *context, const char *text)
 	if (ql_rank_compare(lead.rank, hearing->receipt) > 0) {
 		job->reading.has_due_witness |= is_due(hearing, stamp);
 		note_lead(hearing, &lead, text);
-	} else if (!job->reading.is_whole && (lead.rank.line != hearing->receipt.line ||
-					      lead.rank.stream != hearing->receipt.stream)) {
+	} else if (lead.rank.line != hearing->receipt.line ||
+		   lead.rank.stream != hearing->receipt.stream) {
 		job->reading.has_late_witness |= is_unaccounted(job, stream, claim.seal.segment);
 	}
 	return true;

@@ -427,6 +427,10 @@ void ql_standing_settle(struct ql_audit_run *run, struct ql_job *job)
 			check_liveness(run, job);
 		check_behind(run, job);
 	}
+	/* No state holds a seal that is older than the receipt, and only the logs can judge it. */
+	if (job->reading.has_late_witness &&
+	    (job->reading.failed || (job->state.is_absent && !retirement)))
+		run->must_reread_witnesses = true;
 	keep_findings(run, job);
 	report(run, job, job->reading.failed ? QL_UNVERIFIABLE : QL_INTACT, retirement);
 	job->state.checked = run->options->now;

@@ -111,6 +111,30 @@ def test_a_cut_that_poses_as_a_power_cut(fleet, witness):
     assert results.open == ["a truncated", "a unclosed"]
 
 
+@pytest.mark.parametrize("trouble", ["unreadable", "absent"])
+@pytest.mark.parametrize("deed", ["cut", "clone", "clone of the last stream"])
+def test_a_late_witness_waits_for_logs_that_cannot_be_read(fleet, deed, trouble):
+    host = fleet.hosts["a"]
+    if deed == "cut":
+        late = host.segments(1)
+        del host.lines[-5:]
+    else:
+        late = Host(host.host, fleet.rng).boot()
+    if deed != "clone of the last stream":
+        host.boot()
+    fleet.live()
+    assert fleet.audit().verdict in ("intact", "incomplete")
+    append(fleet.witness, joined([seal_text(late)]))
+    kept = fleet.log("a").rename(fleet.folder / "kept")
+    if trouble == "unreadable":
+        fleet.log("a").write_bytes(b"\x1f\x8b\x08" + bytes(300))
+    for _ in range(2):
+        fleet.audit()
+    kept.replace(fleet.log("a"))
+    assert ("a truncated" if deed == "cut" else "a duplicate") in fleet.audit().open
+    assert fleet.audit().header["witness_bytes"] == 0
+
+
 def test_a_lagging_witness_costs_no_rereading(fleet):
     for reboots in 20, 2:
         fleet.send()
