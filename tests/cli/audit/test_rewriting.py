@@ -4,6 +4,7 @@
 import fcntl
 import signal
 import subprocess
+import time
 
 from mock_fleet import Host, Results, append
 from reference.machine import edited
@@ -11,15 +12,18 @@ from reference.machine import edited
 
 def audit_around(fleet, path, change):
     """A full audit, which a lease holds up at opening the path while the change is made."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO})
     command = fleet.command("--full", "--results", "-")
     with path.open("rb") as leased:
+        # SIGIO would kill this process, if any of its threads had not blocked it.
+        fcntl.fcntl(leased, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
         audit = subprocess.Popen(command, cwd=fleet.folder, stdout=subprocess.PIPE, text=True)
-        assert signal.sigtimedwait({signal.SIGIO}, 300)
+        deadline = time.monotonic() + 300
+        while fcntl.fcntl(leased, fcntl.F_GETLEASE) == fcntl.F_WRLCK:
+            assert audit.poll() is None and time.monotonic() < deadline
+            time.sleep(0.002)
         change()
     output = audit.communicate()[0]
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGIO})
     return Results(subprocess.CompletedProcess(command, audit.returncode, output))
 
 
