@@ -53,9 +53,9 @@ class SoftwareTpm:
 
     def _is_listening(self):
         """Connecting would make swtpm take the test for its QEMU."""
-        with open("/proc/net/unix") as table:
-            listening = {line.split()[-1] for line in table if line.split()[3] == "00010000"}
-        return listening >= set(map(str, self._sockets))
+        with open("/proc/net/unix", "rb") as table:  # others' names may hold any bytes
+            listening = {line.split()[-1] for line in table if b" 00010000 " in line}
+        return listening >= set(map(bytes, self._sockets))
 
     def power_cut(self):
         if self._process:

@@ -110,6 +110,9 @@ static ESYS_TR as_owner(const struct tpm_chip *chip, const struct ql_tpm_passwor
 	TPM2B_AUTH password = { .size = (UINT16)owner->size };
 
 	memcpy(password.buffer, owner->bytes, sizeof(owner->bytes));
+	/* The TPM leaves trailing zeros out of the session's HMAC key, and tpm2-tss does not. */
+	while (password.size && !password.buffer[password.size - 1])
+		password.size--;
 	/* If this failed, the TPM would refuse the command. */
 	(void)Esys_TR_SetAuth(chip->esys, ESYS_TR_RH_OWNER, &password);
 	ql_wipe(&password, sizeof(password));

@@ -142,7 +142,7 @@ def test_no_secret_reaches_the_disk_the_bus_or_a_log(host, tpm, bus, enroll):
     host.signer()
     assert host.run("open").stderr == "" and not log.exists()
     assert cursor(enrolment.root, 2)[-1] in tpm.storage.read_bytes()
-    for secret in (*tree_secrets(enrolment, range(4)), owner.read_bytes()):
+    for secret in (*tree_secrets(enrolment, range(4)), enrolment.root, owner.read_bytes()):
         assert secret not in on_disk(host.root) + bus.traffic
     assert host.cursor.read_bytes()[280:312] not in bus.traffic
 
@@ -206,6 +206,34 @@ def test_power_cuts_in_a_write_never_repeat_a_number_or_lose_the_cursor(host, tp
     assert numbers == sorted(set(numbers)) and numbers[-1] < len(numbers) + 16
     bus.changes()
     assert (next_stream(host, enrolled), bus.changes()) == (numbers[-1] + 1, [NV_WRITE])
+
+
+@pytest.mark.parametrize(("outcome", "number"), [("old", 1), ("new", 2), ("garbage", 2)])
+def test_a_power_cut_in_the_second_write_of_a_repair(host, tpm, bus, enrolled, outcome, number):
+    write_index(host, tpm, FIRST, b"x" * 128)
+    cut = (lambda send: b"") if outcome == "old" else (lambda send: send()[:0])
+    bus.faults[NV_WRITE] = [lambda send: send(), cut]
+    assert_open_fails(host, "cannot write to the TPM")
+    tpm.restart()
+    if outcome == "garbage":
+        write_index(host, tpm, SECOND, b"x" * 128)
+    assert next_stream(host, enrolled) == number
+    held = {read_index(host, tpm, index) for index in (FIRST, SECOND)}
+    assert held == {record(enrolled, number + 1), record(enrolled, number + 2)}
+
+
+def test_a_password_that_ends_in_zeros(host, tpm, enrolled):
+    """One in 256 that are drawn does, and a TPM drops them."""
+    body = bytearray(host.cursor.read_bytes()[:480])
+    body[310:312] = bytes(2)
+    host.cursor.write_bytes(body + hashlib.sha256(body).digest())
+    for stream, index in enumerate((FIRST, SECOND)):
+        tpm.tool("nvundefine", index)
+        tpm.tool("nvdefine", index, "-s", 128, "-a", OUR_ATTRIBUTES, "-p", password(host))
+        write_index(host, tpm, index, record(enrolled, stream))
+    tpm.tool("nvundefine", SECOND)
+    assert [next_stream(host, enrolled) for _ in range(3)] == [0, 1, 2]
+    assert "tpm-no-spare" not in problems(host)
 
 
 def test_a_spare_that_cannot_be_made_again_is_a_warning(host, tpm, bus, enrolled):
@@ -388,6 +416,12 @@ def test_a_damaged_file_is_no_way_out_of_the_tpm(host, enrolled, try_enroll):
 @pytest.mark.parametrize("saved", [b"p w", b"p w\n", b"\xef\xbb\xbfp w\r\n", b"hex:702077\n"])
 def test_the_owners_password_is_needed_only_to_enrol(host, tpm, bus, enroll, saved):
     tpm.tool("changeauth", "-c", "o", "p w")
+    assert next_stream(host, enroll("--tpm", "--tpm-owner-auth", host.write("pw", saved))) == 0
+
+
+def test_a_long_owners_password_that_ends_in_zero(host, tpm, bus, enroll):
+    saved = "hex:" + "70" * 47 + "00"
+    tpm.tool("changeauth", "-c", "o", saved)
     assert next_stream(host, enroll("--tpm", "--tpm-owner-auth", host.write("pw", saved))) == 0
 
 
