@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "host/escape.h"
 #include "host/file.h"
+#include "host/open_files.h"
 #include "host/secrets.h"
 #include "mount/keeper.h"
 #include "mount/operations.h"
@@ -71,14 +71,9 @@ static void announce(const struct options *options, int ready)
 
 static bool prepare_process(struct ql_error *error)
 {
-	struct rlimit files;
-
 	if (!ql_fill_standard_streams(error))
 		return false;
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	ql_allow_many_files();
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	keeper_hold_hangups();
