@@ -14,7 +14,6 @@
 #include "host/file.h"
 
 #define WITNESS_BYTES_IN_MEMORY (64U << 20)
-#define SHARD_NAME_SIZE 48
 
 /* Moves the jobs for which the test holds to the front. Returns how many they are. */
 static size_t choose(const struct ql_audit_run *run, struct ql_job **jobs, size_t count,
@@ -208,12 +207,29 @@ static bool audit_folders(struct ql_audit_run *run, struct ql_error *error)
 	return ok;
 }
 
+static bool save_shard(const struct ql_audit_run *run, json_t *marks, struct ql_error *error)
+{
+	return ql_state_folder_save(run->options->state, "shards", run->shard_name,
+				    json_pack("{si sO sO sO}", "version", QL_FLEET_VERSION,
+					      "witnesses", marks, "strangers", run->strangers,
+					      "nodes", run->nodes),
+				    error);
+}
+
+/* The bookmarks are about to pass their lines. A first run that is killed starts over anyway. */
+static bool save_strangers(const struct ql_audit_run *run, struct ql_error *error)
+{
+	return run->is_first || !json_object_size(run->strangers) ||
+	       save_shard(run, run->old_marks, error);
+}
+
 static bool audit_together(struct ql_audit_run *run, struct ql_job **jobs, size_t count,
 			   struct ql_error *error)
 {
-	bool ok = true, has_news;
+	bool ok, has_news;
 
 	read_logs(run, run->options->archive, jobs, count);
+	ok = save_strangers(run, error);
 	has_news = any_advances(jobs, count);
 	for (size_t i = 0; ok && i < count; i++) {
 		if (has_news)
@@ -250,15 +266,14 @@ static bool audit_combined(struct ql_audit_run *run, struct ql_error *error)
 }
 
 /* Other keys or another split mean other hosts, which have not had the witnesses' seals. */
-static char *name_shard(char out[SHARD_NAME_SIZE], const struct ql_audit_options *options)
+static void name_shard(char out[QL_SHARD_NAME_SIZE], const struct ql_audit_options *options)
 {
 	uint64_t keys = 0;
 
 	for (size_t i = 0; i < options->key_count; i++)
 		keys += ql_digest(&options->keys[i].public, sizeof(options->keys[i].public));
-	snprintf(out, SHARD_NAME_SIZE, "%" PRIu64 "-of-%" PRIu64 "-%016" PRIx64,
+	snprintf(out, QL_SHARD_NAME_SIZE, "%" PRIu64 "-of-%" PRIu64 "-%016" PRIx64,
 		 options->shard.number, options->shard.count, keys);
-	return out;
 }
 
 static json_t *object_in(const json_t *file, const char *key)
@@ -268,21 +283,20 @@ static json_t *object_in(const json_t *file, const char *key)
 	return json_is_object(object) ? json_deep_copy(object) : json_object();
 }
 
-/* Returns the witnesses' marks as they were. Without the file, all is read again. */
-static json_t *load_shard(struct ql_audit_run *run, const char *name)
+/* Without the file, all is read again. */
+static void load_shard(struct ql_audit_run *run)
 {
 	struct ql_error ignored;
-	json_t *file, *marks;
+	json_t *file;
 
-	ql_state_folder_load(run->options->state, "shards", name, &file, &ignored);
+	name_shard(run->shard_name, run->options);
+	ql_state_folder_load(run->options->state, "shards", run->shard_name, &file, &ignored);
 	run->strangers = object_in(file, "strangers");
 	run->nodes = object_in(file, "nodes");
 	/* A newcomer's seals were passed over while it was a stranger. */
 	run->is_first = ql_strangers_welcome(run) || !file;
-	marks = object_in(run->is_first ? NULL : file, "witnesses");
-	run->witness_marks = json_incref(marks);
+	run->old_marks = object_in(run->is_first ? NULL : file, "witnesses");
 	json_decref(file);
-	return marks;
 }
 
 static void describe(const struct ql_audit_run *run)
@@ -305,7 +319,7 @@ static void describe(const struct ql_audit_run *run)
 					"witness_bytes", (json_int_t)run->witness_bytes));
 }
 
-static bool publish(struct ql_audit_run *run, const char *name, struct ql_error *error)
+static bool publish(struct ql_audit_run *run, struct ql_error *error)
 {
 	char path[PATH_MAX];
 
@@ -313,7 +327,7 @@ static bool publish(struct ql_audit_run *run, const char *name, struct ql_error 
 	ql_apply_acceptances(run->options->state, run->results->findings);
 	describe(run);
 	ql_results_settle(run->results);
-	return ql_state_folder_path(path, run->options->state, "results", name, error) &&
+	return ql_state_folder_path(path, run->options->state, "results", run->shard_name, error) &&
 	       ql_results_save(run->results, ql_results_write, path, error);
 }
 
@@ -323,26 +337,16 @@ static bool publish(struct ql_audit_run *run, const char *name, struct ql_error 
  */
 static bool audit_shard(struct ql_audit_run *run, struct ql_error *error)
 {
-	const struct ql_audit_options *options = run->options;
-	char name[SHARD_NAME_SIZE];
-	json_t *old_marks = load_shard(run, name_shard(name, options));
-	bool ok;
-
+	load_shard(run);
 	ql_witnesses_gather(run);
 	/* If a host cannot take its seals, it is owed all that this run has read. */
-	if (options->full)
-		json_object_clear(old_marks);
-	ok = (options->is_combined ? audit_combined : audit_folders)(run, error) &&
-	     ql_state_folder_flush(&run->store, error) &&
-	     ql_state_folder_save(
-		     options->state, "shards", name,
-		     json_pack("{si sO sO sO}", "version", QL_FLEET_VERSION, "witnesses",
-			       run->must_reread_witnesses ? old_marks : run->witness_marks,
-			       "strangers", run->strangers, "nodes", run->nodes),
-		     error) &&
-	     publish(run, name, error);
-	json_decref(old_marks);
-	return ok;
+	if (run->options->full)
+		json_object_clear(run->old_marks);
+	return (run->options->is_combined ? audit_combined : audit_folders)(run, error) &&
+	       ql_state_folder_flush(&run->store, error) &&
+	       save_shard(run, run->must_reread_witnesses ? run->old_marks : run->witness_marks,
+			  error) &&
+	       publish(run, error);
 }
 
 bool ql_audit(const struct ql_audit_options *options, struct ql_results *results,
@@ -361,6 +365,7 @@ bool ql_audit(const struct ql_audit_options *options, struct ql_results *results
 		ok = audit_shard(&run, error);
 	}
 	json_decref(run.witness_marks);
+	json_decref(run.old_marks);
 	json_decref(run.strangers);
 	json_decref(run.nodes);
 	ql_spool_free(&run.witnessed);

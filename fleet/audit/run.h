@@ -9,6 +9,7 @@
 #include "fleet/audit/store.h"
 
 #define QL_EPHEMERAL_BYTES_NAMED 8 /* tell two roots apart */
+#define QL_SHARD_NAME_SIZE 48
 
 struct ql_audit_run {
 	const struct ql_audit_options *options;
@@ -18,7 +19,9 @@ struct ql_audit_run {
 	struct ql_spool witnessed; /* new witness seals: a pile for each member */
 
 	/* The shard's own file. */
+	char shard_name[QL_SHARD_NAME_SIZE];
 	json_t *witness_marks; /* how far each witness file was read */
+	json_t *old_marks; /* those that stand until every host has taken its seals */
 	json_t *strangers; /* findings on those who sealed or logged, and are not in the hosts file */
 	json_t *nodes; /* of a combined log: those in which some host has sealed */
 	bool is_first; /* there was no such file, or it was written without one of the hosts */

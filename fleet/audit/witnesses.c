@@ -219,15 +219,13 @@ static void gather_path(struct gathering *gathering, const char *path)
 
 void ql_witnesses_gather(struct ql_audit_run *run)
 {
-	json_t *old_marks = run->witness_marks;
 	struct gathering gathering = { .run = run,
-				       .old_marks = run->options->full ? NULL : old_marks };
+				       .old_marks = run->options->full ? NULL : run->old_marks };
 
 	run->witness_marks = json_object();
 	for (size_t i = 0; i < run->options->witness_count; i++)
 		gather_path(&gathering, run->options->witness_paths[i]);
 	/* A file that is away for a day need not be read again when it is back. */
 	if (run->lacks_witnesses)
-		json_object_update_missing(run->witness_marks, old_marks);
-	json_decref(old_marks);
+		json_object_update_missing(run->witness_marks, run->old_marks);
 }

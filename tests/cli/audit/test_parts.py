@@ -170,3 +170,18 @@ def test_a_run_that_dies_at_any_write_loses_nothing(fleet, harm):
             assert fleet.audit().findings == expected.findings
             assert states(fleet) == files
     assert deaths >= 15
+
+
+def test_a_run_that_dies_forgets_no_stranger_that_the_receipts_have_passed(combined):
+    append(combined.log("a"), b"node=odd type=CWD msg=audit(1.000:1): cwd=x\n")
+    combined.live()
+    shutil.copytree(combined.state, combined.folder / "before")
+    for when in range(1, 100):
+        shutil.rmtree(combined.state)
+        shutil.copytree(combined.folder / "before", combined.state)
+        inject = f"inject={CALLS[-1]}:signal=KILL:when={when}"
+        done = combined.execute(["strace", "-o", "trace", "-e", inject, *combined.command()])
+        assert combined.audit().open == ["node=odd unknown"]
+        if done.returncode != -9:
+            break
+    assert when > 5
