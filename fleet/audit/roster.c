@@ -10,9 +10,10 @@ uint64_t ql_shard_start(uint64_t number, uint64_t count)
 	return ((number - 1) << QL_SHARD_HASH_BITS) / count;
 }
 
+/* A stranger's NAME:ID goes to NAME's shard, which must read its seals again once it is listed. */
 bool ql_shard_holds(struct ql_shard shard, const char *name)
 {
-	uint64_t hash = shard.count > 1 ? ql_digest(name, strlen(name)) : 0;
+	uint64_t hash = shard.count > 1 ? ql_digest(name, strcspn(name, ":")) : 0;
 
 	hash >>= 64 - QL_SHARD_HASH_BITS;
 	return hash >= ql_shard_start(shard.number, shard.count) &&

@@ -185,3 +185,22 @@ def test_a_run_that_dies_forgets_no_stranger_that_the_receipts_have_passed(combi
         if done.returncode != -9:
             break
     assert when > 5
+
+
+def test_a_newcomers_shard_reads_the_seals_that_it_passed_over(fleet):
+    def audit():
+        return {finding for i in range(4) for finding in fleet.audit("--shard", f"{i + 1}/4").open}
+
+    newcomers = [fleet.enrol(name, listed=False) for name in "xyz"]
+    audit()
+    fleet.work()
+    fleet.send()
+    for host in newcomers:
+        del host.lines[-5:]
+        host.witnessed = len(host.lines)
+        host.boot()
+    fleet.live()
+    audit()
+    for host in newcomers:
+        append(fleet.folder / "hosts", host.host.line.encode())
+        assert f"{host.host.host.partition(':')[0]} truncated" in audit()
