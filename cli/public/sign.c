@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -119,7 +118,7 @@ static int seal(const struct cli_call *call)
 	    !cli_number(call, "wait", 1, TICK_MAX_SECONDS, &seconds))
 		return CLI_EXIT_USAGE;
 	if (!nonce[0]) {
-		if (getrandom(&fresh, sizeof(fresh), 0) != sizeof(fresh))
+		if (!ql_random(&fresh, sizeof(fresh), &error))
 			return cli_usage_error(call, "there are no random bytes: give --nonce");
 		*ql_put_hex(nonce, fresh.bytes, sizeof(fresh)) = '\0';
 	}

@@ -3,13 +3,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
 #include "core/secret.h"
 #include "host/cpu.h"
+#include "host/patience.h"
 #include "host/secrets.h"
 
 #define STACK_USED (32 * 1024)
@@ -154,13 +154,11 @@ bool ql_public_signer_seal(struct ql_public_signer *signer, enum ql_why why, con
 			   struct ql_error *error)
 {
 	struct ql_public_seal *seal = &signer->signing.seal;
-	struct timespec now;
 	bool ok;
 
 	if (!signer->has_batch && !begin(signer, error))
 		return false;
-	clock_gettime(CLOCK_REALTIME, &now);
-	seal->time = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	seal->time = ql_time_of_day();
 	seal->why = why;
 	seal->lost = signer->lost;
 	snprintf(seal->nonce, sizeof(seal->nonce), "%s", nonce ? nonce : "");
