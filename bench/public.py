@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Logcrypt and BAFi, against OpenSSL's Ed25519 on every record."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -147,17 +148,22 @@ def add_commands(results: Results, samples: Samples) -> None:
     results.tables.append(Table("public-sizes", "Keys and signatures", "bytes", sizes, note))
 
 
+def stolen_ms() -> float:
+    """For how long a hypervisor has stopped this machine's CPUs."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks * 1000 / os.sysconf("SC_CLK_TCK")
+
+
 def add_delays(results: Results, samples: Samples) -> None:
     seal_ms = statistics.median(samples["logcrypt", "seal", COMMAND_SIZE]) / 1e6
     for load, (lines, pause) in LOADS.items():
+        stolen = stolen_ms()
         found, oversleep = delays(lines, pause, seal_ms)
+        stolen = stolen_ms() - stolen
         cuts, measure = statistics.quantiles(found, n=100), f"logcrypt's delay {load}"
-        # With no pause, records queue in the pipe for as long as the disk is behind.
-        bound = 5 if pause else None
         results.targets.append(Target(f"{measure}, median", cuts[49], " ms", at_most=5))
-        results.targets.append(
-            Target(f"{measure}, 99th percentile", cuts[98], " ms", at_most=bound)
-        )
+        results.targets.append(Target(f"{measure}, 99th percentile", cuts[98], " ms", at_most=5))
+        results.targets.append(Target("time that the hypervisor took from the CPUs", stolen, " ms"))
         if pause:
             late = statistics.quantiles(oversleep, n=100)[98]
             results.targets.append(Target("a bare timer's lateness then, likewise", late, " ms"))

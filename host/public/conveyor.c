@@ -2,6 +2,7 @@
 #include "host/public/conveyor.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -41,10 +42,18 @@ static void do_job(struct ql_conveyor *conveyor)
 	pthread_cond_broadcast(&conveyor->changed);
 }
 
+/* Keeps this thread's share of the CPU, but it no longer preempts the sender that wakes it. */
+static void give_way(void)
+{
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		(void)sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+}
+
 static void *run(void *context)
 {
 	struct ql_conveyor *conveyor = context;
 
+	give_way();
 	pthread_mutex_lock(&conveyor->lock);
 	while (!conveyor->has_failed && (conveyor->size || !conveyor->is_stopping)) {
 		if (conveyor->size) {
