@@ -237,17 +237,18 @@ bool ql_intake_sign(struct ql_intake *intake, bool to_the_end)
 
 static bool poll_for(struct ql_intake *intake, int fd, uint64_t span, bool *is_readable)
 {
+	/* The kernel looks in this order, so input that came before a stop or a request is seen. */
 	struct pollfd watched[] = {
-		{ .fd = fd, .events = POLLIN },
 		{ .fd = intake->options->stop, .events = POLLIN },
 		{ .fd = intake->nonce[0] ? -1 : intake->requests, .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
 	};
 	const struct timespec timeout = { (time_t)(span / SECOND), (long)(span % SECOND) };
 	int ready = ppoll(watched, QL_COUNT(watched), &timeout, NULL);
 
-	*is_readable = watched[0].revents;
-	intake->is_stopping |= watched[1].revents != 0;
-	if (watched[2].revents)
+	*is_readable = watched[2].revents;
+	intake->is_stopping |= watched[0].revents != 0;
+	if (watched[1].revents)
 		(void)ql_ask_receive(intake->requests, intake->nonce);
 	return ready != 0;
 }
