@@ -42,11 +42,14 @@ def test_the_kernel_s_seals_and_public_signatures_combine(new_host, tmp_path):
     host.run(f"kill {signer}; while [ -d /proc/{signer} ]; do sleep 0.05; done")
     work_and_rotate(2)
     work_and_rotate(3)
-    follow(host, 1)
+    signer = follow(host, 1)
     work_and_rotate(4)
     kernel_nonce, nonce = host.seal(), secrets.token_hex(16)
     host.run(f"quicklog public seal --wait 120 --nonce {nonce} {SIGNER}")
+    # Else the copy could get the seal of a line that came after the log was copied.
+    host.run(f"kill -STOP {signer}; until grep -q ') T ' /proc/{signer}/stat; do sleep 0.05; done")
     log = host.fetch_log()
+    host.run(f"kill -CONT {signer}")
 
     by_auditor = host.auditor.verify(log, "--nonce", kernel_nonce)
     assert_intact(by_auditor)
