@@ -29,12 +29,34 @@ static bool spares_inputs(const struct appender *appender)
 	return true;
 }
 
+/* Whether a copytruncate, while no signer ran, has dropped records that an earlier run signed. */
+static bool has_short_copy(const struct appender *appender)
+{
+	const struct ql_public_seal *last = &appender->intake.past.seal;
+	const uint64_t birth = ql_birth_of(appender->log.fd);
+	const struct ql_rotated_file *copy;
+	struct ql_rotated set;
+	struct ql_error unused;
+	bool is_short;
+
+	if (!birth || birth > last->time)
+		return false;
+	copy = ql_rotated_list(&set, appender->log.path, "", &unused) && set.count > 1 ?
+		       &set.members[set.count - 2] :
+		       NULL;
+	is_short = copy && !copy->is_compressed &&
+		   (uint64_t)copy->status.st_size < last->at + last->bytes;
+	ql_rotated_free(&set);
+	return is_short;
+}
+
 /* Only an empty log counts as a new file. Else a restart would cover up a deletion. */
 static bool open_stream(struct appender *appender)
 {
 	struct ql_intake *intake = &appender->intake;
 	const struct ql_public_seal *last = &intake->past.seal;
 	struct ql_output *log = &appender->log;
+	const bool is_new = !log->end && last->at + last->bytes;
 
 	if (flock(log->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return ql_fail(intake->error, "stop that one first", "another signer writes %s",
@@ -43,8 +65,8 @@ static bool open_stream(struct appender *appender)
 		return false;
 	intake->courier.output = log;
 	intake->courier.position = log->end;
-	return ql_intake_open(intake, log->fd, last->file + (!log->end && last->at + last->bytes),
-			      log->end);
+	intake->signer->lost = is_new && has_short_copy(appender);
+	return ql_intake_open(intake, log->fd, last->file + is_new, log->end);
 }
 
 /* The courier is drained. */

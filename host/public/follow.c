@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "host/public/intake.h"
-#include "host/public/rotated.h"
+#include "host/public/successor.h"
 
 #define WATCHED_MS 1000 /* a network file system may send no events */
 #define UNWATCHED_MS 1
@@ -28,6 +28,9 @@ struct follower {
 	size_t tail_size;
 	uint64_t position;
 	bool is_cut;
+
+	uint64_t safe; /* so many bytes were there before any compressor began */
+	bool is_ended; /* its signatures are put aside, and no more of it is signed */
 };
 
 static bool cannot_read(const struct follower *follower)
@@ -36,22 +39,13 @@ static bool cannot_read(const struct follower *follower)
 		       "cannot read %s or its rotated files: %m", follower->path);
 }
 
-/* Opens the first readable file from number start on that was written at time or later. */
-static int open_from(const struct ql_rotated *set, size_t start, uint64_t time, bool *has_gap)
+static size_t index_of(const struct ql_rotated *set, const struct stat *ours)
 {
-	for (size_t i = start; i < set->count; i++) {
-		const struct ql_rotated_file *member = &set->members[i];
-		const struct timespec *written = &member->status.st_mtim;
+	size_t at = 0;
 
-		if (!member->is_compressed &&
-		    (member->is_live ||
-		     (uint64_t)written->tv_sec * 1000 + (uint64_t)written->tv_nsec / 1000000 >=
-			     time))
-			return ql_rotated_open(member);
-		*has_gap = true;
-	}
-	errno = ENOENT;
-	return -1;
+	while (at < set->count && !ql_is_same_file(&set->members[at].status, ours))
+		at++;
+	return at;
 }
 
 /* Leaves next at -1 if there is none yet, or if a rotation is under way. */
@@ -59,16 +53,15 @@ static bool find_next(struct follower *follower, const struct stat *ours)
 {
 	struct ql_rotated set;
 	bool ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
-	size_t at = 0;
+	const size_t at = index_of(&set, ours);
 
-	while (at < set.count && !ql_is_same_file(&set.members[at].status, ours))
-		at++;
 	follower->has_gap = at == set.count;
 	if (ok) {
-		follower->next = follower->has_gap ?
-					 open_from(&set, 0, (uint64_t)ours->st_mtime * 1000 + 1000,
-						   &follower->has_gap) :
-					 open_from(&set, at + 1, 0, &follower->has_gap);
+		follower->next =
+			follower->has_gap ?
+				ql_successor_open(&set, 0, (uint64_t)ours->st_mtime * 1000 + 1000,
+						  &follower->has_gap) :
+				ql_successor_open(&set, at + 1, 0, &follower->has_gap);
 		ok = follower->next >= 0 || errno == ENOENT || cannot_read(follower);
 	}
 	ql_rotated_free(&set);
@@ -96,15 +89,6 @@ static bool holds_batch(const struct follower *follower, int fd, const struct ql
 			  ql_record_length(text, size)) == batch->head;
 }
 
-static bool was_born_after(int fd, uint64_t time)
-{
-	struct statx status;
-
-	return !statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) &&
-	       status.stx_mask & STATX_BTIME &&
-	       (uint64_t)status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000 > time;
-}
-
 /*
  * Sets *end to 1 + the index of the file with the last batch, or 0. A file that is younger than
  * the batch may only repeat its lines, so it is the last resort.
@@ -112,6 +96,7 @@ static bool was_born_after(int fd, uint64_t time)
 static bool find_batch(const struct follower *follower, const struct ql_rotated *set, size_t *end)
 {
 	const struct ql_past *past = &follower->intake.past;
+	const bool was_left = past->seal.file != past->batch.file;
 	bool is_sure = false;
 
 	*end = 0;
@@ -120,8 +105,9 @@ static bool find_batch(const struct follower *follower, const struct ql_rotated 
 
 		if (fd < 0)
 			return false;
-		if (holds_batch(follower, fd, &past->batch)) {
-			is_sure = !was_born_after(fd, past->batch.time);
+		if (!(was_left && set->members[i - 1].is_live) &&
+		    holds_batch(follower, fd, &past->batch)) {
+			is_sure = ql_birth_of(fd) <= past->batch.time;
 			*end = is_sure || !*end ? i : *end;
 		}
 		close(fd);
@@ -146,14 +132,17 @@ static void resume_in(struct follower *follower, const struct ql_rotated *set, u
 		follower->file = ql_rotated_open(&set->members[end - 1]);
 		*at = past->batch.at + past->batch.bytes;
 	} else if (end) {
-		follower->file = open_from(set, end, 0, &follower->has_gap);
+		follower->file = ql_successor_open(set, end, 0, &follower->has_gap);
+	} else if (past->has_batch) {
+		follower->file = ql_successor_open_younger(set, past->batch.time);
+		follower->has_gap = true;
+		*file += !was_left;
 	} else {
-		follower->file = open_from(set, 0, past->batch.time, &follower->has_gap);
+		/* Seals that go back to file 0 without a batch say that nothing is signed yet. */
+		follower->file = ql_successor_open(set, 0, past->batch.file ? past->batch.time : 0,
+						   &follower->has_gap);
 		/* With no signatures at hand, nothing says what an earlier stream left unsigned. */
-		follower->has_gap =
-			past->has_batch ||
-			(!past->has_seal && follower->intake.signer->signing.site.stream);
-		*file += past->has_batch && !was_left;
+		follower->has_gap = !past->has_seal && follower->intake.signer->signing.site.stream;
 	}
 }
 
@@ -184,7 +173,7 @@ static bool resume(struct follower *follower)
 	}
 	if (follower->has_gap)
 		note_gap(follower);
-	follower->position = at;
+	follower->position = follower->safe = at;
 	follower->tail_size = at < TAIL_BYTES ? (size_t)at : TAIL_BYTES;
 	if (!read_tail(follower, follower->tail) || lseek(follower->file, (off_t)at, SEEK_SET) < 0)
 		return cannot_read(follower);
@@ -207,14 +196,16 @@ static void extend_tail(struct follower *follower, const uint8_t *end, size_t co
 static ssize_t read_on(struct follower *follower)
 {
 	struct ql_intake *intake = &follower->intake;
-	ssize_t count = follower->is_cut ? 0 : ql_intake_read(intake, follower->file);
 	uint8_t tail[TAIL_BYTES];
+	ssize_t count;
 
+	if (follower->is_cut || follower->is_ended)
+		return 0;
+	count = ql_intake_read(intake, follower->file);
 	if (count < 0)
 		return count;
 	errno = 0;
-	if (follower->is_cut || !read_tail(follower, tail) ||
-	    memcmp(tail, follower->tail, follower->tail_size) != 0) {
+	if (!read_tail(follower, tail) || memcmp(tail, follower->tail, follower->tail_size) != 0) {
 		follower->is_cut = true;
 		intake->size = 0;
 		return errno ? -1 : 0;
@@ -236,23 +227,71 @@ static bool read_to_the_end(struct follower *follower)
 	return !count || cannot_read(follower);
 }
 
+/* A compressor creates its output before it reads, and removes its input last. */
+static bool look_for_compressor(struct follower *follower)
+{
+	struct ql_rotated set;
+	struct stat ours;
+	size_t at;
+	bool ok;
+
+	if (follower->safe == follower->position)
+		return true;
+	if (fstat(follower->file, &ours))
+		return cannot_read(follower);
+	ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
+	at = index_of(&set, &ours);
+	if (at < set.count && !set.members[at].is_being_compressed)
+		follower->safe = follower->position;
+	ql_rotated_free(&set);
+	return ok;
+}
+
+/* Signs the rest of the file, and tells if a copy of it may lack some of that. */
+static bool end_file(struct follower *follower)
+{
+	struct ql_intake *intake = &follower->intake;
+
+	if (!read_to_the_end(follower) || !look_for_compressor(follower) ||
+	    !ql_intake_sign(intake, true) || !ql_intake_flush(intake) ||
+	    !ql_intake_next_file(intake, follower->file, 0))
+		return false;
+	follower->is_ended = true;
+	if (follower->has_gap || follower->is_cut)
+		note_gap(follower);
+	follower->has_gap = false;
+	return (!follower->is_cut && follower->safe == follower->position) ||
+	       ql_intake_seal(intake, QL_WHY_FULL);
+}
+
 static bool move_on(struct follower *follower)
 {
 	struct ql_intake *intake = &follower->intake;
-	bool was_cut;
 
-	if (!read_to_the_end(follower) || !ql_intake_sign(intake, true) ||
-	    !ql_intake_flush(intake) || !ql_intake_next_file(intake, follower->next, 0))
+	if ((!follower->is_ended && !end_file(follower)) || !ql_intake_flush(intake))
 		return false;
-	close(follower->file);
-	follower->file = follower->next;
-	follower->next = -1;
-	follower->position = follower->tail_size = 0;
-	was_cut = follower->is_cut;
-	follower->is_cut = false;
-	if (follower->has_gap || was_cut)
+	if (follower->has_gap)
 		note_gap(follower);
-	return !was_cut || ql_intake_seal(intake, QL_WHY_FULL);
+	close(follower->file);
+	intake->courier.log = follower->file = follower->next;
+	follower->next = -1;
+	follower->position = follower->safe = follower->tail_size = 0;
+	follower->has_gap = follower->is_cut = follower->is_ended = false;
+	return true;
+}
+
+/* What is written to a file that a compressor has removed is in no log, and must not be signed. */
+static bool watch_rotated_file(struct follower *follower, const struct stat *ours)
+{
+	if (follower->is_ended) {
+		if ((uint64_t)ours->st_size > follower->position) {
+			follower->position = UINT64_MAX; /* to say it once */
+			note_gap(follower);
+		}
+		return true;
+	}
+	return look_for_compressor(follower) &&
+	       (ours->st_nlink || follower->safe == follower->position || end_file(follower));
 }
 
 /* The writer has left a file only once a newer one has grown, or has been rotated in its turn. */
@@ -274,7 +313,10 @@ static bool look_for_rotation(struct follower *follower, bool *has_moved)
 	if (fstat(follower->file, &ours))
 		return cannot_read(follower);
 	(void)stat(follower->path, &live);
-	if (follower->next < 0 && !ql_is_same_file(&ours, &live) && !find_next(follower, &ours))
+	if (ql_is_same_file(&ours, &live))
+		follower->safe = follower->position;
+	else if ((follower->next < 0 && !find_next(follower, &ours)) ||
+		 !watch_rotated_file(follower, &ours))
 		return false;
 	if (follower->next < 0 && follower->is_cut)
 		follower->next = ql_rotated_open(&(struct ql_rotated_file){
@@ -299,8 +341,9 @@ static void start_watching(struct follower *follower)
 
 	snprintf(folder, sizeof(folder), "%s", follower->path);
 	follower->watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (follower->watch >= 0 && inotify_add_watch(follower->watch, dirname(folder),
-						      IN_MODIFY | IN_CREATE | IN_MOVE) < 0) {
+	if (follower->watch >= 0 &&
+	    inotify_add_watch(follower->watch, dirname(folder),
+			      IN_MODIFY | IN_CREATE | IN_MOVE | IN_DELETE) < 0) {
 		close(follower->watch);
 		follower->watch = -1;
 	}

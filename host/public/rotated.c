@@ -69,10 +69,12 @@ static void drop_second_copies(struct ql_rotated *set)
 		struct ql_rotated_file *member = &set->members[i];
 
 		if (kept && member->is_compressed &&
-		    strcmp(set->members[kept - 1].age, member->age) == 0)
+		    strcmp(set->members[kept - 1].age, member->age) == 0) {
+			set->members[kept - 1].is_being_compressed = true;
 			free(member->path);
-		else
+		} else {
 			set->members[kept++] = *member;
+		}
 	}
 	set->count = kept;
 }
@@ -150,4 +152,13 @@ int ql_rotated_open(const struct ql_rotated_file *member)
 	close(fd);
 	errno = ENOENT;
 	return -1;
+}
+
+uint64_t ql_birth_of(int fd)
+{
+	struct statx status;
+
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) || !(status.stx_mask & STATX_BTIME))
+		return 0;
+	return (uint64_t)status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000;
 }

@@ -14,6 +14,7 @@ struct ql_rotated_file {
 	char age[NAME_MAX + 2]; /* what a rotation added to its name, behind one letter */
 	bool is_live;
 	bool is_compressed;
+	bool is_being_compressed;
 };
 
 /* Oldest first. */
@@ -29,5 +30,8 @@ void ql_rotated_free(struct ql_rotated *set);
 
 /* -1, with errno ENOENT, if it has been renamed since. */
 int ql_rotated_open(const struct ql_rotated_file *member);
+
+/* When the file was created, in milliseconds since 1970. 0 if its file system does not say. */
+uint64_t ql_birth_of(int fd);
 
 #endif

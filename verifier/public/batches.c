@@ -151,8 +151,15 @@ static void settle_unplaced(struct ql_batches *batches, uint64_t end, uint64_t m
 /* Whether the file ends before the first batch that was not found does. */
 static bool is_cut_off(const struct ql_batches *batches)
 {
-	return batches->unplaced_count && batches->wanted != QL_NONE &&
-	       current(batches)->file.end - batches->mark.offset < batches->unplaced->seal.bytes;
+	const struct ql_public_seal *first;
+	uint64_t start;
+
+	if (!batches->unplaced_count || batches->wanted == QL_NONE)
+		return false;
+	first = &batches->unplaced->seal;
+	start = QL_MAX(batches->mark.offset, first->at + batches->shift);
+	return start > current(batches)->file.end ||
+	       current(batches)->file.end - start < first->bytes;
 }
 
 static void pass_to(struct ql_batches *batches, uint64_t offset)
@@ -216,13 +223,15 @@ static void follow_sequence(struct ql_batches *batches, const struct ql_heard *h
 	batches->newest = *heard;
 }
 
-/* The signer's word that the file before was emptied under it, or renamed during a write. */
+/* The signer's word that the file before was emptied, or copied before it was complete. */
 static bool tells_of_cut(const struct ql_batches *batches, const struct ql_heard *heard)
 {
 	const struct ql_public_seal *before = &batches->newest.seal, *seal = &heard->seal;
 
-	return seal->why == QL_WHY_FULL && !seal->records &&
-	       heard->stream == batches->newest.stream && seal->file != before->file;
+	if (seal->records || seal->file == before->file)
+		return false;
+	return heard->stream == batches->newest.stream ? seal->why == QL_WHY_FULL :
+							 seal->why == QL_WHY_OPEN && seal->lost;
 }
 
 /* This seal bears the finding, so that no receipt from before the cut accepts it. */

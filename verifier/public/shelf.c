@@ -37,6 +37,7 @@ static bool open_members(const struct ql_rotated *set, struct ql_text **texts, s
 		struct ql_text *text = &(*texts)[(*count)++];
 
 		text->is_compressed = member->is_compressed;
+		text->is_live = member->is_live;
 		if (!ql_source_open(&text->file, member->path, error))
 			return false;
 		errno = ENOENT;
@@ -112,6 +113,12 @@ static void hand_out(struct listener *listener, const char *line, size_t length)
 	listener->is_too_long = false;
 }
 
+static bool has_bare_cr_lines(const char *text, size_t size)
+{
+	return !memchr(text, '\n', size) &&
+	       memmem(text, size, "\r" QL_ENTRY_MARKER, strlen("\r" QL_ENTRY_MARKER));
+}
+
 static bool read_lines(struct ql_reader *reader, const char *path, struct listener *listener,
 		       struct ql_error *error)
 {
@@ -127,6 +134,10 @@ static bool read_lines(struct ql_reader *reader, const char *path, struct listen
 		if (!ql_reader_read(reader, window + held, sizeof(window) - held, &got, error))
 			return false;
 		held += got;
+		if (!total && has_bare_cr_lines(window, held))
+			return ql_fail(error,
+				       "verify the original, or convert it with tr '\\r' '\\n'",
+				       "the lines of %s end in CR alone", path);
 		for (; !listener->is_done && (end = memchr(at, '\n', held)); at = end + 1) {
 			hand_out(listener, at, (size_t)(end - at));
 			held -= (size_t)(end + 1 - at);
@@ -263,6 +274,10 @@ static void pair_up(struct ql_shelf *shelf, const struct ql_desk *desk)
 		     before && shelf->volumes[before - 1].text == QL_NONE;)
 			before--;
 		start = before ? shelf->volumes[before - 1].text + 1 : 0;
+		/* The signer has left this volume, so the live file is a later one. */
+		if (end && shelf->texts[end - 1].is_live &&
+		    volume->last.file < shelf->newest_number)
+			end--;
 		if (volume->text == QL_NONE && start < end)
 			volume->text = end - 1;
 		end = volume->text == QL_NONE ? end : volume->text;

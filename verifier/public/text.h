@@ -25,7 +25,7 @@ struct ql_indexed {
 
 struct ql_text {
 	struct ql_file file; /* if the log is compressed, an unlinked copy */
-	bool is_compressed;
+	bool is_compressed, is_live;
 	size_t input;
 	struct ql_indexed *index; /* by head, then offset. Only damage calls for it */
 	size_t indexed;

@@ -2,14 +2,18 @@
 """A publicly signed log in the desk's folder, with keys that the reference knows too."""
 
 import contextlib
+import os
 import random
+import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from reference.public import Bafi, Batch, Logcrypt, entries
 
 NONCE = "5eed" * 4
+CLOCK_REALTIME_COARSE = 5
 
 
 class Site:
@@ -45,6 +49,34 @@ class Site:
         signer.terminate()
         assert signer.wait(60) == 0, signer.stderr.read()
 
+    def kill(self, signer):
+        signer.kill()
+        assert signer.wait(60) == -signal.SIGKILL
+
+    @contextlib.contextmanager
+    def paused(self, signer):
+        signer.send_signal(signal.SIGSTOP)
+        self.wait_for(lambda: ") T " in Path(f"/proc/{signer.pid}/stat").read_text())
+        yield
+        signer.send_signal(signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def held_at(self, signer, call, cause, *options):
+        """The body runs after cause(), while the signer is about to make that system call."""
+        if os.geteuid():
+            pytest.skip("only root can trace a running signer")
+        trace = self.folder / "trace"
+        command = ["strace", f"-fp{signer.pid}", f"-o{trace}", f"-etrace={call}", *options]
+        command.append(f"-einject={call}:delay_enter=600s")
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as tracer:
+            try:
+                assert any(b"attached" in line for line in tracer.stderr)
+                cause()
+                self.wait_for(lambda: f"{call}(" in trace.read_text())
+                yield
+            finally:
+                tracer.kill()
+
     def ask(self, nonce=NONCE):
         done = self.run("seal", "--signer", "k.signer", "--nonce", nonce, "log")
         assert done.returncode == 0, done.stderr
@@ -63,6 +95,11 @@ class Site:
         while not condition():
             assert time.monotonic() < deadline
             time.sleep(0.005)
+
+    def let_file_times_pass(self):
+        """Files are stamped by a clock that moves only at the kernel's ticks."""
+        now = time.time()
+        self.wait_for(lambda: time.clock_gettime(CLOCK_REALTIME_COARSE) > now + 0.001)
 
     def rotate(self, keep=99):
         """As auditd does it."""

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What others do to a log while its signer runs, or at the edges of what it signed."""
 
-import signal
 from dataclasses import replace
 
 import pytest
@@ -67,13 +66,11 @@ def test_copytruncate_on_a_piped_log_loses_only_what_the_copy_lacks(site, copied
 def test_a_rotation_between_the_signer_s_look_and_its_write(site, how):
     site.sign(OLD)
     site.desk.write("log.1", OLD)
-    held = ["strace", "-fqo", "trace", "-Plog", "-etrace=write", "-einject=write:delay_enter=1s"]
-    signer = site.start("--nonce", site.nonce, prefix=held)
-    signer.stdin.write(NEW)
-    site.wait_for(lambda: b"write(" in (site.folder / "trace").read_bytes())
-    if how == "compress":
-        site.log.unlink()
-    site.log.write_bytes(b"")
+    signer = site.start("--nonce", site.nonce)
+    with site.held_at(signer, "write", lambda: signer.stdin.write(NEW), f"-P{site.log}"):
+        if how == "compress":
+            site.log.unlink()
+        site.log.write_bytes(b"")
     signer.communicate(b"")
     assert site.verify_to_nonce().outcome == "incomplete lost"
 
@@ -82,10 +79,9 @@ def test_copytruncate_under_a_follower_that_is_held_up(site):
     site.append(OLD)
     signer = site.start("--follow", "--nonce", site.nonce)
     site.ask("0" * 16)
-    signer.send_signal(signal.SIGSTOP)
-    site.desk.write("log.1", OLD[:8] + b"th")
-    site.log.write_bytes(NEW)
-    signer.send_signal(signal.SIGCONT)
+    with site.paused(signer):
+        site.desk.write("log.1", OLD[:8] + b"th")
+        site.log.write_bytes(NEW)
     site.stop(signer)
     report = site.verify_to_nonce()
     assert (report.outcome, report["verified"]) == ("incomplete lost", 5)

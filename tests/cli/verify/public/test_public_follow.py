@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Rotated sets: pruned, missed, compressed, and tampered with."""
 
-import re
-
 import pytest
 
 
@@ -82,6 +80,7 @@ def test_a_receipt_proves_the_start_after_pruning(rotated):
 
 def test_files_that_went_by_while_the_signer_was_away_are_lost(rotated):
     assert rotated.verify_to_nonce("--receipt", "receipt").outcome == "intact"
+    rotated.let_file_times_pass()
     for number in range(4, 10):
         rotated.rotate(keep=3)
         rotated.append(text(number))
@@ -135,11 +134,10 @@ def test_dated_names_belong_to_the_log_and_its_neighbours_do_not(rotated):
 
 def test_a_file_that_is_created_during_the_look_for_it_is_not_entered_while_empty(site):
     site.append(text(0))
-    slow = ["strace", "-Dqo", "trace", "-einject=getdents64:delay_enter=50ms"]
-    signer = site.start("--follow", "--nonce", site.nonce, prefix=slow)
-    site.log.rename(site.folder / "log.1")
-    site.wait_for(lambda: re.search(rb'"log", .*ENOENT', (site.folder / "trace").read_bytes()))
-    site.log.touch()
+    signer = site.start("--follow", "--nonce", site.nonce)
+    site.ask("1" * 16)
+    with site.held_at(signer, "getdents64", lambda: site.log.rename(site.folder / "log.1")):
+        site.log.touch()
     site.ask("0" * 16)
     with (site.folder / "log.1").open("ab") as log:
         log.write(b"its writer had not been told yet\n")

@@ -95,7 +95,7 @@ def test_a_power_cut_that_tears_a_line(site, torn):
     signer = site.start()
     signer.stdin.write(b"one\n")
     site.ask("0" * 16)
-    signer.kill()
+    site.kill(signer)
     with (site.folder / torn).open("ab") as file:
         file.write(b"quicklog-public-seal v=1 log=\0\0\0")
     site.sign(b"two\n", "--nonce", site.nonce)

@@ -77,3 +77,11 @@ def test_text_files_as_people_save_them(desk, samples, save):
     ):
         done = desk.quicklog("public", *words, "--pub", "logcrypt.pub", cwd=desk.folder)
         assert done.returncode == 0, done
+
+
+def test_signatures_whose_lines_end_in_cr_alone_are_named(site):
+    site.sign(b"one\n")
+    site.desk.write("log.sig", site.signatures.read_bytes().replace(b"\n", b"\r"))
+    report = site.verify()
+    assert report["verdict"] == "unverifiable"
+    assert "the lines of log.sig end in CR alone" in report["problems"][0]["message"]
