@@ -32,9 +32,9 @@ def lines(first, count, text=b"line"):
 class Signer:
     """A running `quicklog sign --confirm`."""
 
-    def __init__(self, command, folder):
+    def __init__(self, command, folder, **keywords):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self.process = subprocess.Popen(command, cwd=folder, bufsize=0, **pipes)
+        self.process = subprocess.Popen(command, cwd=folder, bufsize=0, **pipes, **keywords)
 
     def confirmed(self):
         assert self.process.stdout.readline() == b"OK\n", self.process.stderr.read()
@@ -97,13 +97,13 @@ class Site:
     def sign(self, data, *options, log="app.log", **keywords):
         return self.run("sign", "--state", "state", *options, log, input=data, **keywords)
 
-    def launch(self, *options, log="app.log"):
+    def launch(self, *options, log="app.log", **keywords):
         command = [self.quicklog.path, "sign", "--state", "state", "--confirm", *options, log]
-        self.signers.append(Signer(command, self.folder))
+        self.signers.append(Signer(command, self.folder, **keywords))
         return self.signers[-1]
 
-    def start(self, *options, log="app.log"):
-        return self.launch(*options, log=log).confirmed()
+    def start(self, *options, log="app.log", **keywords):
+        return self.launch(*options, log=log, **keywords).confirmed()
 
     def ask(self, *logs, nonce=NONCE):
         return self.run("seal", "--state", "state", "--nonce", nonce, *logs).stdout

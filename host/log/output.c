@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include "host/log/output.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "host/file.h"
 #include "host/patience.h"
 
 #define CREATION_GRACE_MS 250
+#define END_ATTRIBUTE "user.quicklog.end"
 #define HINT_DISK "check the disk and its free space"
 
 static bool open_path(struct ql_output *output, struct ql_error *error)
@@ -78,6 +81,28 @@ enum ql_output_change ql_output_look(const struct ql_output *output, uint64_t *s
 	if (*size == output->end)
 		return QL_OUTPUT_UNCHANGED;
 	return *size > output->end ? QL_OUTPUT_GREW : QL_OUTPUT_SHRANK;
+}
+
+uint64_t ql_output_size(const struct ql_output *output)
+{
+	struct stat status;
+
+	return fstat(output->fd, &status) ? output->end : (uint64_t)status.st_size;
+}
+
+void ql_output_note_end(const struct ql_output *output)
+{
+	uint64_t end = htole64(output->end);
+
+	(void)fsetxattr(output->fd, END_ATTRIBUTE, &end, sizeof(end), 0);
+}
+
+bool ql_output_ends_before_note(const struct ql_output *output)
+{
+	uint64_t end;
+
+	return fgetxattr(output->fd, END_ATTRIBUTE, &end, sizeof(end)) == sizeof(end) &&
+	       output->end < le64toh(end);
 }
 
 size_t ql_output_write(const struct ql_output *output, const void *bytes, size_t size,

@@ -35,6 +35,16 @@ void ql_output_close(struct ql_output *output);
 /* What has become of the path. *size is that of the file there. */
 enum ql_output_change ql_output_look(const struct ql_output *output, uint64_t *size);
 
+/* Of the open file, whatever name it has now. */
+uint64_t ql_output_size(const struct ql_output *output);
+
+/*
+ * Notes end on the file itself, so that the next writer can tell a truncated file from a new one.
+ * Where the file system takes no such note, a truncation goes unnoticed.
+ */
+void ql_output_note_end(const struct ql_output *output);
+bool ql_output_ends_before_note(const struct ql_output *output);
+
 /* Returns the number of bytes written, and sets error if that is not all. Leaves end alone. */
 size_t ql_output_write(const struct ql_output *output, const void *bytes, size_t size,
 		       struct ql_error *error);

@@ -79,13 +79,17 @@ static bool has_moved(struct ql_sidecar *sidecar)
 {
 	uint64_t size;
 	enum ql_output_change change = ql_output_look(&sidecar->file, &size);
+	bool is_elsewhere = change == QL_OUTPUT_REPLACED || change == QL_OUTPUT_GONE;
 
-	if (change == QL_OUTPUT_SHRANK || change == QL_OUTPUT_GREW) {
-		sidecar->faults += change == QL_OUTPUT_SHRANK;
+	/* It may have been truncated first. */
+	if (is_elsewhere)
+		size = ql_output_size(&sidecar->file);
+	if (size != sidecar->file.end) {
+		sidecar->faults += size < sidecar->file.end;
 		sidecar->file.end = size;
 		take_stock(sidecar);
 	}
-	return change == QL_OUTPUT_REPLACED || change == QL_OUTPUT_GONE;
+	return is_elsewhere;
 }
 
 void ql_sidecar_watch(struct ql_sidecar *sidecar)

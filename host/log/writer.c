@@ -156,13 +156,32 @@ static bool end_segment(struct ql_log_writer *writer, struct ql_error *error)
 	return !writer->stream->chains.has_started || seal(writer, QL_WHY_FULL, NULL, NULL, error);
 }
 
+/* Without it, the seals that a rotation of the sidecar has lost would look removed. */
+static bool seal_new_fault(struct ql_log_writer *writer, const char *nonce, struct ql_error *error)
+{
+	ql_sidecar_watch(&writer->sidecar);
+	return writer->sidecar.faults == writer->stream->faults ||
+	       seal(writer, nonce ? QL_WHY_ASK : QL_WHY_FULL, nonce, NULL, error);
+}
+
+/* Flushes, and leaves no fault untold. nonce is that of a waiting seal, which may be lost. */
+static bool publish(struct ql_log_writer *writer, const char *nonce, struct ql_error *error)
+{
+	if (writer->settings.is_fixed)
+		return flush(writer, error);
+	/* The sync takes the longest, so the last look at the sidecar comes after it. */
+	return sync_log(writer, error) && seal_new_fault(writer, NULL, error) &&
+	       flush(writer, error) && seal_new_fault(writer, nonce, error) &&
+	       (!writer->sidecar.size || flush(writer, error));
+}
+
 /* Until this empty seal is on the disk, a verifier would take the new file for the old one. */
 static bool mark_new_file(struct ql_log_writer *writer, enum ql_log_file file,
 			  struct ql_error *error)
 {
 	writer->range.file = file;
 	writer->was_renamed_in_write = false;
-	return seal(writer, QL_WHY_FULL, NULL, NULL, error) && flush(writer, error);
+	return seal(writer, QL_WHY_FULL, NULL, NULL, error) && publish(writer, NULL, error);
 }
 
 /* The same file now ends elsewhere: it was truncated, or another program has written to it. */
@@ -180,13 +199,15 @@ static bool move_to(struct ql_log_writer *writer, uint64_t end, struct ql_error 
 
 static bool change_file(struct ql_log_writer *writer, struct ql_error *error)
 {
+	bool is_cut =
+		writer->was_renamed_in_write || ql_output_size(&writer->log) < writer->log.end;
+
 	if (!end_segment(writer, error) || !sync_log(writer, error) ||
 	    !ql_output_reopen(&writer->log, error))
 		return false;
 	writer->is_synced = !writer->log.end;
 	writer->stray_bytes = 0;
-	return mark_new_file(writer, writer->was_renamed_in_write ? QL_FILE_CUT : QL_FILE_NEW,
-			     error);
+	return mark_new_file(writer, is_cut ? QL_FILE_CUT : QL_FILE_NEW, error);
 }
 
 /* A file that is gone is created only for a record. */
@@ -344,7 +365,7 @@ static bool seal_if_due(struct ql_log_writer *writer, struct ql_error *error)
 		return true;
 	writer->due_at = writer->now + writer->settings.delay_ms;
 	return (!writer->stream->records || seal(writer, QL_WHY_TICK, NULL, NULL, error)) &&
-	       flush(writer, error);
+	       publish(writer, NULL, error);
 }
 
 bool ql_log_writer_append(struct ql_log_writer *writer, const void *bytes, size_t size,
@@ -368,7 +389,7 @@ bool ql_log_writer_append(struct ql_log_writer *writer, const void *bytes, size_
 
 bool ql_log_writer_flush(struct ql_log_writer *writer, struct ql_error *error)
 {
-	return enter(writer, error) && (!writer->sidecar.size || flush(writer, error));
+	return enter(writer, error) && (!writer->sidecar.size || publish(writer, NULL, error));
 }
 
 bool ql_log_writer_ask(struct ql_log_writer *writer, const char *nonce,
@@ -376,7 +397,7 @@ bool ql_log_writer_ask(struct ql_log_writer *writer, const char *nonce,
 {
 	return enter(writer, error) && follow(writer, false, error) &&
 	       ql_sidecar_reserve(&writer->sidecar, error) &&
-	       seal(writer, QL_WHY_ASK, nonce, text, error) && flush(writer, error);
+	       seal(writer, QL_WHY_ASK, nonce, text, error) && publish(writer, nonce, error);
 }
 
 static bool tick_if_due(struct ql_log_writer *writer, struct ql_error *error)
@@ -385,7 +406,7 @@ static bool tick_if_due(struct ql_log_writer *writer, struct ql_error *error)
 		return true;
 	writer->sealed_at = writer->now;
 	return ql_sidecar_reserve(&writer->sidecar, error) &&
-	       seal(writer, QL_WHY_TICK, NULL, NULL, error) && flush(writer, error);
+	       seal(writer, QL_WHY_TICK, NULL, NULL, error) && publish(writer, NULL, error);
 }
 
 /* A new file that cannot be opened does not keep the old one from being sealed. */
@@ -447,8 +468,11 @@ static bool set_up(struct ql_log_writer *writer, const char *path, struct ql_err
 		return ql_fail(error, "check OpenSSL's configuration", "cannot set up AES-GCM");
 	if (settings->holds_records && !(writer->held = malloc(HELD_BYTES)))
 		return ql_fail(error, NULL, "out of memory");
-	return ql_output_open(&writer->log, path, "", error) &&
-	       ql_sidecar_open(&writer->sidecar, path,
+	if (!ql_output_open(&writer->log, path, "", error))
+		return false;
+	if (!settings->is_fixed && ql_output_ends_before_note(&writer->log))
+		writer->range.file = QL_FILE_CUT;
+	return ql_sidecar_open(&writer->sidecar, path,
 			       settings->is_fixed ? SEALS_WAITING_IF_FIXED : SEALS_WAITING, error);
 }
 
@@ -479,10 +503,13 @@ bool ql_log_writer_close(struct ql_log_writer *writer, struct ql_error *error)
 	struct ql_error ignored;
 	bool ok = enter(writer, error);
 
-	if (ok)
+	/* Nothing can follow a `close`, so it is made after the slow sync and tells of all before. */
+	if (ok && !writer->settings.is_fixed && sync_log(writer, &ignored))
 		(void)follow(writer, false, &ignored);
 	ok = ok && enter(writer, error) && seal(writer, QL_WHY_CLOSE, NULL, NULL, error) &&
 	     flush(writer, error);
+	if (ok && !writer->settings.is_fixed)
+		ql_output_note_end(&writer->log);
 	free_writer(writer);
 	return ok;
 }

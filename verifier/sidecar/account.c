@@ -362,10 +362,10 @@ static bool seals_lead(const struct ql_account *account, const struct stretch *s
 	       last->stream == stretch->absent->stream && last->part == stretch->absent->part;
 }
 
-/* What a copytruncate kept may be an empty file, but is not the last and live one. */
+/* What a copytruncate kept may hold no sealed byte, but is not the last and live one. */
 static bool was_truncated(const struct ql_layout *layout, size_t end, enum ql_file_end file)
 {
-	if (file == QL_END_ABSENT ? !layout->has_empty_copy :
+	if (file == QL_END_ABSENT ? !layout->has_bare_copy :
 				    file == QL_END_LIVE && end == layout->entries.count)
 		return false;
 	return ql_layout_may_be_cut(layout, end);

@@ -12,10 +12,16 @@ static bool is_stray(const struct ql_log_entry *entry, const struct ql_log_entry
 				    before->segment) <= 0;
 }
 
+/* Those may have told of a rotation. Their absence has a finding of its own. */
+static bool lacks_seals(const struct ql_log_entry *entry, const struct ql_log_entry *before)
+{
+	return entry->segment > (entry->stream == before->stream ? before->segment + 1 : 0);
+}
+
 /* A new stream cannot know whether its file is the old one, unless it goes on where that ended. */
 static bool starts_part(const struct ql_log_entry *entry, const struct ql_log_entry *before)
 {
-	return entry->range.file != QL_FILE_SAME ||
+	return entry->range.file != QL_FILE_SAME || lacks_seals(entry, before) ||
 	       entry->range.offset < ql_log_entry_end(before) ||
 	       (entry->stream != before->stream && entry->range.offset > ql_log_entry_end(before));
 }
@@ -38,6 +44,7 @@ static bool cut_parts(struct ql_layout *layout)
 			*part = (struct ql_part){ .first = i,
 						  .first_bytes = QL_NONE,
 						  .file = QL_NONE };
+			part->follows_gap = before && lacks_seals(entry, before);
 		}
 		entry->part = layout->part_count - 1;
 		part->end = i + 1;
@@ -59,7 +66,7 @@ static bool may_have_tail(const struct ql_layout *layout, size_t index)
 	const struct ql_part *part = &layout->parts[index];
 	const struct ql_log_entry *last = &layout->entries.items[part->last];
 
-	return index + 1 == layout->part_count ||
+	return index + 1 == layout->part_count || part[1].follows_gap ||
 	       (!last->closes && layout->entries.items[part->end].stream != last->stream);
 }
 
@@ -68,9 +75,10 @@ bool ql_layout_may_be_cut(const struct ql_layout *layout, size_t end)
 {
 	const struct ql_log_entry *after = &layout->entries.items[end], *last = after - 1;
 
-	if (end < layout->entries.count && after->stream == last->stream)
-		return after->range.file == QL_FILE_CUT && !after->range.offset;
-	return !last->closes;
+	if (end == layout->entries.count)
+		return !last->closes;
+	return (after->range.file == QL_FILE_CUT && !after->range.offset) ||
+	       lacks_seals(after, last) || (after->stream != last->stream && !last->closes);
 }
 
 /* Then a file with none of its heads may be a later one, of which nothing was sealed. */
@@ -103,7 +111,7 @@ static void match_by_order(struct ql_layout *layout, const bool *is_empty)
 
 			if (has_bytes && (is_empty[file] || crash_follows(layout, i)))
 				break;
-			if ((i && ql_part_start(layout, i)) ||
+			if ((i && ql_part_start(layout, i) && !layout->parts[i].follows_gap) ||
 			    (!has_bytes && !is_empty[file] && !may_have_tail(layout, i)))
 				continue;
 			ql_layout_match(layout, file, i);
@@ -113,24 +121,50 @@ static void match_by_order(struct ql_layout *layout, const bool *is_empty)
 	}
 }
 
+/* Whether a part is in the file of the one before, if no head tells. */
+static bool goes_on_in_file(const struct ql_layout *layout, size_t part)
+{
+	uint64_t start = ql_part_start(layout, part);
+
+	if (layout->parts[part].follows_gap &&
+	    (layout->has_bare_copy || start < ql_part_end(layout, part - 1)))
+		return false;
+	return start;
+}
+
 /* A part that does not start its file goes on after a crash, or in a file that was edited. */
 static void share_files(struct ql_layout *layout)
 {
 	struct ql_part *parts = layout->parts;
 
 	for (size_t i = 1; i < layout->part_count; i++)
-		if (parts[i].file == QL_NONE && ql_part_start(layout, i))
+		if (parts[i].file == QL_NONE && goes_on_in_file(layout, i))
 			parts[i].file = parts[i - 1].file;
 	for (size_t i = layout->part_count - 1; i > 0; i--) {
 		uint64_t start = ql_part_start(layout, i);
 
-		if (parts[i - 1].file != QL_NONE || !start)
+		if (parts[i - 1].file != QL_NONE || !goes_on_in_file(layout, i))
 			continue;
 		parts[i - 1].file = parts[i].file;
 		parts[i - 1].is_tentative =
 			!parts[i - 1].is_seen &&
 			(parts[i].is_tentative || start != ql_part_end(layout, i - 1));
 	}
+}
+
+/* The files before the first that has a head are the log's unsigned past. */
+static bool has_bare_copy(const struct ql_layout *layout, const bool *is_empty)
+{
+	bool has_started = false;
+
+	for (size_t i = 0; i < layout->file_count; i++) {
+		bool has_head = layout->part_of_file[i] != QL_NONE;
+
+		if (layout->files[i]->age[1] && (is_empty[i] || (has_started && !has_head)))
+			return true;
+		has_started |= has_head;
+	}
+	return false;
 }
 
 bool ql_layout_plan(struct ql_layout *layout, struct ql_result *result)
@@ -142,8 +176,7 @@ bool ql_layout_plan(struct ql_layout *layout, struct ql_result *result)
 		layout->part_of_file[i] = QL_NONE;
 	if (is_empty && layout->part_of_file && cut_parts(layout) &&
 	    ql_probe_files(layout, is_empty, result)) {
-		for (size_t i = 0; i < layout->file_count; i++)
-			layout->has_empty_copy |= is_empty[i] && layout->files[i]->age[1];
+		layout->has_bare_copy = has_bare_copy(layout, is_empty);
 		match_by_order(layout, is_empty);
 		share_files(layout);
 	} else {

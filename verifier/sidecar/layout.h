@@ -11,6 +11,7 @@ struct ql_part {
 	size_t first_bytes, last_bytes; /* its first and last entries with bytes, or QL_NONE */
 	size_t last; /* its last entry that is not stray */
 	size_t file; /* or QL_NONE */
+	bool follows_gap; /* the seals before it are absent, so it may be in any file */
 	bool is_seen; /* one of its heads is in the next part's file */
 	bool is_tentative; /* it may as well have been pruned */
 };
@@ -23,7 +24,7 @@ struct ql_layout {
 	struct ql_part *parts;
 	size_t part_count;
 	size_t *part_of_file; /* the first that it was matched with, or QL_NONE */
-	bool has_empty_copy; /* a rotated file that holds nothing */
+	bool has_bare_copy; /* a rotated file that may be a copy from before any sealed byte */
 };
 
 /* Fills in all behind file_count. There must be an entry. False once the run has stopped. */

@@ -178,6 +178,25 @@ def test_a_fault_of_the_sidecar_excuses_no_edit(site):
     assert site.verify().outcome == "tampered missing"
 
 
+@pytest.mark.parametrize("has_fault", [False, True])
+def test_removed_seals_excuse_no_cut_of_an_audited_file(site, has_fault):
+    signer = site.start("--segment", "3")
+    signer.send(lines(0, 9))
+    site.rotate("create")
+    signer.send(lines(9, 3))
+    site.ask()
+    assert site.verify("--receipt", "receipt", "app.log").outcome == "intact"
+    site.write("app.log.1", lines(0, 3))
+    kept = [seal.text + b"\n" for seal in site.seals() if seal["file"] != "new"]
+    if not has_fault:
+        signer.finish(signal.SIGKILL)
+    (site / "app.log.seals").write_bytes(b"".join(kept))
+    if has_fault:
+        site.ask()
+    report = site.verify("--since", "receipt", "app.log")
+    assert report.outcome == ("incomplete lost" if has_fault else "tampered missing")
+
+
 @pytest.mark.parametrize(("segment", "verdict"), [(1, "intact"), (3, "tampered")])
 def test_only_the_segments_own_keys_sign_it(site, segment, verdict):
     site.sign(b"true\n", "--segment", "1")
