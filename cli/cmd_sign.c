@@ -63,15 +63,17 @@ static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_sh
 
 static int run(const struct cli_call *call)
 {
-	const struct ql_feed_options feed = { .confirms = cli_flag(call, "confirm"), .warn = warn };
+	struct ql_feed_options feed = { .confirms = cli_flag(call, "confirm"), .warn = warn };
 	struct ql_shared_log log = { .home.lock = -1, .listener = -1 };
-	uint64_t ratchet = QL_RATCHET_DEFAULT;
+	uint64_t ratchet = QL_RATCHET_DEFAULT, linger = 0;
 	struct ql_error error;
 	int status = CLI_EXIT_OK;
 
 	if (!take_settings(call, &log.settings) ||
-	    !cli_number(call, "ratchet", 1, QL_RATCHET_MAX, &ratchet))
+	    !cli_number(call, "ratchet", 1, QL_RATCHET_MAX, &ratchet) ||
+	    !cli_number(call, "linger", 0, SECONDS_MAX, &linger))
 		return CLI_EXIT_USAGE;
+	feed.linger_ms = linger * 1000;
 	if (cli_flag(call, "keystream") ? cli_flag(call, "state") || cli_flag(call, "name") :
 					  cli_flag(call, "ratchet"))
 		return cli_usage_error(
@@ -93,6 +95,7 @@ static const struct cli_option options[] = {
 	{ "segment", "N", .help = "the most records under one seal (default 1024)" },
 	{ "delay", "SECONDS", .help = "the longest that a record waits for its seal (default 1)" },
 	{ "tick", "SECONDS", .help = "the time between seals while idle (default 60)" },
+	{ "linger", "SECONDS", .help = "after SIGTERM, wait that long for the input to end" },
 	{ 0 },
 };
 

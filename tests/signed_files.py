@@ -47,7 +47,7 @@ class Signer:
             self.confirmed()
 
     def finish(self, signal=None):
-        if signal:
+        if signal is not None:
             self.process.send_signal(signal)
             self.process.wait(60)
         _, errors = self.process.communicate(timeout=60)

@@ -30,6 +30,7 @@ struct feed {
 	size_t size;
 	uint64_t line_due_at; /* when that is signed as it is */
 	uint64_t tend_at;
+	uint64_t end_at; /* 0 before the first signal */
 	bool has_ended;
 	bool has_traces;
 	bool has_warned;
@@ -165,9 +166,19 @@ static int wait_ms(struct feed *feed)
 	next = feed->tend_at;
 	if (feed->size && feed->line_due_at < next)
 		next = feed->line_due_at;
+	if (feed->end_at && feed->end_at < next)
+		next = feed->end_at;
 	if (feed->has_traces && now + QUIET_MS < next)
 		return QUIET_MS;
 	return next > now ? (int)(next - now) : 0;
+}
+
+static void take_signal(struct feed *feed, int signals)
+{
+	struct signalfd_siginfo ignored;
+
+	(void)!read(signals, &ignored, sizeof(ignored));
+	feed->end_at = now_ms() + (feed->end_at ? 0 : feed->options->linger_ms);
 }
 
 static bool step(struct feed *feed, int signals)
@@ -182,6 +193,8 @@ static bool step(struct feed *feed, int signals)
 	if (ready < 0 && errno != EINTR)
 		return ql_fail(feed->error, NULL, "cannot wait for input: %m");
 	if (sources[2].revents)
+		take_signal(feed, signals);
+	if (feed->end_at && now_ms() >= feed->end_at)
 		return drain(feed);
 	if (sources[0].revents && !take_input(feed, &most))
 		return false;

@@ -7,6 +7,7 @@
 
 struct ql_feed_options {
 	bool confirms; /* writes "OK" to standard output at the start, and for each line */
+	uint64_t linger_ms; /* after a first signal, the longest wait for the input to end */
 	void (*warn)(const struct ql_error *error); /* of a tick or a seal that has to wait */
 };
 

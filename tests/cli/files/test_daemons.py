@@ -36,7 +36,7 @@ StartServers 2
 PidFile pid
 DocumentRoot .
 ErrorLog errors
-CustomLog "|{sign} {folder}/app.log" "%h %t %r"
+CustomLog "|{sign} --linger 3600 {folder}/app.log" "%h %t %r"
 """
 
 
@@ -122,6 +122,14 @@ def test_as_rsyslogs_omprog(site):
     wait_for(lambda: site.seals()[-1]["why"] == "close")
 
 
+def is_read(link):
+    """Whether the server has read all that was sent on the connection."""
+    ours, theirs = (f"0100007F:{end[1]:04X}" for end in (link.getsockname(), link.getpeername()))
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    queues = [each[4] for each in sockets if {*each[1:3]} == {ours, theirs}]
+    return queues == ["00000000:00000000"] * 2
+
+
 def test_as_apaches_piped_log(site):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -139,12 +147,16 @@ def test_as_apaches_piped_log(site):
             link.getresponse().read()
 
     def restart_gracefully():
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-        workers = set(map(int, children.read_text().split())) - set(signers_of(process))
-        process.send_signal(signal.SIGUSR1)
-        wait_for(lambda: has_resumed(2))
-        # An old worker could still take a request, and log it to the signer that Apache has ended.
-        wait_for(lambda: not workers & set(map(int, children.read_text().split())))
+        """An old worker is in the middle of a request, and logs it after the restart."""
+        with socket.create_connection(("127.0.0.1", port), timeout=60) as link:
+            link.sendall(b"POST /straggler HTTP/1.1\r\nHost: localhost\r\n")
+            wait_for(lambda: is_read(link))
+            process.send_signal(signal.SIGUSR1)
+            wait_for(lambda: has_resumed(2))
+            link.sendall(b"Connection: close\r\n\r\n")
+            assert link.makefile("rb").read().startswith(b"HTTP/1.1 4")
+        wait_for(lambda: b"/straggler" in (site / "app.log").read_bytes())
+        wait_for(lambda: len(signers_of(process)) == 1)
 
     options = ["-DFOREGROUND", "-d", site.folder, "-f", "apache.conf"]
     with daemon(site, "apache2-bin", "usr/sbin/apache2", *options) as process:

@@ -85,6 +85,19 @@ def test_sigterm_signs_what_the_pipe_holds(site):
     assert (report.outcome, printed) == ("intact", lines(0, 100) + b"half")
 
 
+@pytest.mark.parametrize("ending", ["input", "signal", "time"])
+def test_linger_outlasts_sigterm(site, ending):
+    signer = site.start("--linger", "1" if ending == "time" else "3600")
+    signer.process.send_signal(signal.SIGTERM)
+    sent = b"" if ending == "time" else lines(0, 3)
+    signer.send(sent)
+    # Signal 0 does nothing, but the input stays open.
+    assert signer.finish({"input": None, "signal": signal.SIGINT, "time": 0}[ending]) == (0, b"")
+    site.ask()
+    report, printed = site.cat()
+    assert (report.outcome, printed) == ("intact", sent)
+
+
 def test_a_sidecar_as_users_save_it(site):
     site.sign(lines(0, 9))
     site.ask()
