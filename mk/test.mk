@@ -44,8 +44,8 @@ test-constant-time: $(BUILD)/tests/constant_time ## no branch or address depends
 	valgrind --quiet --error-exitcode=9 $<
 	valgrind --quiet --error-exitcode=9 $< --leak 2>/dev/null; test $$? -eq 9
 
-# Other files in mk/ add theirs. They run side by side.
-TEST_SUITES += lint test-unit test-sanitized test-constant-time test-cli
+# Other files in mk/ add theirs. They run side by side, and the longest starts first.
+TEST_SUITES := test-cli $(TEST_SUITES) lint test-unit test-sanitized test-constant-time
 
 test: ## the linters, and the unit, command-line and quick guest tests
 	$(MAKE) python-tools

@@ -117,22 +117,21 @@ static bool read_hosts(struct ql_session *session)
 			     "--host %s is not in %s", options->host, options->hosts_path);
 		ql_ledger_error(session->result, QL_PROBLEM_USAGE, &error);
 	}
+	if (options->nonce && session->result->host_count > 1) {
+		ql_error_set(&error, "add --host NAME",
+			     "--nonce is answered by one host, but %s lists %zu",
+			     options->hosts_path, session->result->host_count);
+		return stop(session, QL_PROBLEM_USAGE, &error);
+	}
 	return true;
 }
 
 bool ql_session_expect_hosts(struct ql_session *session)
 {
 	struct ql_result *result = session->result;
-	struct ql_error error;
 
 	if (!read_hosts(session))
 		return false;
-	if (session->options->nonce && result->host_count > 1) {
-		ql_error_set(&error, "add --host NAME",
-			     "--nonce is answered by one host, but %s lists %zu",
-			     session->options->hosts_path, result->host_count);
-		return stop(session, QL_PROBLEM_USAGE, &error);
-	}
 	session->continuity.histories = calloc(result->host_count + 1, sizeof(struct ql_history));
 	return session->continuity.histories ? some_key_fits(session) : no_memory(session);
 }

@@ -33,24 +33,6 @@ static bool open_members(struct run *run, const char *const *paths, size_t count
 	return false;
 }
 
-static bool load_hosts(struct ql_session *session)
-{
-	struct ql_error error;
-	size_t names = 0;
-
-	if (!ql_session_load_hosts(session))
-		return false;
-	for (size_t i = 0; i < session->hosts.count; i++)
-		names += session->hosts.enrolments[i].host != QL_NONE &&
-			 session->hosts.enrolments[i].is_first;
-	if (!session->options->nonce || names <= 1)
-		return true;
-	ql_error_set(&error, "add --host NAME", "--nonce is answered by one host, but %s lists %zu",
-		     session->options->hosts_path, names);
-	ql_ledger_stop(session->result, QL_PROBLEM_USAGE, &error);
-	return false;
-}
-
 /* A keystream stands for a hosts file of one line. */
 static bool load_keystream(struct run *run)
 {
@@ -231,7 +213,8 @@ void ql_sidecar_check(struct ql_session *session, const char *const *paths, size
 			   .listener = listener };
 
 	session->result->signer = QL_SIGNED_BY_PROGRAM;
-	if ((session->options->keystream_path ? load_keystream(&run) : load_hosts(session)) &&
+	if ((session->options->keystream_path ? load_keystream(&run) :
+						ql_session_load_hosts(session)) &&
 	    survey(&run, paths, count) &&
 	    ql_session_load_evidence(session, &ql_log_dialect, &run.subjects) &&
 	    open_members(&run, paths, count) && read_sidecars(&run))
