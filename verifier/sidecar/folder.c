@@ -319,12 +319,13 @@ bool ql_members_open(struct ql_members *members, const char *const *paths, size_
 		if (!ql_patience_pause(&patience))
 			return false;
 	}
-	for (size_t i = 0; i < members->count; i++)
-		if (!members->items[i].is_sidecar)
-			ql_source_measure(&members->items[i].file);
 	inherit_ages(members);
 	if (members->count)
 		qsort(members->items, members->count, sizeof(*members->items), compare_ages);
+	/* Newest first: a file grows until its successor does. */
+	for (size_t i = members->count; i--;)
+		if (!members->items[i].is_sidecar)
+			ql_source_measure(&members->items[i].file);
 	return true;
 }
 

@@ -124,8 +124,14 @@ static bool add_directory(struct names *names, const char *folder, struct ql_err
 			"name the log files themselves, or the folder that holds them; for a sealed folder, add --mount NAME",
 			"%s holds no audit log", folder);
 	qsort(names->paths + first, names->count - first, sizeof(char *), compare_paths);
-	for (size_t i = first; i < names->count; i++)
-		names->numbered_by_auditd &= ql_rotation_of(names->paths[i]).numbered_by_auditd;
+	for (size_t i = first; i < names->count; i++) {
+		struct ql_rotation rotation = ql_rotation_of(names->paths[i]);
+
+		/* auditd does not renumber a compressed file, and gives its number to a newer one. */
+		if (!rotation.numbered_by_auditd ||
+		    (i > first && rotation.number == ql_rotation_of(names->paths[i - 1]).number))
+			names->numbered_by_auditd = false;
+	}
 	return true;
 }
 
@@ -276,8 +282,8 @@ static bool open_listed(struct ql_files *files, list_fn *lister, const char *con
 			ql_files_close(files);
 	}
 	drop_repeats(files);
-	/* Only now: a file that was measured before its rotation would leave a hole. */
-	for (size_t i = 0; i < files->count; i++)
+	/* Only now, and newest first: a file grows until its successor does, and must leave no hole. */
+	for (size_t i = files->count; i--;)
 		ql_source_measure(&files->items[i]);
 	return outcome == OPENED;
 }

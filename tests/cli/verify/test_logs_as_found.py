@@ -60,6 +60,17 @@ def test_rotated_names_place_a_file_that_holds_no_seal(desk, host, names):
         assert_whole(desk.verify(*arguments, witness=host.lines[-1:]))
 
 
+@pytest.mark.parametrize("compressed", [0, 1, 2])
+def test_a_compressed_file_whose_number_auditd_has_used_again(desk, host, compressed):
+    """auditd does not renumber a compressed file, so the name no longer tells its age."""
+    paths = ["logs/audit.log.2", "logs/audit.log.1", "logs/audit.log"]
+    paths.insert(compressed, "logs/audit.log.1.gz")
+    write_parts(desk, host.lines, [5, 10, 15], paths)
+    plain = (desk.folder / paths[compressed]).read_bytes()
+    desk.write(paths[compressed], gzip.compress(plain))
+    assert_whole(desk.verify("logs", witness=host.lines[-1:]))
+
+
 def test_the_newest_file_may_hold_no_seal_yet(desk, host):
     last = host.lines[-1]
     host.records(2)
