@@ -174,13 +174,22 @@ bool ql_cursor_file_refer(struct ql_cursor_store *store, const struct ql_enrolme
 	return save_enrolment((struct cursor_file *)store, enrolment, &none, reference, error);
 }
 
+/* For a damaged sector, whose version may be what is damaged. */
+static bool looks_like_reference(const struct sector *sector)
+{
+	static const struct sector blank;
+
+	return sector->reference.device[0] &&
+	       ql_equal(sector->levels, blank.levels, sizeof(blank.levels));
+}
+
 bool ql_cursor_file_reference(struct ql_cursor_store *store, struct ql_tpm_reference *reference)
 {
 	struct ql_error unused;
 	struct sector sector;
 	const bool is_sound =
 		load((struct cursor_file *)store, &sector, &unused) == QL_STORE_ENROLLED;
-	const bool found = has_reference(&sector);
+	const bool found = has_reference(&sector) || (!is_sound && looks_like_reference(&sector));
 
 	*reference = is_sound && found ? sector.reference : (struct ql_tpm_reference){ 0 };
 	ql_wipe(&sector, sizeof(sector));

@@ -404,9 +404,10 @@ def test_enrolling_again_stays_in_the_tpm_and_ends_the_old_file(host, tpm, enrol
     assert_open_fails(host, "older than the enrolment")
 
 
-def test_a_damaged_file_is_no_way_out_of_the_tpm(host, enrolled, try_enroll):
+@pytest.mark.parametrize("offset", [16, 290], ids=["version", "levels"])
+def test_a_damaged_file_is_no_way_out_of_the_tpm(host, enrolled, try_enroll, offset):
     content = bytearray(host.cursor.read_bytes())
-    content[290] ^= 1
+    content[offset] ^= 1
     host.cursor.write_bytes(content)
     assert_open_fails(host, "damaged")
     assert "remain" in try_enroll("--force").stderr
