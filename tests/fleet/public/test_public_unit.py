@@ -45,6 +45,8 @@ def test_the_log_verifies_with_both_keys_after_a_reboot(tmp_path):
         # The signer outlived auditd, and so signed its last line before the close.
         closed = host.shell("grep -h why=close /var/log/audit/audit.log.sig")
         host.auditor.trust(host.status()["enrolment"]["line"] + "\n")
+        # Else the copy of the signatures could be newer than that of the log.
+        host.shell("systemctl stop quicklog-public")
         log, kernel_nonce = host.collect()
         assert host.auditor.verify(log, "--nonce", kernel_nonce).verdict == "intact"
     host.disk.unlink()
