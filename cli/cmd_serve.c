@@ -5,6 +5,7 @@
 
 #include "cli/host_common.h"
 #include "fleet/collect/serve.h"
+#include "host/open_files.h"
 
 static int run(const struct cli_call *call)
 {
@@ -18,7 +19,7 @@ static int run(const struct cli_call *call)
 			     "this answers `quicklog collect`, and nothing else");
 		return cli_fail(&error);
 	}
-	cli_allow_many_files();
+	ql_allow_many_files();
 	if (!ql_serve_read_request(STDIN_FILENO, &request, &error) ||
 	    !ql_serve(&request, cli_value(call, "log"), stdout, &error))
 		return cli_fail(&error);

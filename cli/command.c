@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "cli/help.h"
 #include "core/text.h"
@@ -137,16 +136,6 @@ static int parse_and_run(struct cli_call *call)
 		}
 	}
 	return check_complete(call) == CLI_EXIT_OK ? call->command->run(call) : CLI_EXIT_USAGE;
-}
-
-void cli_allow_many_files(void)
-{
-	struct rlimit files;
-
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 }
 
 int cli_run(const struct cli_command *command, int argc, char *const *argv)

@@ -69,9 +69,6 @@ int cli_usage_error(const struct cli_call *call, const char *format, ...) QL_PRI
 /* Prints the error to stderr. Returns CLI_EXIT_FAILED, which verify and cat must not pass on. */
 int cli_fail(const struct ql_error *error);
 
-/* Raises the limit on open files, for a command that opens all of a log's files at once. */
-void cli_allow_many_files(void);
-
 /* Parses argv after the command's name, and runs the command or prints its help. */
 int cli_run(const struct cli_command *command, int argc, char *const *argv);
 

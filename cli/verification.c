@@ -11,6 +11,7 @@
 
 #include "cli/auditor_keys.h"
 #include "host/file.h"
+#include "host/open_files.h"
 #include "host/time_text.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
@@ -250,7 +251,7 @@ static bool take_options(struct request *request)
 /* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */
 void cli_tune_process(void)
 {
-	cli_allow_many_files();
+	ql_allow_many_files();
 #ifdef M_ARENA_MAX
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_TRIM_THRESHOLD, HEAP_KEPT_BYTES);
