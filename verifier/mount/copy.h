@@ -16,7 +16,7 @@ struct ql_found_file {
 	uint64_t size;
 	uint64_t bytes_read;
 	const struct ql_signed_file *holds; /* once that is known */
-	bool is_doubtful; /* it may as well hold another that begins alike */
+	bool is_doubtful; /* it may as well be another, which had that path or begins alike */
 };
 
 struct ql_read_ahead;

@@ -140,6 +140,17 @@ static void list_uncovered(struct judge *judge, enum ql_uncovered_reason reason,
 	judge->result->uncovered++;
 }
 
+/*
+ * Whether an addition would be tampering, if the journal were whole. It must still count then: an
+ * intruder can damage the journal where a receipt accepts that, or make it seem to go on.
+ */
+static bool may_hide_addition(const struct judge *judge)
+{
+	const struct ql_replay *replay = judge->replay;
+
+	return replay->is_blind || (replay->is_closed && replay->has_gone_on);
+}
+
 /* Whoever asks about a range must not be told "intact" of bytes that nothing covers. */
 static void leave_uncovered(struct judge *judge, struct subject *subject,
 			    enum ql_uncovered_reason reason, const struct ql_stretch *bytes)
@@ -148,13 +159,19 @@ static void leave_uncovered(struct judge *judge, struct subject *subject,
 
 	list_uncovered(judge, reason,
 		       place_of(input_of(judge, subject), bytes->offset, end, bytes->time));
-	if (judge->only)
+	if (judge->only || (reason != QL_UNCOVERED_BEFORE_START && may_hide_addition(judge)))
 		accuse(judge, subject, QL_LOST, QL_CAUSE_RANGE_UNSIGNED, bytes);
+}
+
+static bool is_in_flux(const struct judge *judge, const struct ql_signed_file *file)
+{
+	return file->is_in_flux || judge->replay->has_gone_on;
 }
 
 static bool is_sure_of_name(const struct judge *judge, const struct ql_signed_file *file)
 {
-	return !judge->replay->is_blind && !judge->names_in_flux && file->named <= judge->proven;
+	return !judge->replay->is_blind && !judge->names_in_flux && !is_in_flux(judge, file) &&
+	       file->named <= judge->proven;
 }
 
 /* Returns the part that the file has. */
@@ -270,7 +287,7 @@ static void check_stretches(struct judge *judge)
 /* Nothing is written after a close, so only then does a surplus prove anything. */
 static bool is_settled(const struct judge *judge)
 {
-	return judge->replay->is_closed && !judge->replay->is_blind;
+	return judge->replay->is_closed && !may_hide_addition(judge);
 }
 
 static void check_surplus(struct judge *judge, struct subject *subject)
@@ -370,6 +387,8 @@ static void check_stranger(struct judge *judge, const struct ql_found_file *foun
 		list_uncovered(judge, QL_UNCOVERED_NO_SEALS, place);
 	else if (is_settled(judge))
 		report(judge, finding_at(judge, QL_INSERTED, QL_CAUSE_FILE_ADDED, place));
+	else if (may_hide_addition(judge))
+		report(judge, finding_at(judge, QL_LOST, QL_CAUSE_RANGE_UNSIGNED, place));
 	else
 		list_uncovered(judge, QL_UNCOVERED_AFTER_END, place);
 }
@@ -392,6 +411,7 @@ static bool pair_up(struct judge *judge)
 		found->bytes_read = 0;
 		if (!found->holds)
 			continue;
+		found->is_doubtful |= is_in_flux(judge, found->holds);
 		judge->subjects[found->holds->index].found = found;
 		judge->names_in_flux |=
 			!replay->is_closed && has_moved(&judge->subjects[found->holds->index]);
@@ -488,6 +508,9 @@ void ql_mount_judge(const struct ql_verify_options *options, const char *folder,
 	};
 
 	if (check_journal(&judge) && ql_copy_open(&judge.copy)) {
+		/* An announcement without its conclusion may have been carried out mid-copy. */
+		ql_replay_unsealed(replay, &replay->pending);
+		ql_tail_read(&standing->tail, replay);
 		ql_replay_settle(replay, exists, &judge.copy);
 		if (choose_range(&judge) && pair_up(&judge))
 			check_all(&judge);

@@ -3,7 +3,7 @@
 #ifndef QL_VERIFIER_MOUNT_JUDGE_H
 #define QL_VERIFIER_MOUNT_JUDGE_H
 
-#include "verifier/mount/replay.h"
+#include "verifier/mount/tail.h"
 #include "verifier/verify.h"
 
 /* What the journal's seals say, beside its entries. */
@@ -13,6 +13,7 @@ struct ql_journal_standing {
 		attested; /* the moment of its newest seal in a witness or receipt, or the answer */
 	bool has_receipt;
 	uint64_t audited; /* the moment of the receipt's seal */
+	struct ql_journal_tail tail;
 };
 
 void ql_mount_judge(const struct ql_verify_options *options, const char *folder,

@@ -110,8 +110,13 @@ static struct ql_found_file *by_name(struct search *search, const struct ql_sign
 {
 	struct ql_found_file *found = ql_copy_find(search->copy, file->path);
 
-	if (!found || found->holds || (file->named > search->proven && is_another(search, found)))
+	/* Of a file that is still empty, any bytes are only uncovered, however they begin. */
+	if (!found || found->holds ||
+	    (file->size && file->named > search->proven && is_another(search, found)))
 		return NULL;
+	/* It may be a file that had the path before, and has no write to be known by. */
+	found->is_doubtful =
+		file->named > search->proven && search->replay->vacated > search->proven;
 	return found;
 }
 

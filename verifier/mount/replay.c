@@ -229,12 +229,30 @@ static void conclude(struct ql_replay *replay, bool happened)
 	replay->pending.kind = QL_ENTRY_WRITE;
 	if (!happened)
 		return;
+	if (entry.kind != QL_ENTRY_CREATE)
+		replay->vacated = replay->moment;
 	if (entry.kind == QL_ENTRY_CREATE)
 		create_file(replay, &entry);
 	else if (file && entry.kind == QL_ENTRY_RENAME)
 		rename_file(replay, file, &entry);
 	else if (file && entry.kind == QL_ENTRY_REMOVE)
 		end_file(replay, file, QL_FILE_REMOVED, &entry);
+}
+
+static void put_in_flux(struct ql_signed_file *file)
+{
+	if (file)
+		file->is_in_flux = true;
+}
+
+void ql_replay_unsealed(struct ql_replay *replay, const struct ql_mount_entry *entry)
+{
+	replay->has_gone_on |= entry->kind == QL_ENTRY_MOUNT;
+	if (replay->is_closed || (entry->kind != QL_ENTRY_CREATE &&
+				  entry->kind != QL_ENTRY_RENAME && entry->kind != QL_ENTRY_REMOVE))
+		return;
+	put_in_flux(with_id(replay, entry->file));
+	put_in_flux(ql_replay_find(replay, entry->path));
 }
 
 void ql_replay_settle(struct ql_replay *replay, bool (*exists)(void *context, const char *path),

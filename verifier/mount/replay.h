@@ -44,6 +44,7 @@ struct ql_signed_file {
 	enum ql_file_fate fate;
 	bool was_added; /* behind the mount */
 	bool had_watched_path;
+	bool is_in_flux; /* it may have lost its path after the last seal */
 	uint64_t id;
 	uint64_t size;
 	uint64_t listed; /* the moment of the last inventory's entry for it */
@@ -66,7 +67,9 @@ struct ql_replay {
 	uint64_t moment;
 	uint64_t mounted; /* the moment of the last whole inventory; 0 if there was none */
 	bool is_closed; /* the mount that made it ended with a close seal */
+	bool has_gone_on; /* a stream has begun whose seals are not in the copy */
 	bool is_blind; /* entries are missing, so what they would explain accuses nobody */
+	uint64_t vacated; /* the moment at which a file last lost its path through the mount */
 	uint64_t impossible; /* entries that no mount makes */
 	uint64_t
 		orphans; /* entries before the first inventory: nothing says what files they mean */
@@ -87,6 +90,9 @@ void ql_replay_entry(struct ql_replay *replay, const char *line, size_t length);
 /* Ids mean nothing from here to the next inventory. */
 void ql_replay_leave_stream(struct ql_replay *replay);
 void ql_replay_seal(struct ql_replay *replay, enum ql_why why, ql_time time);
+
+/* An entry behind the last seal. It is not followed, and only marks what is in flux. */
+void ql_replay_unsealed(struct ql_replay *replay, const struct ql_mount_entry *entry);
 
 /* Decides whether a change that was only announced happened, by the files that there are. */
 void ql_replay_settle(struct ql_replay *replay, bool (*exists)(void *context, const char *path),

@@ -37,7 +37,7 @@ static bool hear_record(void *context, const struct ql_authentic *authentic)
 	       options->authentic(options->authentic_context, authentic);
 }
 
-static void replay_waiting(struct reading *reading)
+static void replay_waiting(struct reading *reading, uint64_t end)
 {
 	if (fflush(reading->waiting)) {
 		ql_ledger_no_memory(reading->session->result);
@@ -48,6 +48,7 @@ static void replay_waiting(struct reading *reading)
 					      reading->size - at, QL_LOG_RECORD_MAX);
 		ql_replay_entry(&reading->replay, reading->entries + at, length);
 	}
+	ql_tail_follow(&reading->standing.tail, reading->entries, reading->size, end);
 	rewind(reading->waiting);
 }
 
@@ -86,7 +87,7 @@ static void hear_seal(void *context, const struct ql_segment *segment,
 	replay->is_blind |= replay->mounted && (!follows || segment->state != QL_SPAN_AUTHENTIC);
 	if (seal->stream != reading->stream)
 		ql_replay_leave_stream(replay);
-	replay_waiting(reading);
+	replay_waiting(reading, fields->range.offset + fields->range.length);
 	reading->stream = seal->stream;
 	reading->segment = seal->segment;
 	note_evidence(reading, segment);
@@ -152,6 +153,7 @@ static void check(struct reading *reading, const char *journal)
 	const struct ql_sidecar_listener listener = { hear_record, hear_seal, reading, log };
 
 	snprintf(log, sizeof(log), QL_MOUNT_LOG_PREFIX "%s", options->mount);
+	reading->standing.tail.path = journal;
 	ql_sidecar_check(session, &journal, 1, &listener);
 	if (!reading->stream)
 		explain_other_name(session->result, journal, log);
