@@ -145,10 +145,15 @@ void ql_keystream_audit_saw(struct ql_keystream_audit *audit, const struct ql_lo
 }
 
 /* What precedes the log's oldest seal was rotated away, or shows as an unproven start. */
+static uint64_t first_explained(const struct ql_keystream_audit *audit)
+{
+	return audit->explained.count ? audit->explained.items[0].start : 0;
+}
+
 static uint64_t count_unexplained(const struct ql_keystream_audit *audit,
 				  const struct ql_ranges *set)
 {
-	uint64_t floor = audit->explained.count ? audit->explained.items[0].start : 0, count = 0;
+	uint64_t floor = first_explained(audit), count = 0;
 
 	for (size_t i = 0; i < set->count; i++) {
 		uint64_t start = QL_MAX(set->items[i].start, floor), end = set->items[i].end;
@@ -203,6 +208,11 @@ void ql_keystream_audit_conclude(struct ql_keystream_audit *audit, size_t host)
 	is_cut |= report_cut(audit, host, QL_CAUSE_PIECES_DESTROYED, &burns->destroyed);
 	if (is_cut)
 		history->burn = QL_BURN_SHOWS_CUT;
+	else if (first_explained(audit) < burns->known_from)
+		ql_ledger_limit(audit->session->result,
+				"no signer burns like that: treat it as hostile",
+				"%s is burnt in more separate places than the log has streams",
+				audit->session->options->burnt_path);
 	else if (ql_ranges_overlap(&burns->taken, end, QL_KEYSTREAM_PIECES_MAX))
 		history->burn = QL_BURN_GOES_ON;
 	/* A copy that is older than the close knows nothing of what came after it. */

@@ -9,11 +9,11 @@
 #include "verifier/array.h"
 
 #define CHUNK_PIECES 2048U
+#define RANGES_KEPT (2 * (size_t)QL_RANGES_MAX)
 
 struct comparison {
 	struct ql_burns *burns;
 	struct ql_sha256 *sha256;
-	const char *path;
 	struct ql_block pieces[CHUNK_PIECES];
 	struct ql_block found[CHUNK_PIECES];
 };
@@ -42,6 +42,32 @@ static bool classify(struct comparison *comparison, size_t index, struct ql_rang
 	return ok;
 }
 
+static void drop_older_half(struct ql_burns *burns, struct ql_ranges *set)
+{
+	burns->known_from = QL_MAX(burns->known_from, set->items[RANGES_KEPT - 1].end);
+	memcpy(set->items, set->items + RANGES_KEPT, RANGES_KEPT * sizeof(*set->items));
+	set->count = RANGES_KEPT;
+}
+
+/* Pieces come in order. False if there is no memory. */
+static bool add(struct ql_burns *burns, struct ql_ranges *set, uint64_t piece)
+{
+	struct ql_range *items;
+
+	if (set->count && set->items[set->count - 1].end == piece) {
+		set->items[set->count - 1].end++;
+		return true;
+	}
+	if (set->count == 2 * RANGES_KEPT)
+		drop_older_half(burns, set);
+	items = ql_array_grow(set->items, set->count, sizeof(*items));
+	if (!items)
+		return false;
+	set->items = items;
+	items[set->count++] = (struct ql_range){ piece, piece + 1 };
+	return true;
+}
+
 static bool compare(struct comparison *comparison, uint64_t first, size_t count,
 		    struct ql_error *error)
 {
@@ -50,12 +76,9 @@ static bool compare(struct comparison *comparison, uint64_t first, size_t count,
 	for (size_t i = 0; i < count; i++) {
 		struct ql_ranges *set;
 
-		if (!classify(comparison, i, &set))
+		if (!classify(comparison, i, &set) ||
+		    (set && !add(comparison->burns, set, first + i)))
 			return ql_fail(error, NULL, "out of memory");
-		if (set && !ql_ranges_add(set, first + i, first + i + 1))
-			return ql_fail(error, "no signer burns like that: treat it as hostile",
-				       "%s is burnt in more than %u separate places",
-				       comparison->path, QL_RANGES_MAX);
 	}
 	return true;
 }
@@ -75,7 +98,7 @@ static bool is_twin(const struct ql_keystream_file *burnt, const struct ql_keyst
 bool ql_burns_read(struct ql_burns *burns, const struct ql_keystream_file *original,
 		   const char *burnt_path, struct ql_sha256 *sha256, struct ql_error *error)
 {
-	struct comparison comparison = { burns, sha256, .path = burnt_path };
+	struct comparison comparison = { .burns = burns, .sha256 = sha256 };
 	uint64_t pieces = original->header.pieces;
 	struct ql_keystream_file burnt;
 	bool ok = ql_keystream_file_open(&burnt, burnt_path, false, error) &&

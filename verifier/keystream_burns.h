@@ -6,11 +6,15 @@
 #include "host/keystream_file.h"
 #include "verifier/ranges.h"
 
-/* Numbers of pieces. Those in none of the sets are unburnt, spare, or a stream's own. */
+/*
+ * Numbers of pieces. Those in none of the sets are unburnt, spare, or a stream's own. Each stream of
+ * the keystream's life adds a range, so only the newest are kept: more than one log can have.
+ */
 struct ql_burns {
 	struct ql_ranges sealed;
 	struct ql_ranges taken;
 	struct ql_ranges destroyed; /* neither the piece nor a mark of it */
+	uint64_t known_from; /* ranges before this piece may have been dropped */
 };
 
 /* burns starts all zero. */

@@ -10,7 +10,7 @@ import stat
 import subprocess
 
 import pytest
-from reference.keystream import HEADER, Keystream
+from reference.keystream import HEADER, Keystream, derive
 from sealed_folder import PATIENCE, SEED, Site, report_of, wait_for
 
 
@@ -136,13 +136,28 @@ def test_later_pieces_cannot_sign_an_old_segment(rover):
 
 def test_crashes_are_incomplete_and_reuse_no_piece(rover):
     for number in range(3):
-        rover.crash(lines(5, number), "--segment", 2)
+        # However many of these are sealed by the kill, they do not use a batch up exactly.
+        rover.crash(lines(9, number), "--segment", 2)
         assert rover.verify().verdict == "incomplete"
     assert "pieces-taken" in rover.verify().outcome
     rover.sign(lines(2))
     assert rover.verify().outcome == "incomplete no-close"
     used = rover.original.check(rover.log.read_bytes(), rover.seals.read_bytes())
     assert used == sorted(set(used))
+
+
+def test_a_keystream_outlives_more_streams_than_one_log_can_have(tmp_path):
+    rover, used = Rover(tmp_path, size="9M"), 2 * (4 * 65536 + 1)
+    marks = (derive("su"[at % 2], rover.original.pieces[at])[:16] for at in range(used))
+    rover.overwrite(0, b"".join(marks))
+    with rover.keys.open("r+b") as file:
+        text = file.readline().split(b" check=")[0].replace(b" burnt=0", b" burnt=%d" % used)
+        file.seek(0)
+        file.write(text + b" check=%b\n" % hashlib.sha256(text).hexdigest()[:8].encode())
+    rover.sign(lines(8), "--segment", 4)
+    assert rover.verify().outcome == "intact"
+    rover.cut(2)
+    assert rover.verify().outcome == "tampered pieces-sealed"
 
 
 def test_an_older_burnt_copy_proves_no_end(rover):
