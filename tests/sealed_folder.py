@@ -200,7 +200,8 @@ class Site:
         return self.witness_seal()
 
     def witness_seal(self):
-        (self.root / "witness").write_bytes(self.seals.read_bytes().splitlines(True)[-1])
+        *_, last, _unfinished = self.seals.read_bytes().split(b"\n")
+        (self.root / "witness").write_bytes(last + b"\n")
         return ["--witness", "witness"]
 
     def copy(self, name="copy"):

@@ -34,6 +34,12 @@ def field(seal, name):
     return re.search(rb" %b=(\w+)" % name, seal)[1].decode()
 
 
+def reaches_future_keys(found, root, current):
+    """The stream's cursor is only in memory: without it, the dump would prove nothing."""
+    segment = int(field(current, b"seg"))
+    return any(state in found for n in (1, 2) for state in cursor(root, segment + n))
+
+
 def log_root(host_root, name):
     node = hmac.digest(host_root, b"quicklog v1 logs", "sha256")[:16]
     for bit in f"{int.from_bytes(hashlib.sha256(name).digest()[:8]):064b}":
@@ -76,9 +82,7 @@ def test_no_past_piece_key_or_mark_of_a_keystream(tmp_path, ratchet):
             piece = original.pieces[number]
             past += [piece, state, key, derive("t", piece)[:16], derive("u", piece)[:16]]
     assert len(past) > 200 and not [secret.hex() for secret in past if secret in found]
-    # Burnt on the disk, and so only in memory: the dump does reach the keys.
-    ahead = original.marks(site.keys.read_bytes()).rindex("u")
-    assert original.pieces[ahead] in found
+    assert reaches_future_keys(found, original.root(current), current)
 
 
 def test_an_idle_signer_keeps_nothing_of_its_last_segment(tmp_path):
@@ -86,14 +90,15 @@ def test_an_idle_signer_keeps_nothing_of_its_last_segment(tmp_path):
         """As SHA-256 holds it on a little-endian machine."""
         return b"".join(digest[at : at + 4][::-1] for at in range(0, 16, 4))
 
-    with Site(tmp_path, "keystream", ratchet=64) as site, site.mounted() as mount:
+    with Site(tmp_path, "keystream", ratchet=64) as site, site.mounted("--sync") as mount:
         original = Keystream((tmp_path / "auditor.keys").read_bytes())
-        append(mount / "a.log", b"the fourth segment uses the first batch up\n")
-        site.sync()
-        assert original.marks(site.keys.read_bytes()).startswith("ssss.")
+        append(mount / "a.log", b"first\n")
+        # With the batch used up, nothing of it has a reason to stay.
+        while "t" in (marks := original.marks(site.keys.read_bytes())):
+            append(mount / "a.log", b"another segment\n")
         found, last = dump(site), site.seals.read_bytes().splitlines(True)[-1]
     _, masks = next(chain(leaf(original.root(last), int(field(last, b"seg")))))
-    taken = [derive("t", piece)[:16] for piece in original.pieces[:4]]
+    taken = [derive("t", piece)[:16] for piece in original.pieces[: marks.index(".")]]
     secrets = {"masks": [masks], "marks": taken, "hash state": map(as_words, taken)}
     assert not [name for name, values in secrets.items() if any(v in found for v in values)]
 
@@ -110,5 +115,4 @@ def test_no_past_key_of_an_enrolment(site):
         steps = list(islice(chain(state), 1 if seal is current else int(field(seal, b"n")) + 1))
         past += [root, state, *(key for key, _ in steps), *(state for _, state in steps[:-1])]
     assert len(past) > 100 and not [secret.hex() for secret in past if secret in found]
-    segment = int(field(current, b"seg"))
-    assert any(state in found for n in (1, 2) for state in cursor(root, segment + n))
+    assert reaches_future_keys(found, root, current)

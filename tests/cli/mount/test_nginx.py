@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: MIT
 """Stock nginx, with unprivileged workers under load, and stock logrotate."""
 
+import contextlib
 import http.client
 import os
 import platform
 import re
+import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,22 +51,30 @@ def stock(package):
     return ["env", f"LD_LIBRARY_PATH={libraries}", unpack(package, ARCH) / "usr/sbin" / package]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+@contextlib.contextmanager
+def reserved_port():
+    """nginx shares it, and no other test is given it meanwhile."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
-def request(port, client):
+def request(port, client, enough):
+    """Returns the paths that it asked for."""
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
-    for number in range(REQUESTS):
-        connection.request("GET", f"/{client}/{number}")
+    sent = []
+    while len(sent) < REQUESTS or not enough.is_set():
+        sent.append(f"/{client}/{len(sent)}")
+        connection.request("GET", sent[-1])
         response = connection.getresponse()
         assert (response.status, response.read()) == (200, b"")
     connection.close()
+    return sent
 
 
-def serve_through_a_rotation(site, mount):
-    root, port = site.root, free_port()
+def serve_through_a_rotation(site, mount, port):
+    root, log, enough = site.root, mount / "access.log", threading.Event()
     (root / "nginx.conf").write_text(NGINX.format(root=root, mount=mount, port=port))
     options = ["-e", mount / "error.log", "-p", root, "-c", root / "nginx.conf"]
     with (
@@ -73,13 +84,16 @@ def serve_through_a_rotation(site, mount):
         try:
             wait_for((root / "nginx.pid").exists)
             (root / "rotate.conf").write_text(LOGROTATE.format(mount=mount, pid=nginx.pid))
-            clients = [pool.submit(request, port, client) for client in range(CLIENTS)]
-            wait_for(lambda: (mount / "access.log").stat().st_size > 20_000)
+            clients = [pool.submit(request, port, client, enough) for client in range(CLIENTS)]
+            wait_for(lambda: log.stat().st_size > 20_000)
             rotate(site)
-            for client in clients:
-                client.result()
+            wait_for(lambda: log.stat().st_size > 20_000)
+            enough.set()
+            return [path for client in clients for path in client.result()]
         finally:
-            nginx.terminate()
+            enough.set()
+            # A request is logged after its answer, and this signal lets the workers finish.
+            nginx.send_signal(signal.SIGQUIT)
 
 
 def rotate(site):
@@ -90,11 +104,10 @@ def rotate(site):
 def test_nginx_logs_through_the_mount(source):
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder), source) as site:
         os.chmod(folder, 0o755)
-        with site.mounted() as mount:
-            serve_through_a_rotation(site, mount)
+        with site.mounted() as mount, reserved_port() as port:
+            sent = serve_through_a_rotation(site, mount, port)
         logs = [(site.folder / name).read_text() for name in ["access.log.1", "access.log"]]
         found = re.findall(r"(?m)^(\d+) GET (\S+) HTTP/1.1$", "".join(logs))
-        sent = [f"/{client}/{number}" for client in range(CLIENTS) for number in range(REQUESTS)]
         assert sorted(path for _, path in found) == sorted(sent)
         assert all(logs) and len({worker for worker, _ in found}) > 1
         assert not re.search(r"\[(alert|crit|emerg)\]", (site.folder / "error.log").read_text())

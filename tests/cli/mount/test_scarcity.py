@@ -71,7 +71,7 @@ def test_a_keystream_that_runs_out_refuses_writes_and_closes(tmp_path):
             with pytest.raises(OSError, match="No space"):
                 os.unlink(mount / "a.log")
         assert (reason, (site.folder / "a.log").read_bytes()) == ("ENOSPC", written)
-        assert site.messages.index("running out") < site.messages.index("used up")
+        assert site.messages.index("running out") < site.messages.index("are used up")
         assert not site.try_start() and not site.try_stop()
         report = site.verify(*site.witness())
         assert (report.outcome, report.ranges()) == ("intact", []) and len(written) > 1000
