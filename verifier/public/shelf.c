@@ -34,8 +34,14 @@ static bool open_members(const struct ql_rotated *set, struct ql_text **texts, s
 		return ql_fail(error, NULL, "out of memory");
 	for (size_t i = 0; i < set->count; i++) {
 		const struct ql_rotated_file *member = &set->members[i];
-		struct ql_text *text = &(*texts)[(*count)++];
+		struct ql_text *text;
 
+		/* Only one of the two would be checked, and a reader might trust the other. */
+		errno = EEXIST;
+		if (member->is_being_compressed)
+			return ql_fail(error, "wait for the compressor, or move one of them away",
+				       "%s is there twice, once compressed", member->path);
+		text = &(*texts)[(*count)++];
 		text->is_compressed = member->is_compressed;
 		text->is_live = member->is_live;
 		if (!ql_source_open(&text->file, member->path, error))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """What others do to a log while its signer runs, or at the edges of what it signed."""
 
+import gzip
 from dataclasses import replace
 
 import pytest
@@ -127,3 +128,13 @@ def test_nothing_can_be_joined_to_the_first_line_after_a_receipt(site):
     for before, outcome in ((b"old\n", "intact"), (b"old\n" + b"not " * 16384, "tampered")):
         site.store([before, b"guilty\n"], signatures)
         assert site.verify_to_nonce("--since", "receipt")["verdict"] == outcome
+
+
+def test_a_forged_file_cannot_hide_as_the_compressed_twin_of_a_true_one(site):
+    site.sign(OLD)
+    site.rotate()
+    site.sign(NEW, "--nonce", site.nonce)
+    assert site.verify_to_nonce().outcome == "intact"
+    site.desk.write("log.1.gz", gzip.compress(b"forged\n"))
+    report = site.verify_to_nonce()
+    assert report["verdict"] == "unverifiable" and "log.1 is there twice" in str(report["problems"])
