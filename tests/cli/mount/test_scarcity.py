@@ -74,7 +74,9 @@ def test_a_keystream_that_runs_out_refuses_writes_and_closes(tmp_path):
         assert site.messages.index("running out") < site.messages.index("are used up")
         assert not site.try_start() and not site.try_stop()
         report = site.verify(*site.witness())
-        assert (report.outcome, report.ranges()) == ("intact", []) and len(written) > 1000
+        assert (report.outcome, report.ranges()) == ("intact", [])
+        # Of the 128 pieces, nearly all went to writes, or to seals, which the clock can add.
+        assert len(written) // 10 + len(site.seals.read_bytes().splitlines()) > 110
 
 
 def test_a_user_who_makes_too_many_names_does_not_stop_the_journal(site):
