@@ -72,6 +72,7 @@ struct ql_input {
 	uint64_t later_seals; /* in a witness: left out by --until */
 	char *first_name; /* untrusted; of a file that was renamed through a mount, else NULL */
 	ql_time renamed; /* for the last time */
+	bool was_set_aside; /* not as a rotation renames, and another file has its first name */
 	bool has_sha256; /* only if the options asked for it */
 	uint8_t sha256[32]; /* of the bytes read, as stored */
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/log/seal.h"
+#include "host/rotation.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
 #include "verifier/mount/placement.h"
@@ -349,6 +350,17 @@ static void check_name(struct judge *judge, struct subject *subject)
 	}
 }
 
+/* Some loggers do rotate like this, so it is no finding. */
+static bool was_set_aside(const struct judge *judge, const struct ql_signed_file *file)
+{
+	const struct ql_signed_file *successor = ql_replay_find(judge->replay, file->first_path);
+	const char *first = basename(file->first_path), *last = basename(file->path);
+	size_t stem = ql_rotation_of(first).stem_length;
+
+	return successor && successor != file &&
+	       (ql_rotation_of(last).stem_length != stem || strncmp(first, last, stem) != 0);
+}
+
 static void describe_input(struct judge *judge, struct subject *subject)
 {
 	const struct ql_signed_file *file = subject->file;
@@ -360,6 +372,7 @@ static void describe_input(struct judge *judge, struct subject *subject)
 	input->bytes = subject->found ? subject->found->bytes_read : 0;
 	if (file->first_path && (input->first_name = strdup(file->first_path)))
 		input->renamed = file->time;
+	input->was_set_aside = file->first_path && was_set_aside(judge, file);
 	if (file != judge->only || !subject->found)
 		return;
 	judge->result->only =

@@ -83,7 +83,7 @@ static const struct {
 				    { "by user", false } },
 	[QL_CAUSE_ENTRY] = { "The journal holds signed entries that no mount makes.",
 			     { "entries", false } },
-	[QL_CAUSE_RANGE_UNSIGNED] = { "No sealed entry covers these bytes of the range." },
+	[QL_CAUSE_RANGE_UNSIGNED] = { "No sealed entry covers these bytes." },
 	[QL_CAUSE_PIECES_SEALED] = { "The burnt keystream $t shows seals that the log lacks.",
 				     { "pieces", false } },
 	[QL_CAUSE_PIECES_DESTROYED] = { "The burnt keystream $t was overwritten, and not by the signer, where it would show a cut.",

@@ -260,6 +260,8 @@ static void fill_input(struct writer *writer, json_t *object, size_t index)
 		set_number(writer, object, "later_seals", input->later_seals);
 	if (input->first_name)
 		set_untrusted(writer, object, "first_name", input->first_name);
+	if (input->was_set_aside)
+		set(writer, object, "set_aside", json_true());
 	if (input->has_sha256)
 		set_text(writer, object, "sha256",
 			 ql_say_hex(fresh(writer), input->sha256, sizeof(input->sha256)));

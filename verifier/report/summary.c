@@ -165,7 +165,11 @@ static const char *describe_renaming(struct ql_phrase *phrase, const struct ql_r
 	ql_say_untrusted(phrase, result->inputs[input].first_name);
 	ql_say(phrase, ", and got its name through the mount at ");
 	ql_say_time(phrase, result->inputs[input].renamed);
-	return ql_say(phrase, ".");
+	if (!result->inputs[input].was_set_aside)
+		return ql_say(phrase, ".");
+	return ql_say(
+		phrase,
+		". That is no usual name for a rotation, and another file has taken its place: read both.");
 }
 
 /* An intruder can remove a file log's sidecar, and put the host's audit log in its place. */

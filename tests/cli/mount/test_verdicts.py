@@ -240,6 +240,25 @@ def test_a_renaming_is_shown(site):
     assert b"was first called a.log" in b" ".join(text.split())
 
 
+def test_a_log_that_is_set_aside_stands_out_from_rotations(site, repository):
+    rotations = {"a.log": "a.log.1", "b.log": "old/b.log-20260131", "c.1.log": "c.2.log"}
+    others = {"d.log": ".d.log.1", "e.log": "e.log.bak", "f.log": "old/g.log"}
+    with site.mounted() as mount:
+        (mount / "old").mkdir()
+        for name, new in (rotations | others).items():
+            append(mount / name, b"old %b\n" % name.encode())
+            (mount / name).rename(mount / new)
+            append(mount / name, b"new\n")
+    report = site.verify(*site.witness())
+    assert report.outcome == "intact"
+    assert {i["first_name"] for i in report.json["inputs"] if "set_aside" in i} == set(others)
+    jsonschema.validate(
+        report.json, json.loads((repository / "docs/verify.schema.json").read_text())
+    )
+    text = b" ".join(site.check("verify", *site.witness()).stdout.split())
+    assert text.count(b"another file has taken its place") == len(others)
+
+
 def test_what_was_there_before_is_uncovered(site):
     append(site.folder / "a.log", b"before\n")
     with site.mounted() as mount:
