@@ -6,7 +6,7 @@ static bool close_and_open(struct ql_cursor_store *store, struct ql_seal_text *s
 			   struct ql_error *error)
 {
 	struct ql_signer_status signer;
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 	struct ql_seal_text last;
 
 	if (!ql_control_status(&signer, error) || !ql_stream_prepare(store, &enrolment, error))

@@ -14,7 +14,7 @@ struct job {
 	bool for_kernel;
 	struct ql_store_move move;
 	struct ql_store_place place; /* before the enrolment, then after it */
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 };
 
 static bool signs_open_stream(const struct ql_host *host)
@@ -31,7 +31,7 @@ static bool signs_open_stream(const struct ql_host *host)
 /* Also notes if the enrolment that is to be replaced turns out to be the kernel's. */
 static bool may_enrol(struct job *job, struct ql_cursor_store *store, struct ql_error *error)
 {
-	struct ql_enrolment old = { 0 };
+	struct ql_stored_enrolment old = { 0 };
 	enum ql_store_content content = store->describe(store, &old, error);
 	char id[QL_ID_TEXT_SIZE];
 

@@ -15,7 +15,7 @@
 static bool open_unless_open(struct ql_cursor_store *store, bool *tried, struct ql_error *error)
 {
 	struct ql_signer_status signer;
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 
 	/* Under the store's lock, "opening" can only be the work of an open that died. */
 	if (!ql_control_status(&signer, error))

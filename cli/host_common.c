@@ -16,7 +16,7 @@ struct ql_cursor_store *cli_open_store(const struct cli_call *call, enum ql_stor
 	return ql_cursor_store_open(cli_value(call, "state"), access, error);
 }
 
-bool cli_open_stream(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+bool cli_open_stream(struct ql_cursor_store *store, const struct ql_stored_enrolment *enrolment,
 		     enum ql_signer_state state, FILE *out, struct ql_error *error)
 {
 	struct ql_label label;

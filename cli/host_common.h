@@ -25,7 +25,7 @@ struct ql_cursor_store *cli_open_store(const struct cli_call *call, enum ql_stor
 				       struct ql_error *error);
 
 /* Opens a stream, and says so on out. */
-bool cli_open_stream(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+bool cli_open_stream(struct ql_cursor_store *store, const struct ql_stored_enrolment *enrolment,
 		     enum ql_signer_state state, FILE *out, struct ql_error *error);
 
 /* --wait. Prints a usage error if it returns false. */

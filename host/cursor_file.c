@@ -120,8 +120,8 @@ static bool save(const struct cursor_file *file, struct sector *sector,
 		       file->path);
 }
 
-static enum ql_store_content describe(struct ql_cursor_store *store, struct ql_enrolment *enrolment,
-				      struct ql_error *error)
+static enum ql_store_content describe(struct ql_cursor_store *store,
+				      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	struct sector sector;
 	enum ql_store_content content = load((struct cursor_file *)store, &sector, error);
@@ -139,7 +139,8 @@ static enum ql_store_content describe(struct ql_cursor_store *store, struct ql_e
 	return content;
 }
 
-static bool save_enrolment(const struct cursor_file *file, const struct ql_enrolment *enrolment,
+static bool save_enrolment(const struct cursor_file *file,
+			   const struct ql_stored_enrolment *enrolment,
 			   const struct ql_cursor *cursor, const struct ql_tpm_reference *reference,
 			   struct ql_error *error)
 {
@@ -160,13 +161,14 @@ static bool save_enrolment(const struct cursor_file *file, const struct ql_enrol
 	return ok;
 }
 
-static bool enrol(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+static bool enrol(struct ql_cursor_store *store, const struct ql_stored_enrolment *enrolment,
 		  const struct ql_cursor *cursor, struct ql_error *error)
 {
 	return save_enrolment((struct cursor_file *)store, enrolment, cursor, NULL, error);
 }
 
-bool ql_cursor_file_refer(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+bool ql_cursor_file_refer(struct ql_cursor_store *store,
+			  const struct ql_stored_enrolment *enrolment,
 			  const struct ql_tpm_reference *reference, struct ql_error *error)
 {
 	static const struct ql_cursor none;

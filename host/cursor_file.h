@@ -14,7 +14,8 @@ struct ql_cursor_store *ql_cursor_file_open(const char *folder, enum ql_store_ac
 /* These three take a store that ql_cursor_file_open() gave. */
 
 /* Durably overwrites the file with an enrolment whose cursor is in a TPM. */
-bool ql_cursor_file_refer(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+bool ql_cursor_file_refer(struct ql_cursor_store *store,
+			  const struct ql_stored_enrolment *enrolment,
 			  const struct ql_tpm_reference *reference, struct ql_error *error);
 /* Whether the file is such a one. reference is all zeros if not, or if the file is damaged. */
 bool ql_cursor_file_reference(struct ql_cursor_store *store, struct ql_tpm_reference *reference);

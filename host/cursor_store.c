@@ -28,8 +28,8 @@ static bool call(const struct state *state, struct ql_tpm_exchange *exchange,
 	return ql_tpm_call(exchange, ql_cursor_file_lock(state->file), error);
 }
 
-static enum ql_store_content describe(struct ql_cursor_store *store, struct ql_enrolment *enrolment,
-				      struct ql_error *error)
+static enum ql_store_content describe(struct ql_cursor_store *store,
+				      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	struct state *state = (struct state *)store;
 	struct ql_tpm_exchange exchange = { .operation = QL_TPM_INSPECT };
@@ -117,7 +117,7 @@ static bool fill_reserved(const struct state *state, const struct ql_cursor *cur
 }
 
 /* The old indices go before the file forgets them, so no crash leaves an old cursor behind. */
-static bool enrol(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+static bool enrol(struct ql_cursor_store *store, const struct ql_stored_enrolment *enrolment,
 		  const struct ql_cursor *cursor, struct ql_error *error)
 {
 	struct state *state = (struct state *)store;

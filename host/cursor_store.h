@@ -9,7 +9,7 @@
 #include "host/machine.h"
 
 /* The public part of what is stored. */
-struct ql_enrolment {
+struct ql_stored_enrolment {
 	struct ql_host host;
 	struct ql_public_key auditor;
 	struct ql_machine machine;
@@ -22,9 +22,10 @@ enum ql_store_content { QL_STORE_EMPTY, QL_STORE_ENROLLED, QL_STORE_UNREADABLE }
 struct ql_cursor_store {
 	/* Sets error unless the result is QL_STORE_ENROLLED. */
 	enum ql_store_content (*describe)(struct ql_cursor_store *store,
-					  struct ql_enrolment *enrolment, struct ql_error *error);
+					  struct ql_stored_enrolment *enrolment,
+					  struct ql_error *error);
 	/* Durably replaces, and erases, whatever was stored. */
-	bool (*enrol)(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+	bool (*enrol)(struct ql_cursor_store *store, const struct ql_stored_enrolment *enrolment,
 		      const struct ql_cursor *cursor, struct ql_error *error);
 	/* Hands out the next leaf, but only once no crash can bring it back. */
 	bool (*take)(struct ql_cursor_store *store, const struct ql_backend *backend,

@@ -17,7 +17,7 @@ bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *
 			"the auditor's public key is a weak one, which anyone could use"));
 }
 
-static bool plant_log_tree(const char *folder, const struct ql_enrolment *enrolment,
+static bool plant_log_tree(const char *folder, const struct ql_stored_enrolment *enrolment,
 			   const struct ql_block *root, struct ql_error *error)
 {
 	if (ql_log_tree_plant(folder, enrolment, root, error))
@@ -30,7 +30,7 @@ static bool plant_log_tree(const char *folder, const struct ql_enrolment *enrolm
 
 static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *store,
 						     const char *folder, const char *name,
-						     struct ql_enrolment *enrolment,
+						     struct ql_stored_enrolment *enrolment,
 						     struct ql_error *error)
 {
 	struct {
@@ -55,19 +55,19 @@ static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *sto
 }
 
 bool ql_enrol(struct ql_cursor_store *store, const char *folder, const char *name,
-	      const struct ql_public_key *auditor, struct ql_enrolment *enrolment,
+	      const struct ql_public_key *auditor, struct ql_stored_enrolment *enrolment,
 	      struct ql_error *error)
 {
 	bool ok;
 
-	*enrolment = (struct ql_enrolment){ .auditor = *auditor };
+	*enrolment = (struct ql_stored_enrolment){ .auditor = *auditor };
 	ql_machine_identify(&enrolment->machine);
 	ok = make_and_store(store, folder, name, enrolment, error);
 	ql_secrets_wipe_traces();
 	return ok;
 }
 
-bool ql_enrolment_is_ours(const struct ql_enrolment *enrolment, struct ql_error *error)
+bool ql_enrolment_is_ours(const struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	struct ql_machine machine;
 	const char *difference;

@@ -10,13 +10,13 @@
  * for the default. name must be valid. Leaves no secret in memory.
  */
 bool ql_enrol(struct ql_cursor_store *store, const char *folder, const char *name,
-	      const struct ql_public_key *auditor, struct ql_enrolment *enrolment,
+	      const struct ql_public_key *auditor, struct ql_stored_enrolment *enrolment,
 	      struct ql_error *error);
 
 /* Refuses a key of small order, with which anyone could derive the root. */
 bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *error);
 
 /* False if the store was enrolled on another machine. */
-bool ql_enrolment_is_ours(const struct ql_enrolment *enrolment, struct ql_error *error);
+bool ql_enrolment_is_ours(const struct ql_stored_enrolment *enrolment, struct ql_error *error);
 
 #endif

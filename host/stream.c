@@ -15,7 +15,7 @@ struct open_secrets {
 	struct ql_block leaf;
 };
 
-bool ql_stream_prepare(struct ql_cursor_store *store, struct ql_enrolment *enrolment,
+bool ql_stream_prepare(struct ql_cursor_store *store, struct ql_stored_enrolment *enrolment,
 		       struct ql_error *error)
 {
 	return store->describe(store, enrolment, error) == QL_STORE_ENROLLED &&
@@ -41,7 +41,7 @@ static bool wrap_and_open(struct ql_cursor_store *store, const struct ql_public_
 	return ql_control_open(label, error);
 }
 
-bool ql_stream_open(struct ql_cursor_store *store, const struct ql_enrolment *enrolment,
+bool ql_stream_open(struct ql_cursor_store *store, const struct ql_stored_enrolment *enrolment,
 		    enum ql_signer_state state, struct ql_label *label, struct ql_error *error)
 {
 	struct open_secrets secret;

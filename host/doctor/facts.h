@@ -21,7 +21,7 @@ struct ql_host_facts {
 	struct ql_error signer_error; /* up to QL_SIGNER_DISABLED */
 
 	enum ql_store_content store;
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 	bool is_foreign;
 	struct ql_error store_error; /* unless it is enrolled, and on this machine */
 	struct ql_store_place place;

@@ -48,8 +48,9 @@ static bool names_failed(const struct ql_log_home *home, struct ql_error *error)
 	return ql_fail(error, HINT_DISK, "cannot update %s/" NAMES_FILE ": %m", home->state);
 }
 
-static bool store_cursor(const struct ql_log_home *home, const struct ql_enrolment *enrolment,
-			 const struct ql_block *root, struct ql_error *error)
+static bool store_cursor(const struct ql_log_home *home,
+			 const struct ql_stored_enrolment *enrolment, const struct ql_block *root,
+			 struct ql_error *error)
 {
 	struct ql_cursor_store *store = ql_cursor_file_open(home->folder, QL_STORE_CREATE, error);
 	struct ql_cursor cursor;
@@ -101,7 +102,7 @@ static bool make_folder(const char *path)
 	return mkdir(path, 0700) == 0 ? ql_sync_parent(path) : errno == EEXIST;
 }
 
-bool ql_log_tree_plant(const char *state, const struct ql_enrolment *enrolment,
+bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enrolment,
 		       const struct ql_block *host_root, struct ql_error *error)
 {
 	struct ql_log_home parent;
@@ -127,7 +128,7 @@ bool ql_log_tree_plant(const char *state, const struct ql_enrolment *enrolment,
 }
 
 static enum ql_store_content describe(const struct ql_log_home *home,
-				      struct ql_enrolment *enrolment, struct ql_error *error)
+				      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	struct ql_cursor_store *store = ql_cursor_file_open(home->folder, QL_STORE_INSPECT, error);
 	enum ql_store_content content = QL_STORE_UNREADABLE;
@@ -145,7 +146,7 @@ static struct ql_log_keys *next_stream(const struct ql_log_home *home, struct ql
 {
 	struct ql_cursor_store *store = ql_cursor_file_open(home->folder, QL_STORE_ADVANCE, error);
 	struct ql_log_keys *keys = NULL;
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 
 	if (!store)
 		return NULL;
@@ -178,7 +179,7 @@ static bool announce(struct ql_log_home *parent, const char *name, struct ql_err
 /* The parent knows of the log before the log has a key. */
 static bool bear(int names, const struct ql_log_home *home, struct ql_error *error)
 {
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 	struct ql_log_home parent;
 	struct ql_block root;
 	bool ok = false;
@@ -208,7 +209,7 @@ static bool bear(int names, const struct ql_log_home *home, struct ql_error *err
 /* Until stream 0 has opened, a birth may have been cut short. */
 static bool ensure_birth(const struct ql_log_home *home, struct ql_error *error)
 {
-	struct ql_enrolment enrolment;
+	struct ql_stored_enrolment enrolment;
 	enum ql_store_content content = describe(home, &enrolment, error);
 	int names;
 

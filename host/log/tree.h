@@ -8,7 +8,7 @@
 #include "host/log/writer.h"
 
 /* For enrolment. Erases an earlier enrolment's tree. state is NULL for the default. */
-bool ql_log_tree_plant(const char *state, const struct ql_enrolment *enrolment,
+bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enrolment,
 		       const struct ql_block *host_root, struct ql_error *error);
 
 /* The keys of a claimed log's next stream. A new log's birth is recorded first. */

@@ -57,7 +57,8 @@ static bool start(struct tree_keys *tree, struct ql_cursor_store *store,
 }
 
 struct ql_log_keys *ql_tree_keys_open(struct ql_cursor_store *store,
-				      const struct ql_enrolment *enrolment, struct ql_error *error)
+				      const struct ql_stored_enrolment *enrolment,
+				      struct ql_error *error)
 {
 	struct tree_keys *tree = ql_log_secret_new(sizeof(*tree), error);
 

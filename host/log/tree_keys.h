@@ -8,6 +8,7 @@
 
 /* Spends the store's next stream number. The caller wipes the traces. */
 struct ql_log_keys *ql_tree_keys_open(struct ql_cursor_store *store,
-				      const struct ql_enrolment *enrolment, struct ql_error *error);
+				      const struct ql_stored_enrolment *enrolment,
+				      struct ql_error *error);
 
 #endif
