@@ -157,3 +157,16 @@ def test_damage_that_a_receipt_accepts_hides_no_later_addition(site):
     report = site.verify(*site.witness(), "--since", "receipt")
     assert report.verdict == "incomplete"
     assert ("a.log", 12, 19) in report.ranges("range-unsigned")
+
+
+def test_a_forged_end_of_the_journal_lets_no_edit_pass(site):
+    with site.mounted() as mount:
+        fill(mount)
+    witness, receipt = site.witness(), site.folder.parent / "receipt"
+    assert site.verify(*witness, "--receipt", receipt).outcome == "intact"
+    journal, log = site.folder / ".quicklog/journal", site.folder / "a.log"
+    append(journal, journal.read_bytes().splitlines(True)[0])
+    log.write_bytes(log.read_bytes()[:-2] + b"!\n")
+    for options in ([], ["--since", receipt], ["--partial"]):
+        report = site.verify(*witness, *options)
+        assert report.verdict != "intact" and report.ranges("write-digest"), options
