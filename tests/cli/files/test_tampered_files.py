@@ -125,6 +125,18 @@ def test_an_edit_stays_tampered_when_signing_goes_on(site, is_running, line, new
     assert (report["verdict"], report["verified"]) == ("tampered", 8)
 
 
+@pytest.mark.parametrize("kept", [lines(0, 4) + lines(5, 4), lines(0, 6), b""])
+def test_a_closed_log_that_was_shortened_in_place_is_tampered(site, kept):
+    """The next signer sees a truncation, but no copytruncate leaves the files like this."""
+    site.sign(b"first\n")
+    site.rotate("create")
+    site.sign(lines(0, 9), "--segment", "3")
+    (site / "app.log").write_bytes(kept)
+    site.sign(lines(9, 2))
+    site.ask()
+    assert site.verify()["verdict"] == "tampered"
+
+
 def test_whole_files(rotated):
     def outcome_with(change):
         shutil.rmtree(rotated / "copy", ignore_errors=True)
