@@ -109,7 +109,8 @@ class Site:
         return self.run("seal", "--state", "state", "--nonce", nonce, *logs).stdout
 
     def seals(self, log="app.log"):
-        return [Seal(line) for line in (self / f"{log}.seals").read_bytes().splitlines()]
+        """Without a last line that is still being written."""
+        return [Seal(line) for line in (self / f"{log}.seals").read_bytes().split(b"\n")[:-1]]
 
     def _audit(self, command, arguments, nonce):
         keys = ["--key", "auditor.key", "--hosts", "hosts", *(["--nonce", nonce] if nonce else [])]
