@@ -114,7 +114,7 @@ def test_a_full_disk_and_then_a_power_cut_is_incomplete(host, collector):
     assert collector.seals() <= seals_in(host.fetch_log())
 
     host.boot()
-    host.run("rm /var/filler")
+    host.run("rm -f /var/filler")  # it was never synced, so the power cut may have taken it
     host.power_off()
     start(host)
     assert verdicts(host, collector) == [("incomplete", {"unclosed"})] * 2
