@@ -3,10 +3,12 @@
 
 import io
 import shlex
+import signal
 import struct
 import subprocess
 import tarfile
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -74,8 +76,17 @@ class Guest:
             self._image_inputs = inputs
         if not self.disk.exists():
             create_disk(self.disk, machine.disk_mib)
-        self._qemu = Qemu(machine, self.folder)
-        if wait:
+        self._qemu = first = Qemu(machine, self.folder)
+        if not wait:
+            return
+        try:
+            self.run("true")
+        except GuestError:
+            # QEMU 7.2 itself crashes in a rare boot. A guest that panics or hangs still fails.
+            if first.process.returncode != -signal.SIGSEGV:
+                raise
+            warnings.warn("QEMU crashed while the guest booted; booting once more", stacklevel=2)
+            self._qemu = Qemu(machine, self.folder)
             self.run("true")
 
     def power_off(self) -> None:
@@ -101,7 +112,7 @@ class Guest:
         self, script: str, stdin: bytes = b"", check: bool = True, timeout: float = TIMEOUT
     ) -> Result:
         """Runs `sh -ec SCRIPT` as root. A guest that does not answer in time is turned off."""
-        channel, encoded = self._live.agent, script.encode()
+        process, channel, encoded = self._live.process, self._live.agent, script.encode()
         channel.settimeout(timeout)
         try:
             channel.sendall(REQUEST.pack(len(encoded), len(stdin)) + encoded + stdin)
@@ -109,7 +120,8 @@ class Guest:
             output, errors = self._receive(output_size), self._receive(error_size)
         except OSError as error:
             self.power_cut()
-            raise self._error(f"no answer to `{script}`: {error}") from None
+            ending = f"QEMU's status is {process.returncode}"
+            raise self._error(f"no answer to `{script}`: {error}; {ending}") from None
         result = Result(status, output, errors.decode(errors="replace"))
         if check and status != 0:
             said = result.stdout[-2000:] + result.stderr[-2000:]
