@@ -28,7 +28,7 @@ static const char *const live_files[] = { SEALS, LOG };
 /* Returns failure. A program that retries must not flood the system's log. */
 static int complain(struct journal *journal, const struct ql_error *error, int failure)
 {
-	uint64_t now = ql_patience_for(0).deadline_ms;
+	uint64_t now = ql_monotonic_ms();
 
 	if (!journal->warned_at || now - journal->warned_at >= WARNING_PAUSE_MS) {
 		journal->warned_at = now;

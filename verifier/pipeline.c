@@ -2,9 +2,9 @@
 #include "verifier/pipeline.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "core/secret.h"
+#include "host/patience.h"
 #include "host/secrets.h"
 #include "verifier/array.h"
 #include "verifier/ledger.h"
@@ -168,12 +168,11 @@ static void check_expansion(struct pipeline *pipeline, const struct chunk *chunk
 static void show_progress(struct pipeline *pipeline, const struct chunk *chunk)
 {
 	const struct ql_verify_options *options = pipeline->judge->options;
-	struct timespec now;
 	uint64_t ms;
 
-	if (!options->progress || clock_gettime(CLOCK_MONOTONIC, &now))
+	if (!options->progress)
 		return;
-	ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	ms = ql_monotonic_ms();
 	if (ms - pipeline->last_progress < PROGRESS_INTERVAL_MS)
 		return;
 	pipeline->last_progress = ms;

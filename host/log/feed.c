@@ -36,11 +36,6 @@ struct feed {
 	bool has_warned;
 };
 
-static uint64_t now_ms(void)
-{
-	return ql_patience_for(0).deadline_ms;
-}
-
 static sigset_t ending_signals(void)
 {
 	sigset_t signals;
@@ -110,7 +105,7 @@ static bool take_input(struct feed *feed, size_t *left)
 	if (end)
 		whole = (size_t)(end + 1 - feed->buffer);
 	if (end || !feed->size)
-		feed->line_due_at = now_ms() + feed->log->settings.delay_ms;
+		feed->line_due_at = ql_monotonic_ms() + feed->log->settings.delay_ms;
 	feed->size += (size_t)got;
 	feed->has_ended = !got;
 	*left -= (size_t)got;
@@ -146,9 +141,9 @@ static bool tend(struct feed *feed)
 	struct ql_error error;
 	bool ok;
 
-	if (feed->size && now_ms() >= feed->line_due_at && !pass_on(feed, feed->size))
+	if (feed->size && ql_monotonic_ms() >= feed->line_due_at && !pass_on(feed, feed->size))
 		return false;
-	if (now_ms() < feed->tend_at)
+	if (ql_monotonic_ms() < feed->tend_at)
 		return true;
 	ok = log->writer ? ql_log_writer_tend(log->writer, &error) : ql_shared_log_try(log, &error);
 	if (!ok && !feed->has_warned)
@@ -159,7 +154,7 @@ static bool tend(struct feed *feed)
 
 static int wait_ms(struct feed *feed)
 {
-	uint64_t now = now_ms(), next = now + (uint64_t)ql_shared_log_wait_ms(feed->log);
+	uint64_t now = ql_monotonic_ms(), next = now + (uint64_t)ql_shared_log_wait_ms(feed->log);
 
 	if (feed->tend_at <= now || next < feed->tend_at)
 		feed->tend_at = next;
@@ -178,7 +173,7 @@ static void take_signal(struct feed *feed, int signals)
 	struct signalfd_siginfo ignored;
 
 	(void)!read(signals, &ignored, sizeof(ignored));
-	feed->end_at = now_ms() + (feed->end_at ? 0 : feed->options->linger_ms);
+	feed->end_at = ql_monotonic_ms() + (feed->end_at ? 0 : feed->options->linger_ms);
 }
 
 static bool step(struct feed *feed, int signals)
@@ -194,7 +189,7 @@ static bool step(struct feed *feed, int signals)
 		return ql_fail(feed->error, NULL, "cannot wait for input: %m");
 	if (sources[2].revents)
 		take_signal(feed, signals);
-	if (feed->end_at && now_ms() >= feed->end_at)
+	if (feed->end_at && ql_monotonic_ms() >= feed->end_at)
 		return drain(feed);
 	if (sources[0].revents && !take_input(feed, &most))
 		return false;

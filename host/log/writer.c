@@ -44,7 +44,7 @@ static uint64_t least(uint64_t a, uint64_t b)
 
 static bool enter(struct ql_log_writer *writer, struct ql_error *error)
 {
-	writer->now = ql_patience_for(0).deadline_ms;
+	writer->now = ql_monotonic_ms();
 	if (!writer->stream->keys)
 		return ql_fail(error, "open the log in the process that writes it",
 			       "a child process has no keys for %s", writer->log.path);
@@ -420,7 +420,7 @@ bool ql_log_writer_tend(struct ql_log_writer *writer, struct ql_error *error)
 
 int ql_log_writer_wait_ms(const struct ql_log_writer *writer)
 {
-	uint64_t now = ql_patience_for(0).deadline_ms;
+	uint64_t now = ql_monotonic_ms();
 	uint64_t next = least(writer->sealed_at + writer->settings.tick_ms, now + LOOK_EVERY_MS);
 
 	if (writer->is_broken)

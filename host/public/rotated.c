@@ -160,5 +160,6 @@ uint64_t ql_birth_of(int fd)
 
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) || !(status.stx_mask & STATX_BTIME))
 		return 0;
-	return (uint64_t)status.stx_btime.tv_sec * 1000 + status.stx_btime.tv_nsec / 1000000;
+	return ql_milliseconds_of((struct timespec){ .tv_sec = status.stx_btime.tv_sec,
+						     .tv_nsec = status.stx_btime.tv_nsec });
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/patience.h"
+
 #define COMPARED_BYTES 4096U
 
 static bool repeats_start_of(int copy, int live)
@@ -42,11 +44,8 @@ static bool is_early_copy(const struct ql_rotated *set, size_t index)
 
 static bool is_readable_since(const struct ql_rotated_file *member, uint64_t time)
 {
-	const struct timespec *written = &member->status.st_mtim;
-
 	return !member->is_compressed &&
-	       (member->is_live ||
-		(uint64_t)written->tv_sec * 1000 + (uint64_t)written->tv_nsec / 1000000 >= time);
+	       (member->is_live || ql_milliseconds_of(member->status.st_mtim) >= time);
 }
 
 int ql_successor_open(const struct ql_rotated *set, size_t start, uint64_t time, bool *has_gap)
