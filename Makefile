@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# `make` builds the programs; `make help` lists the other targets, which live in mk/.
+# `make` builds the programs; `make help` lists the other targets, which live in scripts/mk/.
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -21,7 +21,14 @@ QL_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 BUILD_PACKAGES := gcc libc6-dev pkgconf libssl-dev libaudit-dev libarchive-dev libjansson-dev
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*/*.c,$(1)))))
-INTERNAL := $(BUILD)/internal.a
+# An archive for each layer, the highest first. A program names only the side that it runs on, so
+# a call into the other side does not link. scripts/check-layers holds the includes to the same order.
+archives = $(1:%=$(BUILD)/%.a)
+COMMON := $(call archives,common/format common/base common/core)
+HOST := $(call archives,host/audit host/file host/public host/store)
+VERIFIER := $(call archives,verifier/fleet verifier/verify verifier/mount verifier/audit \
+	verifier/file verifier/public verifier/judge verifier/input verifier/report verifier/result)
+LAYERS := $(VERIFIER) $(HOST) $(COMMON)
 LINK = $(CC) $(QL_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 
 .DELETE_ON_ERROR:
@@ -38,21 +45,23 @@ $(BUILD)/%.o: %.c | build-packages
 	@mkdir -p $(@D)
 	$(CC) $(QL_CPPFLAGS) $(CPPFLAGS) $(QL_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(INTERNAL): $(call objects,core host verifier)
+$(foreach layer,$(LAYERS:$(BUILD)/%.a=%),$(eval $(BUILD)/$(layer).a: $(call objects,$(layer))))
+$(BUILD)/verifier/verify.a: $(BUILD)/verifier/verify.o
+$(LAYERS):
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/quicklog: $(call objects,cli fleet) $(INTERNAL)
+$(BUILD)/quicklog: $(call objects,cli) $(LAYERS)
 	$(LINK) $(QL_LIBS)
 
-$(BUILD)/quicklog-plugin: $(call objects,auditd-plugin) $(INTERNAL)
+$(BUILD)/quicklog-plugin: $(call objects,auditd-plugin) $(HOST) $(COMMON)
 	$(LINK) $(QL_LIBS)
 
 clean: ## remove build/; kernel trees stay in the cache
 	rm -rf $(BUILD)
 
 help: ## this list
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile mk/*.mk | expand -t 18
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' Makefile scripts/mk/*.mk | expand -t 18
 
-include $(sort $(wildcard mk/*.mk))
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+include $(sort $(wildcard scripts/mk/*.mk))
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <syslog.h>
 
-#include "host/file.h"
+#include "common/base/file.h"
 
 #define BATCH 64 /* seals that share one sync */
 

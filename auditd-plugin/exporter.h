@@ -7,7 +7,7 @@
 
 #include "auditd-plugin/messenger.h"
 #include "auditd-plugin/outbox.h"
-#include "host/audit_log.h"
+#include "host/audit/audit_log.h"
 
 struct exporter {
 	struct queue queue;

@@ -10,7 +10,7 @@
 
 #include "auditd-plugin/exporter.h"
 #include "auditd-plugin/reader.h"
-#include "host/system_path.h"
+#include "common/base/system_path.h"
 
 #define EXIT_USAGE 2
 #define LAST_READS 64 /* more than a socket's buffer holds */

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "host/escape.h"
-#include "host/system_path.h"
+#include "common/base/escape.h"
+#include "common/base/system_path.h"
 
 #define RETRY_SECONDS 1
 

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/text.h"
-#include "host/file.h"
-#include "host/system_path.h"
+#include "common/base/file.h"
+#include "common/base/system_path.h"
+#include "common/core/text.h"
 
 #define FILE_BYTES (1 << 20)
 #define FILES_KEPT 64

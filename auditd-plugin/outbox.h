@@ -9,8 +9,8 @@
 #include <limits.h>
 
 #include "auditd-plugin/queue.h"
-#include "host/error.h"
-#include "host/seal_line.h"
+#include "common/base/error.h"
+#include "common/format/seal_line.h"
 
 #define OUTBOX_FOLDER "/var/log/quicklog"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/seal_line.h"
+#include "common/format/seal_line.h"
 
 static void take_lines(struct reader *reader, struct queue *seals)
 {

@@ -10,10 +10,10 @@
 
 #include <openssl/evp.h>
 
-#include "host/file.h"
+#include "common/base/file.h"
+#include "common/base/secrets.h"
 #include "host/public/keygen.h"
 #include "host/public/signer.h"
-#include "host/secrets.h"
 #include "verifier/public/scheme.h"
 
 #define PEER_RECORDS 500

@@ -10,14 +10,14 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "core/record.h"
-#include "core/signer.h"
-#include "core/text.h"
-#include "host/cpu.h"
-#include "host/hosts_line.h"
-#include "host/key_file.h"
-#include "host/record_type.h"
-#include "host/roots.h"
+#include "common/base/cpu.h"
+#include "common/core/record.h"
+#include "common/core/signer.h"
+#include "common/core/text.h"
+#include "common/format/hosts_line.h"
+#include "common/format/key_file.h"
+#include "common/format/record_type.h"
+#include "common/format/roots.h"
 
 #define USAGE                                                                   \
 	"usage: sign-log KEY HOSTS-OUT SAMPLE BYTES TAGS FIRST-SEGMENT >LOG\n"  \

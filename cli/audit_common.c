@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "fleet/report/reports.h"
-#include "fleet/report/tally.h"
-#include "host/file.h"
-#include "host/patience.h"
-#include "host/time_text.h"
+#include "common/base/deadline.h"
+#include "common/base/file.h"
+#include "common/base/time_text.h"
+#include "verifier/fleet/report/reports.h"
+#include "verifier/fleet/report/tally.h"
 
 #define REASON_MAX 1000U
 

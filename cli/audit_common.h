@@ -4,7 +4,7 @@
 #define QL_CLI_AUDIT_COMMON_H
 
 #include "cli/command.h"
-#include "fleet/audit/decisions.h"
+#include "verifier/fleet/audit/decisions.h"
 
 /* clang-format off */
 #define CLI_AUDIT_STATE_OPTION \

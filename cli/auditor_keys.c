@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "core/secret.h"
-#include "host/key_file.h"
-#include "host/secrets.h"
+#include "common/base/secrets.h"
+#include "common/core/secret.h"
+#include "common/format/key_file.h"
 
 bool cli_auditor_keys_load(struct cli_auditor_keys *keys, const struct cli_call *call,
 			   struct ql_error *error)

@@ -4,7 +4,7 @@
 #define QL_CLI_AUDITOR_KEYS_H
 
 #include "cli/command.h"
-#include "host/keys.h"
+#include "common/format/keys.h"
 
 struct cli_auditor_keys {
 	struct ql_key_pair *pairs; /* kept out of swap; NULL if there is no --key */

@@ -6,9 +6,9 @@
 #include "cli/audit_common.h"
 #include "cli/auditor_keys.h"
 #include "cli/verification.h"
-#include "core/text.h"
-#include "fleet/audit/audit.h"
-#include "host/patience.h"
+#include "common/base/deadline.h"
+#include "common/core/text.h"
+#include "verifier/fleet/audit/audit.h"
 
 #define GRACE_HOURS 36
 #define HOURS_MAX 876000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/audit_common.h"
-#include "host/escape.h"
+#include "common/base/escape.h"
 
 static bool are_acceptable(const struct cli_call *call, const json_t *reported,
 			   struct ql_error *error)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/audit_common.h"
-#include "fleet/audit/merge.h"
-#include "host/patience.h"
+#include "common/base/deadline.h"
+#include "verifier/fleet/audit/merge.h"
 
 #define FRESH_HOURS 12
 

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/verification.h"
-#include "host/escape.h"
-#include "host/record_type.h"
+#include "common/base/escape.h"
+#include "common/format/record_type.h"
 
 #define NAMES_KEPT 64
 

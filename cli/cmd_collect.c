@@ -5,9 +5,9 @@
 #include <sys/signalfd.h>
 
 #include "cli/command.h"
-#include "fleet/collect/collect.h"
-#include "fleet/collect/protocol.h"
-#include "host/escape.h"
+#include "common/base/escape.h"
+#include "verifier/fleet/collect/collect.h"
+#include "verifier/fleet/collect/protocol.h"
 
 #define EXIT_UNPROVEN 3
 #define DEFAULT_WAIT_SECONDS 30

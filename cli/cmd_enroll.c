@@ -3,9 +3,9 @@
 #include <sys/utsname.h>
 
 #include "cli/host_common.h"
-#include "core/secret.h"
-#include "host/enrol.h"
-#include "host/key_file.h"
+#include "common/core/secret.h"
+#include "common/format/key_file.h"
+#include "host/audit/enrol.h"
 
 struct job {
 	const struct cli_call *call;

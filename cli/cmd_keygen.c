@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "core/secret.h"
-#include "host/escape.h"
-#include "host/key_file.h"
+#include "common/base/escape.h"
+#include "common/core/secret.h"
+#include "common/format/key_file.h"
 
 static void print_path(const char *path, const char *advice)
 {

@@ -4,10 +4,10 @@
 #include <sys/utsname.h>
 
 #include "cli/command.h"
-#include "core/text.h"
-#include "host/escape.h"
-#include "host/keys.h"
-#include "host/keystream_file.h"
+#include "common/base/escape.h"
+#include "common/core/text.h"
+#include "common/format/file/keystream_file.h"
+#include "common/format/keys.h"
 
 #define DEFAULT_SIZE "64M"
 

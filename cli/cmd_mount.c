@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/host_common.h"
-#include "host/helper.h"
-#include "host/keystream.h"
+#include "common/base/helper.h"
+#include "host/file/keystream.h"
 
 #define TICK_SECONDS_MAX 86400
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/host_common.h"
-#include "host/escape.h"
-#include "host/secrets.h"
+#include "common/base/escape.h"
+#include "common/base/secrets.h"
 
 #define WATCH_SECONDS 2
 #define LONGEST_PAUSE_SECONDS 600

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/host_common.h"
-#include "fleet/collect/serve.h"
-#include "host/open_files.h"
+#include "cli/serve/serve.h"
+#include "common/base/file.h"
 
 static int run(const struct cli_call *call)
 {

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/host_common.h"
-#include "host/file.h"
-#include "host/keystream.h"
-#include "host/log/feed.h"
+#include "common/base/file.h"
+#include "host/file/feed.h"
+#include "host/file/keystream.h"
 
 #define SECONDS_MAX 86400
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/host_common.h"
 #include "cli/status_report.h"
-#include "host/secrets.h"
+#include "common/base/secrets.h"
 
 #define EXIT_WARNINGS 3
 

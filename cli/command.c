@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "cli/help.h"
-#include "core/text.h"
+#include "common/core/text.h"
 
 const char *cli_value_at(const struct cli_call *call, const char *name, size_t index)
 {

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "host/error.h"
+#include "common/base/error.h"
 
 #define CLI_EXIT_OK 0
 #define CLI_EXIT_FAILED 1

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "host/audit_log.h"
-#include "host/secrets.h"
+#include "common/base/secrets.h"
+#include "host/audit/audit_log.h"
 
 #define DEFAULT_WAIT_SECONDS 30
 #define LONGEST_WAIT_SECONDS 86400

@@ -4,7 +4,7 @@
 #define QL_CLI_HOST_COMMON_H
 
 #include "cli/command.h"
-#include "host/stream.h"
+#include "host/audit/stream.h"
 
 #define CLI_OPTION_STATE                                                               \
 	{                                                                              \

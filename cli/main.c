@@ -4,9 +4,9 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/public/commands.h"
-#include "core/types.h"
-#include "host/file.h"
-#include "host/secrets.h"
+#include "common/base/file.h"
+#include "common/base/secrets.h"
+#include "common/core/types.h"
 
 /* In the order of the overview. */
 static const struct cli_command *const commands[] = {

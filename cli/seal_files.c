@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/log/feed.h"
+#include "host/file/feed.h"
 
 struct round {
 	const char *nonce;
@@ -29,14 +29,14 @@ static bool become_owner(const char *state, struct ql_error *error)
 }
 
 /* A log without a signer gets a stream that holds only the answer. */
-static void seal_log(void *context, struct ql_log_home *home)
+static void seal_log(void *context, struct ql_log_state *home)
 {
 	struct ql_shared_log log = { .home = *home, .listener = -1 };
 	struct round *round = context;
 	char text[QL_LOG_SEAL_MAX + 1];
 	struct ql_error error;
 
-	if ((round->only && strcmp(round->only, home->path) != 0) || !ql_log_home_was_born(home))
+	if ((round->only && strcmp(round->only, home->path) != 0) || !ql_log_state_was_born(home))
 		return;
 	round->logs++;
 	if (ql_shared_log_ask(&log, round->nonce, text, &error))
@@ -50,16 +50,16 @@ static void seal_log(void *context, struct ql_log_home *home)
 /* path may be NULL, for all. */
 static void seal_logs(struct round *round, const char *state, const char *path)
 {
-	struct ql_log_home wanted;
+	struct ql_log_state wanted;
 	struct ql_error error;
 	size_t before = round->logs;
 
-	if (path && !ql_log_home_find(&wanted, state, path, "any", &error)) {
+	if (path && !ql_log_state_find(&wanted, state, path, "any", &error)) {
 		round->status = cli_fail(&error);
 		return;
 	}
 	round->only = path ? wanted.path : NULL;
-	if (!ql_log_home_each(state, seal_log, round) && errno != ENOENT) {
+	if (!ql_log_state_each(state, seal_log, round) && errno != ENOENT) {
 		ql_error_set(&error, "let the state folder's owner reach and read it",
 			     "cannot list the logs of %s: %m", state);
 		round->status = cli_fail(&error);
@@ -74,10 +74,10 @@ static void seal_logs(struct round *round, const char *state, const char *path)
 int cli_seal_files(const struct cli_call *call, const char *nonce)
 {
 	struct round round = { .nonce = nonce ? nonce : "" };
-	struct ql_log_home parent;
+	struct ql_log_state parent;
 	struct ql_error error;
 
-	if (!ql_log_home_of_parent(&parent, cli_value(call, "state"), &error) ||
+	if (!ql_log_state_of_parent(&parent, cli_value(call, "state"), &error) ||
 	    !become_owner(parent.state, &error))
 		return cli_fail(&error);
 	ql_feed_hold_signals();

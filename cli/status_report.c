@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "host/escape.h"
+#include "common/base/escape.h"
 
 #define JSON_VERSION 1
 

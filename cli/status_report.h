@@ -3,7 +3,7 @@
 #ifndef QL_CLI_STATUS_REPORT_H
 #define QL_CLI_STATUS_REPORT_H
 
-#include "host/doctor/diagnosis.h"
+#include "host/audit/diagnosis.h"
 
 void cli_status_print_text(const struct ql_host_facts *facts, const struct ql_diagnosis *diagnosis);
 /* False if memory ran out. */

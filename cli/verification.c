@@ -10,15 +10,14 @@
 #include <unistd.h>
 
 #include "cli/auditor_keys.h"
-#include "host/file.h"
-#include "host/open_files.h"
-#include "host/time_text.h"
-#include "verifier/array.h"
-#include "verifier/ledger.h"
+#include "common/base/array.h"
+#include "common/base/file.h"
+#include "common/base/time_text.h"
+#include "verifier/input/files.h"
 #include "verifier/mount/source.h"
 #include "verifier/report/progress.h"
 #include "verifier/report/report.h"
-#include "verifier/source/files.h"
+#include "verifier/result/ledger.h"
 
 #define DEFAULT_JOBS_MAX 8
 #define HEAP_KEPT_BYTES (4 << 20)

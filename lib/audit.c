@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/secret.h"
-#include "host/key_file.h"
-#include "host/secrets.h"
+#include "common/base/secrets.h"
+#include "common/core/secret.h"
+#include "common/format/key_file.h"
 #include "verifier/report/report.h"
 #include "verifier/verify.h"
 

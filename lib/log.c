@@ -10,8 +10,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "host/log/relay.h"
-#include "host/log/shared.h"
+#include "host/file/relay.h"
+#include "host/file/shared.h"
 
 #define KEEPER_STACK_BYTES (1U << 20)
 

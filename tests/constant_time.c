@@ -7,10 +7,10 @@
 #include <string.h>
 #include <valgrind/memcheck.h>
 
-#include "core/record.h"
-#include "core/secret.h"
-#include "core/signer.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
+#include "common/core/record.h"
+#include "common/core/secret.h"
+#include "common/core/signer.h"
 
 #define STAMP "audit(1.000:1): "
 

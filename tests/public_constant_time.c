@@ -2,7 +2,7 @@
 /* Run under valgrind, which is told that a BAFi block's chain is uninitialised. */
 #include <valgrind/memcheck.h>
 
-#include "host/cpu.h"
+#include "common/base/cpu.h"
 #include "host/public/scheme.h"
 
 int main(int argc, char **argv)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/verify.h"
 
-#include "verifier/audit_logs.h"
-#include "verifier/ledger.h"
+#include "verifier/audit/source.h"
+#include "verifier/file/source.h"
+#include "verifier/judge/receipt.h"
+#include "verifier/judge/session.h"
 #include "verifier/mount/source.h"
-#include "verifier/receipt.h"
-#include "verifier/session.h"
-#include "verifier/sidecar/source.h"
+#include "verifier/result/ledger.h"
 
 void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,
 		      const struct ql_error *error)

@@ -7,11 +7,11 @@
 #include <string.h>
 
 #include "bench/micro/micro.h"
-#include "core/bitslice.h"
-#include "core/secret.h"
-#include "core/vector.h"
-#include "core/xmac.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
+#include "common/core/bitslice.h"
+#include "common/core/secret.h"
+#include "common/core/vector.h"
+#include "common/core/xmac.h"
 
 #define CHAINS 12
 #define BLOCKS_BESIDE_PIECES 3

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "bench/micro/micro.h"
-#include "core/secret.h"
-#include "core/text.h"
+#include "common/core/secret.h"
+#include "common/core/text.h"
 
 #define NAME "KennyLoggings*"
 #define LABEL " p="

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "bench/micro/micro.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
 
 #define CONTENDERS_MAX 32
 #define ROUNDS 41

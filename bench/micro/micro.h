@@ -3,7 +3,7 @@
 #ifndef QL_BENCH_MICRO_H
 #define QL_BENCH_MICRO_H
 
-#include "core/backend.h"
+#include "common/core/backend.h"
 
 #define SEGMENT_RECORDS 1024
 #define SEGMENTS 2

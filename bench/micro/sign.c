@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "bench/micro/micro.h"
-#include "core/record.h"
-#include "core/secret.h"
-#include "core/signer.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
+#include "common/core/record.h"
+#include "common/core/secret.h"
+#include "common/core/signer.h"
 
 #define STAMP "audit(1798194575.759:21): "
 

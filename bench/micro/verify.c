@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The verifier's work on records that are parsed already: leaves, chains, tags and seals. */
 #include "bench/micro/micro.h"
-#include "core/keytree.h"
-#include "core/record.h"
-#include "core/seal.h"
-#include "core/secret.h"
-#include "core/xmac.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
+#include "common/core/keytree.h"
+#include "common/core/record.h"
+#include "common/core/seal.h"
+#include "common/core/secret.h"
+#include "common/core/xmac.h"
 
 #define SEAL_BYTES 300
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "mount/session.h"
+#include "host/mount/session.h"
 
 static int folder;
 

@@ -4,7 +4,7 @@
 #define QL_CLI_PUBLIC_COMMANDS_H
 
 #include "cli/command.h"
-#include "core/seal.h"
+#include "common/core/seal.h"
 
 extern const struct cli_command cli_public_keygen, cli_public_refill, cli_public_sign,
 	cli_public_seal, cli_public_verify, cli_public_prove, cli_public_check, cli_public_has;

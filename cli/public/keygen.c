@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/public/commands.h"
-#include "host/escape.h"
-#include "host/keys.h"
+#include "common/base/escape.h"
+#include "common/format/keys.h"
 #include "host/public/keygen.h"
 
 static void explain(const char *stem, const char *suffix, const char *advice)

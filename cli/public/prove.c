@@ -7,9 +7,9 @@
 
 #include "cli/public/commands.h"
 #include "cli/verification.h"
-#include "host/escape.h"
-#include "host/file.h"
-#include "host/public/rotated.h"
+#include "common/base/escape.h"
+#include "common/base/file.h"
+#include "common/base/rotated_files.h"
 #include "verifier/public/proof.h"
 #include "verifier/report/phrase.h"
 

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "cli/public/commands.h"
-#include "host/log/feed.h"
-#include "host/public/ask.h"
+#include "common/base/secrets.h"
+#include "host/file/feed.h"
+#include "host/public/seal_request.h"
 #include "host/public/sign.h"
 #include "host/public/signer.h"
-#include "host/secrets.h"
 
 #define TICK_DEFAULT_SECONDS 60
 #define TICK_MAX_SECONDS 86400

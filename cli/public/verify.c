@@ -5,10 +5,10 @@
 
 #include "cli/public/commands.h"
 #include "cli/verification.h"
-#include "core/secret.h"
-#include "host/escape.h"
-#include "host/file.h"
-#include "host/public/pub_file.h"
+#include "common/base/escape.h"
+#include "common/base/file.h"
+#include "common/core/secret.h"
+#include "common/format/public/pub_file.h"
 #include "verifier/public/lookup.h"
 
 static int verify_to(const struct cli_call *call, FILE *out, struct ql_public_options options)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "core/secret.h"
+#include "common/core/secret.h"
 #include "host/public/refill.h"
 #include "host/public/scheme.h"
 
@@ -29,13 +29,6 @@ void ql_bafi_next_keys(const struct ql_backend *backend, const struct ql_site *b
 	ql_scalar_load(blinder, hash.bytes);
 	ql_wipe(&hash, sizeof(hash));
 	ql_wipe(&key, sizeof(key));
-}
-
-void ql_bafi_digest(const struct ql_site *site, uint32_t slot, const struct ql_block *salt,
-		    const void *data, size_t size, struct ql_hash *digest)
-{
-	ql_hash_salted(QL_FOR_DIGEST, site, slot, salt, data, size, digest);
-	digest->bytes[0] &= 0x7f;
 }
 
 /* Adds the slot's signature to total. Without data the slot is padding, and signs the number 0. */

@@ -7,7 +7,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "host/public/intake.h"
+#include "host/public/batcher.h"
 #include "host/public/successor.h"
 
 #define WATCHED_MS 1000 /* a network file system may send no events */
@@ -16,7 +16,7 @@
 #define TAIL_BYTES 64U
 
 struct follower {
-	struct ql_intake intake;
+	struct ql_batcher batcher;
 	const char *path;
 	int watch;
 	int file;
@@ -35,7 +35,7 @@ struct follower {
 
 static bool cannot_read(const struct follower *follower)
 {
-	return ql_fail(follower->intake.error, "check the path, and that this user may read it",
+	return ql_fail(follower->batcher.error, "check the path, and that this user may read it",
 		       "cannot read %s or its rotated files: %m", follower->path);
 }
 
@@ -52,7 +52,7 @@ static size_t index_of(const struct ql_rotated *set, const struct stat *ours)
 static bool find_next(struct follower *follower, const struct stat *ours)
 {
 	struct ql_rotated set;
-	bool ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
+	bool ok = ql_rotated_list(&set, follower->path, "", follower->batcher.error);
 	const size_t at = index_of(&set, ours);
 
 	follower->has_gap = at == set.count;
@@ -72,20 +72,20 @@ static void note_gap(struct follower *follower)
 {
 	struct ql_error warning;
 
-	follower->intake.signer->lost++;
+	follower->batcher.signer->lost++;
 	ql_error_set(&warning, "keep more rotated files, or compress them later",
 		     "lines of %s may have been rotated away unsigned", follower->path);
-	follower->intake.options->warn(&warning);
+	follower->batcher.options->warn(&warning);
 }
 
 static bool holds_batch(const struct follower *follower, int fd, const struct ql_public_seal *batch)
 {
 	size_t size = batch->bytes < QL_PUBLIC_RECORD_MAX ? batch->bytes : QL_PUBLIC_RECORD_MAX;
-	uint8_t *text = follower->intake.input;
+	uint8_t *text = follower->batcher.input;
 
 	return pread(fd, text, 1, (off_t)(batch->at + batch->bytes - 1)) == 1 &&
 	       pread(fd, text, size, (off_t)batch->at) == (ssize_t)size &&
-	       ql_head_of(follower->intake.signer->signing.site.log, text,
+	       ql_head_of(follower->batcher.signer->signing.site.log, text,
 			  ql_record_length(text, size)) == batch->head;
 }
 
@@ -95,7 +95,7 @@ static bool holds_batch(const struct follower *follower, int fd, const struct ql
  */
 static bool find_batch(const struct follower *follower, const struct ql_rotated *set, size_t *end)
 {
-	const struct ql_past *past = &follower->intake.past;
+	const struct ql_past *past = &follower->batcher.past;
 	const bool was_left = past->seal.file != past->batch.file;
 	bool is_sure = false;
 
@@ -119,7 +119,7 @@ static bool find_batch(const struct follower *follower, const struct ql_rotated 
 static void resume_in(struct follower *follower, const struct ql_rotated *set, uint64_t *file,
 		      uint64_t *at)
 {
-	const struct ql_past *past = &follower->intake.past;
+	const struct ql_past *past = &follower->batcher.past;
 	const bool was_left = past->seal.file != past->batch.file;
 	size_t end;
 
@@ -142,7 +142,8 @@ static void resume_in(struct follower *follower, const struct ql_rotated *set, u
 		follower->file = ql_successor_open(set, 0, past->batch.file ? past->batch.time : 0,
 						   &follower->has_gap);
 		/* With no signatures at hand, nothing says what an earlier stream left unsigned. */
-		follower->has_gap = !past->has_seal && follower->intake.signer->signing.site.stream;
+		follower->has_gap =
+			!past->has_seal && follower->batcher.signer->signing.site.stream;
 	}
 }
 
@@ -160,7 +161,7 @@ static bool resume(struct follower *follower)
 
 	for (int attempt = 1; follower->file < 0; attempt++) {
 		struct ql_rotated set;
-		bool ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
+		bool ok = ql_rotated_list(&set, follower->path, "", follower->batcher.error);
 
 		if (ok) {
 			resume_in(follower, &set, &file, &at);
@@ -177,7 +178,7 @@ static bool resume(struct follower *follower)
 	follower->tail_size = at < TAIL_BYTES ? (size_t)at : TAIL_BYTES;
 	if (!read_tail(follower, follower->tail) || lseek(follower->file, (off_t)at, SEEK_SET) < 0)
 		return cannot_read(follower);
-	return ql_intake_open(&follower->intake, follower->file, file, at);
+	return ql_batcher_open(&follower->batcher, follower->file, file, at);
 }
 
 static void extend_tail(struct follower *follower, const uint8_t *end, size_t count)
@@ -195,22 +196,22 @@ static void extend_tail(struct follower *follower, const uint8_t *end, size_t co
 /* As read(). What follows other bytes than those that were read before is not of this file. */
 static ssize_t read_on(struct follower *follower)
 {
-	struct ql_intake *intake = &follower->intake;
+	struct ql_batcher *batcher = &follower->batcher;
 	uint8_t tail[TAIL_BYTES];
 	ssize_t count;
 
 	if (follower->is_cut || follower->is_ended)
 		return 0;
-	count = ql_intake_read(intake, follower->file);
+	count = ql_batcher_read(batcher, follower->file);
 	if (count < 0)
 		return count;
 	errno = 0;
 	if (!read_tail(follower, tail) || memcmp(tail, follower->tail, follower->tail_size) != 0) {
 		follower->is_cut = true;
-		intake->size = 0;
+		batcher->size = 0;
 		return errno ? -1 : 0;
 	}
-	extend_tail(follower, intake->input + intake->size, (size_t)count);
+	extend_tail(follower, batcher->input + batcher->size, (size_t)count);
 	return count;
 }
 
@@ -221,8 +222,8 @@ static bool read_to_the_end(struct follower *follower)
 	bool unused;
 
 	while ((count = read_on(follower)) > 0)
-		if (!ql_intake_sign(&follower->intake, false) ||
-		    !ql_intake_wait(&follower->intake, -1, 0, &unused))
+		if (!ql_batcher_sign(&follower->batcher, false) ||
+		    !ql_batcher_wait(&follower->batcher, -1, 0, &unused))
 			return false;
 	return !count || cannot_read(follower);
 }
@@ -239,7 +240,7 @@ static bool look_for_compressor(struct follower *follower)
 		return true;
 	if (fstat(follower->file, &ours))
 		return cannot_read(follower);
-	ok = ql_rotated_list(&set, follower->path, "", follower->intake.error);
+	ok = ql_rotated_list(&set, follower->path, "", follower->batcher.error);
 	at = index_of(&set, &ours);
 	if (at < set.count && !set.members[at].is_being_compressed)
 		follower->safe = follower->position;
@@ -250,30 +251,30 @@ static bool look_for_compressor(struct follower *follower)
 /* Signs the rest of the file, and tells if a copy of it may lack some of that. */
 static bool end_file(struct follower *follower)
 {
-	struct ql_intake *intake = &follower->intake;
+	struct ql_batcher *batcher = &follower->batcher;
 
 	if (!read_to_the_end(follower) || !look_for_compressor(follower) ||
-	    !ql_intake_sign(intake, true) || !ql_intake_flush(intake) ||
-	    !ql_intake_next_file(intake, follower->file, 0))
+	    !ql_batcher_sign(batcher, true) || !ql_batcher_flush(batcher) ||
+	    !ql_batcher_next_file(batcher, follower->file, 0))
 		return false;
 	follower->is_ended = true;
 	if (follower->has_gap || follower->is_cut)
 		note_gap(follower);
 	follower->has_gap = false;
 	return (!follower->is_cut && follower->safe == follower->position) ||
-	       ql_intake_seal(intake, QL_WHY_FULL);
+	       ql_batcher_seal(batcher, QL_WHY_FULL);
 }
 
 static bool move_on(struct follower *follower)
 {
-	struct ql_intake *intake = &follower->intake;
+	struct ql_batcher *batcher = &follower->batcher;
 
-	if ((!follower->is_ended && !end_file(follower)) || !ql_intake_flush(intake))
+	if ((!follower->is_ended && !end_file(follower)) || !ql_batcher_flush(batcher))
 		return false;
 	if (follower->has_gap)
 		note_gap(follower);
 	close(follower->file);
-	intake->courier.log = follower->file = follower->next;
+	batcher->writer.log = follower->file = follower->next;
 	follower->next = -1;
 	follower->position = follower->safe = follower->tail_size = 0;
 	follower->has_gap = follower->is_cut = follower->is_ended = false;
@@ -351,22 +352,22 @@ static void start_watching(struct follower *follower)
 
 static bool pump(struct follower *follower)
 {
-	struct ql_intake *intake = &follower->intake;
+	struct ql_batcher *batcher = &follower->batcher;
 	char events[4096];
 	bool has_events;
 
 	for (;;) {
 		/* What was written before a request or a stop must be signed before the answer. */
-		const bool was_stopping = intake->is_stopping, was_asked = intake->nonce[0];
+		const bool was_stopping = batcher->is_stopping, was_asked = batcher->nonce[0];
 
-		if (!catch_up(follower) || (was_asked && !ql_intake_answer(intake)))
+		if (!catch_up(follower) || (was_asked && !ql_batcher_answer(batcher)))
 			return false;
 		if (was_stopping)
 			return true;
-		if (intake->nonce[0])
+		if (batcher->nonce[0])
 			continue;
-		if (!ql_intake_wait(intake, follower->watch,
-				    follower->watch < 0 ? UNWATCHED_MS : WATCHED_MS, &has_events))
+		if (!ql_batcher_wait(batcher, follower->watch,
+				     follower->watch < 0 ? UNWATCHED_MS : WATCHED_MS, &has_events))
 			return false;
 		if (has_events)
 			(void)!read(follower->watch, events, sizeof(events));
@@ -382,14 +383,14 @@ static void close_if_open(int fd)
 bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *error)
 {
 	struct follower follower = { .path = options->log_path, .file = -1, .next = -1 };
-	bool ok = ql_intake_prepare(&follower.intake, options, error);
+	bool ok = ql_batcher_prepare(&follower.batcher, options, error);
 
-	if (ok && follower.intake.hashes)
+	if (ok && follower.batcher.hashes)
 		ok = ql_fail(error, "pipe the records in instead, or use other keys",
 			     "%s is for a log of hashes, but --follow leaves records as they are",
 			     options->signer_path);
 	start_watching(&follower);
-	ok = ql_intake_finish(&follower.intake, ok && resume(&follower) && pump(&follower));
+	ok = ql_batcher_finish(&follower.batcher, ok && resume(&follower) && pump(&follower));
 	close_if_open(follower.watch);
 	close_if_open(follower.file);
 	close_if_open(follower.next);

@@ -1,21 +1,102 @@
 // SPDX-License-Identifier: MIT
 #include "host/public/keygen.h"
 
+#include <openssl/ec.h>
+#include <openssl/evp.h>
+#include <openssl/obj_mac.h>
+#include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include <openssl/evp.h>
-#include <openssl/rand.h>
-
-#include "core/secret.h"
-#include "host/cpu.h"
-#include "host/file.h"
-#include "host/public/keyed_hash.h"
-#include "host/public/points.h"
-#include "host/public/pub_file.h"
+#include "common/base/cpu.h"
+#include "common/base/file.h"
+#include "common/core/backend.h"
+#include "common/core/secret.h"
+#include "common/format/public/identity.h"
+#include "common/format/public/keyed_hash.h"
+#include "common/format/public/pub_file.h"
 #include "host/public/refill.h"
 #include "host/public/scheme.h"
+
+struct maker {
+	const struct ql_backend *backend;
+	EC_GROUP *curve;
+	EC_POINT *point;
+	BIGNUM *number;
+	BN_CTX *context;
+	uint8_t *out;
+};
+
+static bool put_point(struct maker *maker, const struct ql_scalar *secret)
+{
+	uint8_t bytes[QL_HASH_BYTES], encoded[1 + QL_POINT_BYTES] = { 0 };
+	bool ok;
+
+	ql_scalar_store(secret, bytes);
+	ok = BN_bin2bn(bytes, sizeof(bytes), maker->number) &&
+	     EC_POINT_mul(maker->curve, maker->point, maker->number, NULL, NULL, maker->context) &&
+	     EC_POINT_point2oct(maker->curve, maker->point, POINT_CONVERSION_UNCOMPRESSED, encoded,
+				sizeof(encoded), maker->context) == sizeof(encoded);
+	ql_wipe(bytes, sizeof(bytes));
+	maker->out = mempcpy(maker->out, encoded + 1, QL_POINT_BYTES);
+	return ok;
+}
+
+/* Only the sum of the blinders is published, so no part of a block verifies by itself. */
+static bool put_block(struct maker *maker, const struct ql_site *block, uint32_t size,
+		      struct ql_block *chain)
+{
+	struct {
+		struct ql_scalar factor, blinder, blinders;
+	} keys = { 0 };
+	bool ok = true;
+
+	for (uint32_t slot = 0; ok && slot < size; slot++) {
+		ql_bafi_next_keys(maker->backend, block, slot, chain, &keys.factor, &keys.blinder);
+		ql_scalar_add(&keys.blinders, &keys.blinder);
+		ok = put_point(maker, &keys.factor);
+	}
+	ql_bafi_next_keys(maker->backend, block, size, chain, &keys.factor, &keys.blinder);
+	ok = ok && put_point(maker, &keys.blinders) && put_point(maker, &keys.factor) &&
+	     put_point(maker, &keys.blinder);
+	ql_wipe(&keys, sizeof(keys));
+	return ok;
+}
+
+/* Writes the public halves of BAFi's keys: ql_block_bytes() for each of the supply's blocks. */
+static bool make_points(const struct ql_backend *backend, const struct ql_identity *identity,
+			const struct ql_supply *supply, const struct ql_block *root, uint8_t *out)
+{
+	struct maker maker = {
+		.backend = backend,
+		.curve = EC_GROUP_new_by_curve_name(NID_X9_62_prime256v1),
+		.number = BN_secure_new(),
+		.context = BN_CTX_new(),
+		.out = out,
+	};
+	struct ql_cursor cursor;
+	struct ql_block chain;
+	bool ok = maker.curve && maker.number && maker.context &&
+		  (maker.point = EC_POINT_new(maker.curve)) &&
+		  ql_cursor_seek(backend, root, supply->first, &cursor);
+
+	if (ok)
+		BN_set_flags(maker.number, BN_FLG_CONSTTIME);
+	for (uint64_t number = supply->first; ok && number < supply->end; number++) {
+		const struct ql_site block = ql_site_at(identity->log, number, 0);
+
+		ok = ql_cursor_take(backend, &cursor, &chain) &&
+		     put_block(&maker, &block, identity->block_size, &chain);
+	}
+	ql_wipe(&cursor, sizeof(cursor));
+	ql_wipe(&chain, sizeof(chain));
+	BN_CTX_free(maker.context);
+	BN_clear_free(maker.number);
+	EC_POINT_free(maker.point);
+	EC_GROUP_free(maker.curve);
+	return ok;
+}
 
 #define HINT_STAGED "take \".new\" off the names of NAME.refill.new and NAME.pub.new"
 
@@ -96,7 +177,7 @@ static bool make_supply(struct workshop *shop, const struct ql_identity *identit
 	if (!shop->pub)
 		return fail_in_openssl(shop);
 	points = shop->pub + before_size + QL_ENTRY_MAX;
-	if (!ql_points_make(shop->backend, identity, supply, &shop->root, (uint8_t *)points))
+	if (!make_points(shop->backend, identity, supply, &shop->root, (uint8_t *)points))
 		return fail_in_openssl(shop);
 	ql_hash_plain(points, size, &supply->points);
 	ql_hash_plain(&shop->root, sizeof(shop->root), &supply->root);

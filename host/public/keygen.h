@@ -3,7 +3,7 @@
 #ifndef QL_HOST_PUBLIC_KEYGEN_H
 #define QL_HOST_PUBLIC_KEYGEN_H
 
-#include "host/public/identity.h"
+#include "common/format/public/identity.h"
 
 #define QL_BLOCK_SIZE_DEFAULT 256U
 #define QL_BLOCKS_DEFAULT 1024U

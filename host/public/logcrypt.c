@@ -10,7 +10,7 @@
 
 #include <openssl/evp.h>
 
-#include "core/secret.h"
+#include "common/core/secret.h"
 #include "host/public/scheme.h"
 
 /* Follows the sector in NAME.signer, one for each stream. Public. */

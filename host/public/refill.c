@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/secret.h"
-#include "host/file.h"
+#include "common/base/file.h"
+#include "common/core/secret.h"
 
 #define SUFFIX ".refill"
 #define FILE_MAX (QL_ENTRY_MAX + QL_BLOCK_BYTES)

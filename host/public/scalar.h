@@ -6,7 +6,7 @@
 #ifndef QL_HOST_PUBLIC_SCALAR_H
 #define QL_HOST_PUBLIC_SCALAR_H
 
-#include "host/public/hash.h"
+#include "common/format/public/hash.h"
 
 #define QL_SCALAR_LIMBS 8
 

@@ -3,10 +3,10 @@
 #ifndef QL_HOST_PUBLIC_SCHEME_H
 #define QL_HOST_PUBLIC_SCHEME_H
 
-#include "host/public/merkle.h"
+#include "common/format/public/merkle.h"
+#include "common/format/public/trail.h"
 #include "host/public/scalar.h"
 #include "host/public/state.h"
-#include "host/public/trail.h"
 
 typedef void ql_warning_fn(const struct ql_error *warning);
 
@@ -59,8 +59,5 @@ bool ql_logcrypt_first_key(const struct ql_backend *backend, struct ql_signer_st
 /* The two secrets of a block's slot, from the chain's next key. factor may be NULL. */
 void ql_bafi_next_keys(const struct ql_backend *backend, const struct ql_site *block, uint32_t slot,
 		       struct ql_block *chain, struct ql_scalar *factor, struct ql_scalar *blinder);
-/* The number that stands for a record, or in the slot after the last for the seal's body. */
-void ql_bafi_digest(const struct ql_site *site, uint32_t slot, const struct ql_block *salt,
-		    const void *data, size_t size, struct ql_hash *digest);
 
 #endif

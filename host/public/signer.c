@@ -7,10 +7,10 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
-#include "core/secret.h"
-#include "host/cpu.h"
-#include "host/patience.h"
-#include "host/secrets.h"
+#include "common/base/cpu.h"
+#include "common/base/deadline.h"
+#include "common/base/secrets.h"
+#include "common/core/secret.h"
 
 #define STACK_USED (32 * 1024)
 

@@ -3,7 +3,7 @@
 #ifndef QL_HOST_PUBLIC_SIGNER_H
 #define QL_HOST_PUBLIC_SIGNER_H
 
-#include "host/public/keyed_hash.h"
+#include "common/format/public/keyed_hash.h"
 #include "host/public/scheme.h"
 
 #define QL_DELAY_DEFAULT_MS 1U

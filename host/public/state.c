@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "core/secret.h"
+#include "common/core/secret.h"
 
 struct stored_cursor {
 	uint64_t next;

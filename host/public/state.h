@@ -3,9 +3,9 @@
 #ifndef QL_HOST_PUBLIC_STATE_H
 #define QL_HOST_PUBLIC_STATE_H
 
-#include "core/keytree.h"
-#include "host/public/identity.h"
-#include "host/public/secret_file.h"
+#include "common/core/keytree.h"
+#include "common/format/public/identity.h"
+#include "common/format/public/secret_file.h"
 
 struct ql_signer_state {
 	struct ql_identity identity; /* with BAFi, its key is the one that signs the next refill */

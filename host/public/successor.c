@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/patience.h"
+#include "common/base/deadline.h"
 
 #define COMPARED_BYTES 4096U
 

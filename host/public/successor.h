@@ -3,7 +3,7 @@
 #ifndef QL_HOST_PUBLIC_SUCCESSOR_H
 #define QL_HOST_PUBLIC_SUCCESSOR_H
 
-#include "host/public/rotated.h"
+#include "common/base/rotated_files.h"
 
 /*
  * Opens the first readable file from number start on that was written at time or later, and sets

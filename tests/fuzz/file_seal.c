@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Behind its stamp, a file log's seal has one spelling too. */
-#include "host/log/seal.h"
+#include "common/format/file/seal.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

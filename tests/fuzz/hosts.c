@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A hosts line that is accepted has a valid name and its key's id, and survives being written. */
-#include "host/hosts_line.h"
+#include "common/format/hosts_line.h"
 #include "tests/fuzz/fuzz.h"
-#include "verifier/hosts.h"
+#include "verifier/judge/hosts.h"
 
 static void check_line(const uint8_t *data, size_t size)
 {

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/file.h"
+#include "common/base/file.h"
 #include "tests/fuzz/fuzz.h"
-#include "verifier/ledger.h"
-#include "verifier/mount/judge.h"
+#include "verifier/mount/compare.h"
+#include "verifier/result/ledger.h"
 
 static char folder[] = "/tmp/quicklog-fuzz-XXXXXX";
 static const char *const names[] = { "a.log", "a.log.1" };

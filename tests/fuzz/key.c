@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* No file is both a private and a public key, and every refusal gives its cause. */
-#include "host/key_file.h"
+#include "common/format/key_file.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* A line that parses as a record is its parts put together: no byte escapes the signature. */
-#include "host/record_type.h"
+#include "common/format/record_type.h"
 #include "tests/fuzz/fuzz.h"
-#include "verifier/scheme.h"
-#include "verifier/source/ausearch.h"
-#include "verifier/source/line.h"
+#include "verifier/audit/ausearch.h"
+#include "verifier/audit/line.h"
+#include "verifier/audit/scheme.h"
 
 static const uint8_t *behind(const uint8_t *at, const void *expected, size_t length)
 {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "host/key_file.h"
+#include "common/format/key_file.h"
 #include "tests/fuzz/fuzz.h"
 #include "verifier/report/report.h"
 #include "verifier/verify.h"

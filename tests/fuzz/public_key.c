@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "host/public/pub_file.h"
+#include "common/format/public/pub_file.h"
 #include "host/public/state.h"
 #include "tests/fuzz/fuzz.h"
 

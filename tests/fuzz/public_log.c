@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/file.h"
+#include "common/base/file.h"
 #include "tests/fuzz/fuzz.h"
 #include "verifier/public/source.h"
 

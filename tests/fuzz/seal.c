@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A seal has one spelling: whatever parses is exactly what the signer would have written. */
-#include "core/seal.h"
-#include "core/text.h"
+#include "common/core/seal.h"
+#include "common/core/text.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_seal(const char *text, size_t size)

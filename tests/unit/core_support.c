@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/secret.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
+#include "common/core/secret.h"
 
 const struct ql_backend *tested;
 

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "core/backend.h"
+#include "common/core/backend.h"
 
 /* The back end under test. */
 extern const struct ql_backend *tested;

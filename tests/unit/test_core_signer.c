@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/record.h"
-#include "core/secret.h"
-#include "core/signer.h"
-#include "core/text.h"
+#include "common/core/record.h"
+#include "common/core/secret.h"
+#include "common/core/signer.h"
+#include "common/core/text.h"
 #include "tests/unit/core_support.h"
 
 #define STAMP "audit(1.000:1): "

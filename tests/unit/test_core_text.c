@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/keytree.h"
-#include "core/record.h"
-#include "core/seal.h"
-#include "core/text.h"
+#include "common/core/keytree.h"
+#include "common/core/record.h"
+#include "common/core/seal.h"
+#include "common/core/text.h"
 #include "tests/unit/core_support.h"
 
 #define HEX16 "00112233445566778899aabbccddeeff"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/keytree.h"
-#include "core/text.h"
-#include "core/xmac.h"
+#include "common/core/keytree.h"
+#include "common/core/text.h"
+#include "common/core/xmac.h"
 #include "tests/unit/core_support.h"
 
 static const struct ql_block seed = { { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 } };

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/secret.h"
-#include "core/xmac.h"
-#include "host/cpu.h"
+#include "common/base/cpu.h"
+#include "common/core/secret.h"
+#include "common/core/xmac.h"
 #include "tests/unit/core_support.h"
 
 #define LONGEST 8614

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The checks of `quicklog status` whose facts no folder can stand in for. */
-#include "host/doctor/diagnosis.h"
+#include "host/audit/diagnosis.h"
 #include "tests/unit/core_support.h"
 
 static struct ql_host_facts facts;

@@ -4,12 +4,12 @@
 
 #include <openssl/pem.h>
 
-#include "core/keytree.h"
-#include "core/text.h"
-#include "host/file.h"
-#include "host/hosts_line.h"
-#include "host/key_file.h"
-#include "host/roots.h"
+#include "common/base/file.h"
+#include "common/core/keytree.h"
+#include "common/core/text.h"
+#include "common/format/hosts_line.h"
+#include "common/format/key_file.h"
+#include "common/format/roots.h"
 #include "tests/unit/core_support.h"
 
 #define WEB01_KEY "556e882166fe26eb08aa0ac897de3fdfdaf67ef195bb76e86479d566579d7e36"

@@ -2,8 +2,8 @@
 /* Record types, and untrusted text. */
 #include <string.h>
 
-#include "host/escape.h"
-#include "host/record_type.h"
+#include "common/base/escape.h"
+#include "common/format/record_type.h"
 #include "tests/unit/core_support.h"
 
 static int type_of(const char *name)

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "verifier/array.h"
-#include "verifier/source/splitter.h"
+#include "common/base/array.h"
+#include "verifier/audit/splitter.h"
 
 #define STAMP "audit(1798194575.763:26): "
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "verifier/array.h"
-#include "verifier/ledger.h"
+#include "common/base/array.h"
+#include "verifier/result/ledger.h"
 
 #define WINDOWS 256U
 #define WINDOW_BYTES 32768U

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "verifier/ledger.h"
+#include "verifier/result/ledger.h"
 
 /* In bytes hashed. Past it, names alone decide. */
 #define SEARCH_BUDGET (256LL << 20)

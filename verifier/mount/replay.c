@@ -4,8 +4,8 @@
 #include <search.h>
 #include <string.h>
 
-#include "verifier/array.h"
-#include "verifier/ledger.h"
+#include "common/base/array.h"
+#include "verifier/result/ledger.h"
 
 #define HINT_PARTS "rotate the journal, and verify it in parts, chained by receipts"
 

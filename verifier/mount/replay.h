@@ -6,8 +6,8 @@
 #ifndef QL_VERIFIER_MOUNT_REPLAY_H
 #define QL_VERIFIER_MOUNT_REPLAY_H
 
-#include "verifier/mount/entry.h"
-#include "verifier/result.h"
+#include "common/format/file/journal_entry.h"
+#include "verifier/result/result.h"
 
 #define QL_REPLAY_FILES_MAX (1U << 20) /* that ever were */
 #define QL_REPLAY_PATH_BYTES_MAX (128U << 20)

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/text.h"
-#include "host/file.h"
-#include "verifier/ledger.h"
-#include "verifier/mount/judge.h"
-#include "verifier/sidecar/source.h"
+#include "common/base/file.h"
+#include "common/core/text.h"
+#include "verifier/file/source.h"
+#include "verifier/mount/compare.h"
+#include "verifier/result/ledger.h"
 
 struct reading {
 	struct ql_session *session;

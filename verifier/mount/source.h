@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "verifier/session.h"
+#include "verifier/judge/session.h"
 
 /*
  * For options->mount alone, and never chosen by what a folder holds: an intruder can put a genuine

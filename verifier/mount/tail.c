@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "verifier/array.h"
+#include "common/base/array.h"
 
 void ql_tail_follow(struct ql_journal_tail *tail, const char *entries, size_t size, uint64_t end)
 {

@@ -9,7 +9,6 @@
 #include <openssl/ec.h>
 #include <openssl/obj_mac.h>
 
-#include "host/public/scheme.h"
 #include "verifier/public/scheme.h"
 
 struct bafi_checker {

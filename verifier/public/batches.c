@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "verifier/array.h"
-#include "verifier/ledger.h"
+#include "common/base/array.h"
+#include "verifier/result/ledger.h"
 
 #define CANDIDATES_MAX 32U
 #define UNPLACED_MAX 256U
@@ -45,7 +45,7 @@ void ql_batches_free(struct ql_batches *batches)
 
 static struct ql_text *current(const struct ql_batches *batches)
 {
-	return &batches->shelf->texts[batches->text];
+	return &batches->files->texts[batches->text];
 }
 
 /* What the session is told about one seal. */
@@ -61,7 +61,7 @@ struct outcome {
 /* The mark, or where there is no log, the seal's own line. */
 static struct ql_place place_of(const struct ql_batches *batches, const struct ql_heard *heard)
 {
-	if (batches->text == batches->shelf->text_count)
+	if (batches->text == batches->files->text_count)
 		return ql_place_at(&heard->origin, 0);
 	return ql_text_place(current(batches), batches->mark, batches->mark, false);
 }
@@ -204,7 +204,7 @@ static void enter_file(struct ql_batches *batches, uint64_t file)
 {
 	settle_unplaced(batches, ALL, ALL);
 	batches->shift = 0;
-	batches->wanted = ql_shelf_text_of(batches->shelf, file);
+	batches->wanted = ql_public_files_text_of(batches->files, file);
 	if (batches->wanted < batches->text)
 		batches->wanted = QL_NONE;
 	if (batches->wanted != QL_NONE)
@@ -473,7 +473,7 @@ void ql_batches_finish(struct ql_batches *batches)
 	const bool is_closed = batches->newest.seal.why == QL_WHY_CLOSE;
 
 	settle_unplaced(batches, ALL, is_closed ? ALL : unplaced_records(batches));
-	pass_to_text(batches, batches->shelf->text_count);
+	pass_to_text(batches, batches->files->text_count);
 	report_stray(batches,
 		     batches->newest.stream ? QL_UNCOVERED_AFTER_END : QL_UNCOVERED_NO_SEALS);
 }

@@ -3,8 +3,8 @@
 #ifndef QL_VERIFIER_PUBLIC_BATCHES_H
 #define QL_VERIFIER_PUBLIC_BATCHES_H
 
+#include "verifier/public/log_files.h"
 #include "verifier/public/scheme.h"
-#include "verifier/public/shelf.h"
 
 struct ql_heard {
 	struct ql_public_seal seal;
@@ -14,7 +14,7 @@ struct ql_heard {
 
 struct ql_batches {
 	const struct ql_desk *desk;
-	struct ql_shelf *shelf;
+	struct ql_public_files *files;
 
 	struct ql_heard newest; /* its stream is NULL at first */
 	size_t wanted; /* the text of its file number, or QL_NONE */

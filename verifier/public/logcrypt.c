@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "host/public/merkle.h"
-#include "host/public/trail.h"
+#include "common/format/public/merkle.h"
+#include "common/format/public/trail.h"
 #include "verifier/public/scheme.h"
 
 /* So many keys that have signed are kept, to tell a repeat from a forgery. */

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "core/secret.h"
-#include "host/cpu.h"
-#include "host/public/secret_file.h"
+#include "common/base/cpu.h"
+#include "common/core/secret.h"
+#include "common/format/public/secret_file.h"
 
 bool ql_lookup_prepare(struct ql_lookup *lookup, const char *key_path, const uint8_t *record,
 		       size_t length, struct ql_error *error)

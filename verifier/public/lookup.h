@@ -3,8 +3,8 @@
 #ifndef QL_VERIFIER_PUBLIC_LOOKUP_H
 #define QL_VERIFIER_PUBLIC_LOOKUP_H
 
-#include "core/keytree.h"
-#include "host/public/keyed_hash.h"
+#include "common/core/keytree.h"
+#include "common/format/public/keyed_hash.h"
 #include "verifier/public/source.h"
 
 /* Secret. Start from all zero, and erase it afterwards. */

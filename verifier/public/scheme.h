@@ -3,7 +3,7 @@
 #ifndef QL_VERIFIER_PUBLIC_SCHEME_H
 #define QL_VERIFIER_PUBLIC_SCHEME_H
 
-#include "host/public/pub_file.h"
+#include "common/format/public/pub_file.h"
 
 enum ql_judgement {
 	QL_GENUINE,

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "verifier/array.h"
-#include "verifier/ledger.h"
+#include "common/base/array.h"
 #include "verifier/public/batches.h"
+#include "verifier/result/ledger.h"
 
 #define FORGERY_WORK 8192 /* in AES blocks, the keyring's unit */
 
@@ -18,7 +18,7 @@ struct run {
 	struct ql_checker *checker;
 	struct ql_enrolment *enrolment;
 	struct ql_desk desk;
-	struct ql_shelf shelf;
+	struct ql_public_files files;
 	struct ql_batches batches;
 	struct ql_public_seal attested; /* between the dialect's calls */
 	struct ql_trail trail;
@@ -214,7 +214,7 @@ static void take_entry(struct run *run, enum ql_entry_kind kind, struct ql_heard
 		memcpy(run->other_log, link->log, sizeof(link->log));
 	}
 	if (kind == QL_ENTRY_SEAL && !run->batches.newest.stream &&
-	    heard->seal.file < run->shelf.first_kept) {
+	    heard->seal.file < run->files.first_kept) {
 		run->pruned = heard->seal;
 		run->has_pruned = true;
 		return;
@@ -287,9 +287,9 @@ static void prepare_receipt(struct run *run)
 static void check_log(struct run *run)
 {
 	run->batches.desk = &run->desk;
-	run->batches.shelf = &run->shelf;
+	run->batches.files = &run->files;
 	ql_batches_start(&run->batches);
-	ql_shelf_each_entry(&run->shelf, &run->desk, true, take_line, run);
+	ql_public_files_each_entry(&run->files, &run->desk, true, take_line, run);
 	if (run->is_abandoned)
 		return;
 	if (!run->result->stopped_early)
@@ -357,10 +357,10 @@ void ql_public_logs_verify(struct ql_session *session)
 	run->session = session;
 	run->result = session->result;
 	if (load_key(run) && set_up(run) && ql_session_load_evidence(session, &dialect, run) &&
-	    ql_shelf_open(&run->shelf, &run->desk, session->options->log_paths[0]))
+	    ql_public_files_open(&run->files, &run->desk, session->options->log_paths[0]))
 		check_log(run);
 	ql_batches_free(&run->batches);
-	ql_shelf_close(&run->shelf);
+	ql_public_files_close(&run->files);
 	ql_checker_destroy(run->checker);
 	ql_pub_free(&run->pub);
 	free(run->desk.buffer);

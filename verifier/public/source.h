@@ -3,9 +3,9 @@
 #ifndef QL_VERIFIER_PUBLIC_SOURCE_H
 #define QL_VERIFIER_PUBLIC_SOURCE_H
 
-#include "host/public/pub_file.h"
-#include "host/public/trail.h"
-#include "verifier/verify.h"
+#include "common/format/public/pub_file.h"
+#include "common/format/public/trail.h"
+#include "verifier/judge/options.h"
 
 /* Records that are authentic: the very bytes that were verified. */
 struct ql_public_batch {

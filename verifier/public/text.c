@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/file.h"
-#include "verifier/array.h"
-#include "verifier/ledger.h"
+#include "common/base/array.h"
+#include "common/base/file.h"
+#include "verifier/result/ledger.h"
 
 #define PIECE_BYTES (4 * (size_t)QL_PUBLIC_RECORD_MAX)
 #define GLANCE_BYTES 512U

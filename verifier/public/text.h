@@ -3,11 +3,11 @@
 #ifndef QL_VERIFIER_PUBLIC_TEXT_H
 #define QL_VERIFIER_PUBLIC_TEXT_H
 
-#include "host/public/entry.h"
-#include "verifier/place.h"
+#include "common/format/public/entry.h"
+#include "verifier/input/reader.h"
+#include "verifier/judge/session.h"
 #include "verifier/public/scheme.h"
-#include "verifier/session.h"
-#include "verifier/source/reader.h"
+#include "verifier/result/place.h"
 
 #define QL_INDEXED_MAX (1U << 24) /* records */
 

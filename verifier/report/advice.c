@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "advice.h"
+#include "verifier/report/advice.h"
 
 /* The likelier ones come first. */
 enum accident {

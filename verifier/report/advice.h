@@ -3,7 +3,7 @@
 #ifndef QL_VERIFIER_REPORT_ADVICE_H
 #define QL_VERIFIER_REPORT_ADVICE_H
 
-#include "verifier/result.h"
+#include "verifier/result/result.h"
 
 #define QL_EXPLANATIONS_MAX 8
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "describe.h"
+#include "verifier/report/describe.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "names.h"
+#include "verifier/report/names.h"
 
 /*
  * In a sentence, $t stands for the text, $o for the other seal, $a and $b for

@@ -3,7 +3,7 @@
 #ifndef QL_VERIFIER_REPORT_DESCRIBE_H
 #define QL_VERIFIER_REPORT_DESCRIBE_H
 
-#include "phrase.h"
+#include "verifier/report/phrase.h"
 
 /* summary.c: the whole result, and each host. */
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "report.h"
+#include "verifier/report/report.h"
 
 #include <string.h>
 #include <time.h>
 
-#include "advice.h"
-#include "describe.h"
-#include "markup.h"
-#include "names.h"
+#include "verifier/report/advice.h"
+#include "verifier/report/describe.h"
+#include "verifier/report/markup.h"
+#include "verifier/report/names.h"
 
 struct page {
 	FILE *out;

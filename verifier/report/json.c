@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* docs/verify.schema.json describes this output. Fields may be added, but never changed. */
-#include "report.h"
+#include "verifier/report/report.h"
 
 #include <jansson.h>
 
-#include "advice.h"
-#include "describe.h"
-#include "names.h"
+#include "verifier/report/advice.h"
+#include "verifier/report/describe.h"
+#include "verifier/report/names.h"
 
 #define SCHEMA_VERSION 1
 

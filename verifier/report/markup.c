@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "markup.h"
+#include "verifier/report/markup.h"
 
 #include <stdarg.h>
 #include <string.h>
 
-#include "names.h"
-#include "phrase.h"
+#include "verifier/report/names.h"
+#include "verifier/report/phrase.h"
 
 /* Patterns as well as colours tell the states apart, for print and for colour-blind readers. */
 static const char style[] =

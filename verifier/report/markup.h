@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "verifier/result.h"
+#include "verifier/result/result.h"
 
 /* Writes markup, and in place of each '$' the next argument: a phrase's text, kept as text. */
 void ql_markup(FILE *out, const char *markup, ...);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "names.h"
+#include "verifier/report/names.h"
 
 const char *const ql_cause_names[QL_CAUSE_COUNT] = {
 	[QL_CAUSE_SUM] = "sum",

@@ -3,7 +3,7 @@
 #ifndef QL_VERIFIER_REPORT_NAMES_H
 #define QL_VERIFIER_REPORT_NAMES_H
 
-#include "verifier/result.h"
+#include "verifier/result/result.h"
 
 extern const char *const ql_cause_names[QL_CAUSE_COUNT];
 extern const char *const ql_problem_names[QL_PROBLEM_KIND_COUNT];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "phrase.h"
+#include "verifier/report/phrase.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "host/escape.h"
+#include "common/base/escape.h"
 
 #define MS_PER_DAY 86400000U
 

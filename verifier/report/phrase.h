@@ -6,7 +6,7 @@
 #ifndef QL_VERIFIER_REPORT_PHRASE_H
 #define QL_VERIFIER_REPORT_PHRASE_H
 
-#include "verifier/result.h"
+#include "verifier/result/result.h"
 
 /* Room for two paths of PATH_MAX bytes, all of them escaped. */
 #define QL_PHRASE_MAX 36864

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "progress.h"
+#include "verifier/report/progress.h"
 
 #include <time.h>
 
-#include "terminal.h"
+#include "verifier/report/terminal.h"
 
 #define QUIET_SECONDS 0.5
 #define BAR_CELLS 24

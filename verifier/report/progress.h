@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "verifier/result.h"
+#include "verifier/result/result.h"
 
 struct ql_progress {
 	FILE *out; /* NULL if there is no terminal to draw on */

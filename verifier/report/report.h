@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "verifier/result.h"
+#include "verifier/result/result.h"
 
 /* On a terminal it wraps lines, and uses colour unless NO_COLOR is set. */
 bool ql_report_text(FILE *out, const struct ql_result *result);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "describe.h"
+#include "verifier/report/describe.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "report.h"
+#include "verifier/report/report.h"
 
 #include <string.h>
 
-#include "advice.h"
-#include "describe.h"
-#include "terminal.h"
+#include "verifier/report/advice.h"
+#include "verifier/report/describe.h"
+#include "verifier/report/terminal.h"
 
 #define LABEL_COLUMNS 13
 #define WRAP_MIN 40

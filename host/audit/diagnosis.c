@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+#include "host/audit/diagnosis.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define ADVISED_BACKLOG 8192U
+/* A loss is told from tampering only if a seal within the next 64 reports it. */
+#define BACKLOG_SEGMENTS 32
+#define EXPORT_DELAY_SECONDS 60
+#define EXPORT_DELAY_SEALS 8
+
+#define HINT_RULES "in /etc/audit/rules.d/, then run `augenrules --load`"
+
+const char *ql_health_name(enum ql_health health)
+{
+	static const char *const names[] = { "ok", "warning", "error" };
+
+	return names[health];
+}
+
+static struct ql_error *add(struct ql_diagnosis *diagnosis, enum ql_health level, const char *id)
+{
+	struct ql_problem *problem;
+
+	if (diagnosis->count < QL_PROBLEMS_MAX)
+		diagnosis->count++;
+	if (level > diagnosis->health)
+		diagnosis->health = level;
+	problem = &diagnosis->problems[diagnosis->count - 1];
+	*problem = (struct ql_problem){ .id = id, .level = level };
+	return &problem->text;
+}
+
+static struct ql_error *error(struct ql_diagnosis *diagnosis, const char *id)
+{
+	return add(diagnosis, QL_HEALTH_ERROR, id);
+}
+
+static struct ql_error *warning(struct ql_diagnosis *diagnosis, const char *id)
+{
+	return add(diagnosis, QL_HEALTH_WARNING, id);
+}
+
+static void check_signer(const struct ql_host_facts *facts, struct ql_diagnosis *out)
+{
+	enum ql_signer_state state = facts->signer.state;
+
+	if (state <= QL_SIGNER_DISABLED)
+		*error(out, "no-signer") = facts->signer_error;
+	else if (state != QL_SIGNER_OPEN)
+		ql_error_set(
+			error(out, "not-open"),
+			facts->store == QL_STORE_ENROLLED ?
+				"run `quicklog open`, and have every boot do so (quicklog.service)" :
+				"enrol, then run `quicklog open`",
+			"no stream is open, so records are not protected");
+	if (state == QL_SIGNER_ABSENT && facts->needs_signed_modules)
+		ql_error_set(
+			error(out, "secure-boot"),
+			"enrol the key that DKMS signs with: `mokutil --import /var/lib/dkms/mok.pub`, then reboot",
+			"Secure Boot or module.sig_enforce is on, so the kernel refuses a module whose key it does not know");
+}
+
+static void check_cursor(const struct ql_host_facts *facts, struct ql_diagnosis *out)
+{
+	if (facts->store == QL_STORE_EMPTY)
+		*error(out, "not-enrolled") = facts->store_error;
+	else if (facts->store == QL_STORE_UNREADABLE)
+		*error(out, "cursor-unreadable") = facts->store_error;
+	else if (facts->is_foreign)
+		*error(out, "cursor-foreign") = facts->store_error;
+
+	if (facts->place.lacks_spare)
+		ql_error_set(
+			warning(out, "tpm-no-spare"),
+			"the next open makes it again, unless the TPM's owner has a password or the handle is taken. Then run `quicklog enroll --force AUDITOR.pub`, and add the new line to the hosts file",
+			"one of the cursor's two NV indices is lost, so a power cut during an open could destroy the cursor");
+	if (facts->medium == QL_MEDIUM_COPY_ON_WRITE && !facts->place.is_tpm)
+		ql_error_set(
+			warning(out, "cursor-copy-on-write"),
+			"mount ext4 or XFS on the state folder and enrol again, or enrol again with --tpm",
+			"the cursor is on a copy-on-write file system, which keeps old cursors on the disk");
+	else if (facts->medium == QL_MEDIUM_VOLATILE)
+		ql_error_set(warning(out, "cursor-volatile"),
+			     "put the state folder on a disk, and enrol again",
+			     "the cursor is in memory only, and will not survive a reboot");
+}
+
+static void check_stream(const struct ql_signer_status *signer, struct ql_diagnosis *out)
+{
+	if (signer->faults)
+		ql_error_set(
+			warning(out, "faults"),
+			"the verifier will report a loss. Find why auditd stalled or stopped; `quicklog close --reopen` starts a new count",
+			"signed records may have been lost in this stream (faults=%" PRIu64 ")",
+			signer->faults);
+	if (signer->dropped)
+		ql_error_set(
+			warning(out, "dropped"),
+			"the verifier will report a loss. Raise the backlog limit and lift the rate limit; `quicklog close --reopen` starts a new count",
+			"the kernel discarded records in this stream (dropped=%" PRIu64 ")",
+			signer->dropped);
+}
+
+static void check_backlog(const struct ql_host_facts *facts, struct ql_diagnosis *out)
+{
+	uint64_t most = BACKLOG_SEGMENTS * facts->signer.segment_size;
+	uint32_t limit = facts->audit.backlog_limit;
+
+	if (limit == 0 || limit > most) {
+		struct ql_error *text = warning(out, "backlog-large");
+
+		ql_error_set(
+			text, NULL,
+			"the backlog limit (%s%" PRIu32
+			") is over %d segments, so a loss could be reported too late and look like tampering",
+			limit ? "" : "none: ", limit, BACKLOG_SEGMENTS);
+		ql_error_hint(text,
+			      "raise the signer's segment_size, or set `-b %" PRIu64
+			      "` " HINT_RULES,
+			      most);
+	} else if (limit < ADVISED_BACKLOG && limit < most) {
+		struct ql_error *text = warning(out, "backlog-small");
+
+		ql_error_set(text, NULL,
+			     "the backlog limit is only %" PRIu32
+			     ", so a burst of records will be dropped",
+			     limit);
+		ql_error_hint(text, "set `-b %" PRIu64 "` " HINT_RULES,
+			      most < ADVISED_BACKLOG ? most : ADVISED_BACKLOG);
+	}
+}
+
+static void check_kernel_audit(const struct ql_host_facts *facts, struct ql_diagnosis *out)
+{
+	if (!facts->booted_with_audit)
+		ql_error_set(
+			warning(out, "no-audit-parameter"),
+			"add `audit=1 audit_backlog_limit=8192` to the kernel's command line, and reboot",
+			"the kernel was booted without audit=1, so processes older than auditd are not audited");
+	if (!facts->audit.known)
+		return;
+	if (!facts->audit.enabled)
+		ql_error_set(error(out, "audit-off"), "run `auditctl -e 1`",
+			     "auditing is turned off");
+	if (!facts->audit.has_daemon)
+		ql_error_set(error(out, "no-auditd"), "start it: `systemctl start auditd`",
+			     "auditd is not running, so no record or seal is written");
+	if (facts->audit.rate_limit)
+		ql_error_set(warning(out, "rate-limit"), "set `-r 0` " HINT_RULES,
+			     "records beyond %" PRIu32
+			     " a second are dropped, which makes the log incomplete",
+			     facts->audit.rate_limit);
+	check_backlog(facts, out);
+}
+
+static void check_auditd(const struct ql_auditd_config *auditd, struct ql_diagnosis *out)
+{
+	const char *action = auditd->disk_full_action;
+
+	if (!auditd->found)
+		return;
+	if (!auditd->writes_logs)
+		ql_error_set(warning(out, "no-log"), "set write_logs = yes in " QL_AUDITD_CONFIG,
+			     "auditd writes no log on this host, so no seal is exported");
+	else if (!strcmp(action, "ignore") || !strcmp(action, "syslog") ||
+		 !strcmp(action, "suspend"))
+		ql_error_set(
+			warning(out, "disk-full-action"),
+			"in " QL_AUDITD_CONFIG
+			", set disk_full_action and admin_space_left_action to rotate, single or halt",
+			"with disk_full_action = %s, a full disk makes auditd discard records, which looks like tampering",
+			action);
+}
+
+/* Whether the plugin has had ample time for a seal that it has not exported. */
+static bool export_is_behind(const struct ql_host_facts *facts)
+{
+	const struct ql_signer_status *signer = &facts->signer;
+	bool this_stream = facts->exported.label.stream == signer->stream;
+	uint64_t exported = this_stream ? facts->exported.segment + 1 : 0;
+
+	if (!facts->has_export || signer->state != QL_SIGNER_OPEN || exported >= signer->segment)
+		return false;
+	return facts->export_age > EXPORT_DELAY_SECONDS &&
+	       (signer->last_seal_age > EXPORT_DELAY_SECONDS ||
+		signer->segment - exported > EXPORT_DELAY_SEALS);
+}
+
+static void check_plugin(const struct ql_host_facts *facts, struct ql_diagnosis *out)
+{
+	if (!facts->plugin_is_running && !facts->auditd.plugin_is_active)
+		ql_error_set(
+			warning(out, "plugin-inactive"),
+			"install quicklog.conf in /etc/audit/plugins.d/ with active = yes, and restart auditd",
+			"auditd is not set to run quicklog-plugin, so no seal leaves this host");
+	else if (!facts->plugin_is_running)
+		ql_error_set(warning(out, "plugin-dead"),
+			     "restart auditd, and read its messages in syslog",
+			     "quicklog-plugin is not running, so no seal leaves this host");
+	else if (export_is_behind(facts))
+		ql_error_set(
+			warning(out, "plugin-behind"),
+			"check the free space for auditd's log, and the plugin's messages in syslog",
+			"quicklog-plugin has exported no seal for %" PRIu64
+			" s, though there are new ones",
+			facts->export_age);
+}
+
+void ql_diagnose(const struct ql_host_facts *facts, struct ql_diagnosis *diagnosis)
+{
+	diagnosis->health = QL_HEALTH_OK;
+	diagnosis->count = 0;
+	check_signer(facts, diagnosis);
+	/* Without root, the other checks would only report what they could not read. */
+	if (facts->signer.state == QL_SIGNER_FORBIDDEN)
+		return;
+	check_cursor(facts, diagnosis);
+	if (facts->signer.state <= QL_SIGNER_DISABLED)
+		return;
+	if (facts->signer.state == QL_SIGNER_OPEN)
+		check_stream(&facts->signer, diagnosis);
+	check_kernel_audit(facts, diagnosis);
+	check_auditd(&facts->auditd, diagnosis);
+	check_plugin(facts, diagnosis);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Enrolment: a new host root, of which the host keeps only a cursor. */
+#ifndef QL_HOST_AUDIT_ENROL_H
+#define QL_HOST_AUDIT_ENROL_H
+
+#include "host/store/cursor_store.h"
+
+/*
+ * Overwrites what the store holds, and the keys for file logs in its state folder, which is NULL
+ * for the default. name must be valid. Leaves no secret in memory.
+ */
+bool ql_enrol(struct ql_cursor_store *store, const char *folder, const char *name,
+	      const struct ql_public_key *auditor, struct ql_stored_enrolment *enrolment,
+	      struct ql_error *error);
+
+/* Refuses a key of small order, with which anyone could derive the root. */
+bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *error);
+
+#endif

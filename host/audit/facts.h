@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* All that `quicklog status` looks at. Gathering changes nothing on the host. */
+#ifndef QL_HOST_AUDIT_FACTS_H
+#define QL_HOST_AUDIT_FACTS_H
+
+#include "host/audit/auditd_config.h"
+#include "host/audit/control.h"
+#include "host/store/cursor_file.h"
+
+/* As `auditctl -s` shows it. */
+struct ql_audit_settings {
+	bool known;
+	bool enabled;
+	bool has_daemon;
+	uint32_t rate_limit;
+	uint32_t backlog_limit;
+};
+
+struct ql_host_facts {
+	struct ql_signer_status signer;
+	struct ql_error signer_error; /* up to QL_SIGNER_DISABLED */
+
+	enum ql_store_content store;
+	struct ql_stored_enrolment enrolment;
+	bool is_foreign;
+	struct ql_error store_error; /* unless it is enrolled, and on this machine */
+	struct ql_store_place place;
+	enum ql_cursor_medium medium;
+
+	struct ql_audit_settings audit;
+	struct ql_auditd_config auditd;
+	bool booted_with_audit;
+	bool needs_signed_modules;
+
+	bool plugin_is_running;
+	bool has_export;
+	struct ql_seal exported;
+	uint64_t export_age; /* in seconds */
+};
+
+/* state_folder is NULL for the default. */
+void ql_host_facts_gather(struct ql_host_facts *facts, const char *state_folder);
+
+#endif

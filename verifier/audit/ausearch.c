@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/audit/ausearch.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "common/core/text.h"
+
+#define FIRST_LINE_BYTES 512
+#define MARK_SEARCH_BYTES 65536
+#define MARKS_MIN 8
+#define DATE_MAX 12
+
+bool ql_is_ausearch_display(const uint8_t *text, size_t size)
+{
+	struct ql_scanner scanner = { (const char *)text,
+				      (const char *)text + QL_MIN(size, FIRST_LINE_BYTES) };
+	bool ruled = ql_scan_string(&scanner, "----\n") || ql_scan_string(&scanner, "----\r\n");
+
+	if (ruled && ql_scan_string(&scanner, "time->"))
+		return true;
+	if (ql_scan_string(&scanner, "node=") && ql_scan_until(&scanner, ' '))
+		ql_scan_string(&scanner, " ");
+	if (!ql_scan_string(&scanner, "type=") || !ql_scan_until(&scanner, ' ') ||
+	    !ql_scan_string(&scanner, " msg=audit("))
+		return false;
+	/* A date, a space, and the time of day. */
+	if (ql_scan_until(&scanner, ' ') > DATE_MAX ||
+	    ql_scan_until(&scanner, ':') != strlen(" 23"))
+		return false;
+	ql_scan_until(&scanner, ')');
+	return ql_scan_string(&scanner, ") :");
+}
+
+bool ql_has_ausearch_marks(const uint8_t *text, size_t size)
+{
+	const uint8_t *end = text + QL_MIN(size, MARK_SEARCH_BYTES);
+	size_t marks = 0;
+
+	for (; marks < MARKS_MIN && (text = memmem(text, (size_t)(end - text), "\x1d\n", 2));
+	     text++)
+		marks++;
+	return marks == MARKS_MIN;
+}
+
+void ql_ausearch_conclude(struct ql_result *result, bool has_marks)
+{
+	bool seen[QL_CAUSE_COUNT] = { 0 }, any = false;
+
+	for (size_t i = 0; i < result->finding_count; i++) {
+		seen[result->findings[i].cause] |= result->findings[i].stamps_are_grouped;
+		any |= result->findings[i].stamps_are_grouped;
+	}
+	result->from_ausearch = (has_marks && any) ||
+				(seen[QL_CAUSE_EXTRA_RECORDS] && seen[QL_CAUSE_FEWER_RECORDS]);
+	for (size_t i = 0; i < result->finding_count; i++)
+		result->findings[i].stamps_are_grouped &= result->from_ausearch;
+}

@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/audit/damage.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "verifier/audit/unsealed.h"
+#include "verifier/result/ledger.h"
+
+#define EVENTS_KEPT 8
+
+enum nature {
+	OWN, /* the first copy of one of the segment's records */
+	REPEAT,
+	EARLIER, /* authentic, and of a segment whose seal is absent */
+	STRAY, /* authentic, but of another segment */
+	UNCHECKED, /* its type's name is unknown */
+	WRONG,
+};
+
+struct mark {
+	struct ql_origin origin;
+	ql_time time;
+	uint32_t index; /* as its trailer claims, if that names this segment; else 0 */
+	uint32_t previous; /* for finding the records that kept their order */
+	uint8_t nature;
+	bool in_order;
+};
+
+enum pile { ALTERED, SUM, EXTRA, FEWER, ORDER, PILES };
+
+struct study {
+	struct ql_case *open_case;
+	uint32_t expected;
+	uint64_t found;
+	struct ql_extent extent;
+	uint64_t unchecked, authentic;
+	bool has_nul;
+	bool has_wrong_extra;
+	uint64_t events[EVENTS_KEPT]; /* the latest first */
+	bool events_interleave;
+	struct mark *marks;
+	size_t mark_count;
+	bool *present; /* by index */
+	struct ql_finding piles[PILES];
+	bool raised[PILES];
+};
+
+static const struct ql_seal *fields_of(const struct ql_case *open_case)
+{
+	return &open_case->segment->claim->seal;
+}
+
+static bool is_own(const struct ql_case *open_case, const struct ql_trailer *trailer)
+{
+	struct ql_judge *judge = open_case->judge;
+
+	return trailer->segment == fields_of(open_case)->segment &&
+	       trailer->index <= fields_of(open_case)->records &&
+	       ql_trailer_is_right(&judge->sealed_keys, judge->keyring,
+				   open_case->segment->seal.stream, trailer);
+}
+
+static bool viewed_is_own(const struct ql_case *open_case, size_t i)
+{
+	const struct ql_walk *walk = &open_case->judge->walk;
+	struct ql_trailer trailer;
+
+	return walk->origins[i].form == QL_FORM_PLAIN &&
+	       ql_trailer_parse(&walk->records[i], &trailer) && is_own(open_case, &trailer);
+}
+
+static struct ql_walk *start_walk(const struct ql_case *open_case, enum ql_selection selection,
+				  uint64_t start, uint64_t end)
+{
+	struct ql_judge *judge = open_case->judge;
+
+	ql_walk_start(&judge->walk, &judge->store, &open_case->node->pending, selection, start,
+		      end);
+	return &judge->walk;
+}
+
+void ql_damage_find_start(struct ql_case *open_case)
+{
+	struct ql_walk *walk = start_walk(open_case, QL_SELECT_ADMITTED, 0, open_case->start);
+
+	for (uint64_t seen = 0; ql_walk_next(walk); seen += walk->count)
+		for (size_t i = 0; i < walk->count; i++)
+			if (viewed_is_own(open_case, i)) {
+				open_case->start = seen + i;
+				return;
+			}
+}
+
+void ql_damage_admit_torn(struct ql_case *open_case)
+{
+	uint64_t admitted = 0, bit = 1;
+	struct ql_walk *walk;
+
+	open_case->node->pending.admitted = 0;
+	walk = start_walk(open_case, QL_SELECT_LEFT_OUT, 0, UINT64_MAX);
+	while (ql_walk_next(walk))
+		for (size_t i = 0; i < walk->count; i++, bit <<= 1)
+			admitted |= viewed_is_own(open_case, i) ? bit : 0;
+	open_case->node->pending.admitted = admitted;
+}
+
+static enum nature nature_of(struct study *study, const struct ql_trailer *trailer)
+{
+	struct ql_case *open_case = study->open_case;
+	struct ql_judge *judge = open_case->judge;
+	const struct ql_sighting *seal = &open_case->segment->seal;
+	enum nature nature = STRAY;
+
+	if (is_own(open_case, trailer)) {
+		nature = study->present[trailer->index] ? REPEAT : OWN;
+		study->present[trailer->index] = true;
+	} else if (!open_case->follows_directly &&
+		   ql_unsealed_is_authentic(judge, open_case->node, seal, trailer)) {
+		return EARLIER;
+	} else if (trailer->segment == seal->segment ||
+		   !ql_trailer_is_right(&judge->other_keys, judge->keyring, seal->stream,
+					trailer)) {
+		return WRONG;
+	} else if (!open_case->follows_directly && !open_case->node->seal.stream &&
+		   trailer->segment < seal->segment) {
+		nature = EARLIER;
+	}
+	ql_node_authentic(judge, open_case->node, seal->stream, trailer->segment, trailer->index,
+			  &trailer->signed_part, 1, false);
+	return nature;
+}
+
+static void mark_record(struct study *study, const struct ql_record *record,
+			const struct ql_origin *origin)
+{
+	struct mark *mark = &study->marks[study->mark_count++];
+	struct ql_trailer trailer;
+	bool has_trailer = ql_trailer_parse(record, &trailer);
+
+	*mark = (struct mark){ .origin = *origin, .time = ql_record_time(record), .nature = WRONG };
+	if (has_trailer && trailer.segment == fields_of(study->open_case)->segment &&
+	    trailer.index <= study->expected)
+		mark->index = trailer.index;
+	if (has_trailer && origin->form == QL_FORM_UNKNOWN_TYPE)
+		mark->nature = UNCHECKED;
+	else if (has_trailer)
+		mark->nature = (uint8_t)nature_of(study, &trailer);
+	study->unchecked += mark->nature == UNCHECKED;
+	study->authentic += mark->nature <= STRAY && mark->nature != REPEAT;
+}
+
+static void follow_events(struct study *study, const struct ql_record *record)
+{
+	uint64_t event = ql_event_of(record), *events = study->events;
+
+	if (event == events[0])
+		return;
+	for (size_t i = 1; i < EVENTS_KEPT; i++)
+		study->events_interleave |= event == events[i];
+	memmove(events + 1, events, (EVENTS_KEPT - 1) * sizeof(*events));
+	events[0] = event;
+}
+
+static void survey(struct study *study)
+{
+	const struct ql_case *open_case = study->open_case;
+	struct ql_walk *walk =
+		start_walk(open_case, QL_SELECT_ADMITTED, open_case->start, open_case->end);
+
+	while (ql_walk_next(walk)) {
+		ql_walk_extent(walk, &study->extent);
+		for (size_t i = 0; i < walk->count; i++) {
+			study->has_nul |= walk->origins[i].has_nul;
+			follow_events(study, &walk->records[i]);
+			if (study->marks)
+				mark_record(study, &walk->records[i], &walk->origins[i]);
+			else
+				study->unchecked += walk->origins[i].form == QL_FORM_UNKNOWN_TYPE;
+		}
+	}
+}
+
+/* Marks a longest run of the segment's records that are in order: the others were moved. */
+static bool find_order(struct study *study)
+{
+	uint32_t *ends = calloc(study->mark_count + 1, sizeof(*ends));
+	struct mark *marks = study->marks;
+	size_t length = 0;
+
+	if (!ends)
+		return false;
+	for (uint32_t i = 0; i < study->mark_count; i++) {
+		size_t low = 0, high = length;
+
+		if (marks[i].nature != OWN)
+			continue;
+		while (low < high) {
+			size_t middle = low + (high - low) / 2;
+
+			if (marks[ends[middle]].index < marks[i].index)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		marks[i].previous = low ? ends[low - 1] : 0;
+		ends[low] = i;
+		length += low == length;
+	}
+	for (uint32_t i = length ? ends[length - 1] : 0; length; length--, i = marks[i].previous)
+		marks[i].in_order = true;
+	free(ends);
+	return true;
+}
+
+static void name_record(struct study *study, enum pile pile, struct ql_named_record record)
+{
+	struct ql_finding *finding = &study->piles[pile];
+	struct ql_named_record *records =
+		finding->record_count < QL_RECORDS_NAMED_MAX ?
+			ql_array_grow(finding->records, finding->record_count, sizeof(*records)) :
+			NULL;
+	struct ql_origin origin = { .input = (uint32_t)record.input, .line = record.line };
+	struct ql_place place = ql_place_at(&origin, record.time);
+
+	if (study->raised[pile])
+		ql_place_extend(&finding->place, &place);
+	else
+		finding->place = place;
+	study->raised[pile] = true;
+	if (records) {
+		finding->records = records;
+		records[finding->record_count++] = record;
+	} else {
+		finding->records_left_out += record.count;
+	}
+}
+
+static void name_mark(struct study *study, enum pile pile, enum ql_fate fate,
+		      const struct mark *mark)
+{
+	name_record(study, pile,
+		    (struct ql_named_record){ fate, mark->index, 1, mark->origin.input,
+					      mark->origin.line, mark->time });
+}
+
+/* Lets a record that is not authentic stand for an absent one: the one it names, or the next. */
+static bool fill_hole(struct study *study, struct mark *mark, uint32_t before)
+{
+	if (!mark->index || study->present[mark->index])
+		mark->index =
+			before < study->expected && !study->present[before + 1] ? before + 1 : 0;
+	study->present[mark->index] = true;
+	return mark->index;
+}
+
+static enum pile pile_for_surplus(const struct study *study)
+{
+	if (study->found < study->expected)
+		return FEWER;
+	return study->found > study->expected && study->open_case->follows_directly ? EXTRA : SUM;
+}
+
+/*
+ * Where a stream's first records were lost, the lines before its seal belong to no stream that the
+ * auditor knows. So only a wrong trailer behind one of the stream's own is proof of a change.
+ */
+static void name_wrong(struct study *study, struct mark *mark, uint32_t before, bool in_stream)
+{
+	if (!in_stream) {
+		if (study->found >= study->expected)
+			name_mark(study, SUM,
+				  fill_hole(study, mark, before) ? QL_FATE_ALTERED : QL_FATE_ADDED,
+				  mark);
+	} else if (fill_hole(study, mark, before)) {
+		name_mark(study, ALTERED, QL_FATE_ALTERED, mark);
+	} else if (pile_for_surplus(study) == EXTRA) {
+		name_mark(study, EXTRA, QL_FATE_ADDED, mark);
+		study->has_wrong_extra = true;
+	} else {
+		name_mark(study, ALTERED, QL_FATE_ADDED, mark);
+	}
+}
+
+static void name_marks(struct study *study)
+{
+	const struct ql_case *open_case = study->open_case;
+	bool in_stream = open_case->follows_directly ||
+			 open_case->node->seal.stream == open_case->segment->seal.stream;
+	uint32_t before = 0;
+
+	for (size_t i = 0; i < study->mark_count; i++) {
+		struct mark *mark = &study->marks[i];
+
+		if (mark->nature == WRONG)
+			name_wrong(study, mark, before, in_stream);
+		else if (mark->nature == UNCHECKED)
+			fill_hole(study, mark, before);
+		else if (mark->nature == REPEAT)
+			name_mark(study, pile_for_surplus(study), QL_FATE_REPEATED, mark);
+		else if (mark->nature == STRAY || (mark->nature == OWN && !mark->in_order) ||
+			 (mark->nature == EARLIER && before))
+			name_mark(study, ORDER, QL_FATE_MOVED, mark);
+		in_stream |= mark->nature == OWN;
+		if (mark->index && (mark->in_order || mark->nature >= UNCHECKED))
+			before = mark->index;
+	}
+}
+
+static void name_holes(struct study *study)
+{
+	const struct ql_place *seal = &study->open_case->segment->seal.place;
+	enum pile pile = study->found < study->expected ? FEWER : SUM;
+	size_t next = 0;
+
+	for (uint32_t index = 1, end; index <= study->expected; index = end + 1) {
+		struct ql_named_record hole = { QL_FATE_REMOVED, index,		  0,
+						seal->input,	 seal->last_line, seal->last_time };
+
+		for (end = index; end <= study->expected && !study->present[end];)
+			end++;
+		hole.count = end - index;
+		if (!hole.count)
+			continue;
+		while (next < study->mark_count &&
+		       (!study->marks[next].in_order || study->marks[next].index < index))
+			next++;
+		if (next < study->mark_count) {
+			hole.input = study->marks[next].origin.input;
+			hole.line = study->marks[next].origin.line;
+			hole.time = study->marks[next].time;
+		}
+		name_record(study, pile, hole);
+	}
+}
+
+static void study_trailers(struct study *study)
+{
+	struct ql_case *open_case = study->open_case;
+
+	study->marks = calloc(open_case->end - open_case->start + 1, sizeof(*study->marks));
+	study->present = calloc(study->expected + 1, sizeof(*study->present));
+	if (study->marks && study->present)
+		survey(study);
+	if (study->marks && study->present && find_order(study)) {
+		name_marks(study);
+		name_holes(study);
+	} else {
+		ql_ledger_no_memory(open_case->judge->result);
+	}
+	free(study->marks);
+	free(study->present);
+}
+
+static void file_pile(struct study *study, enum pile pile)
+{
+	static const struct {
+		enum ql_kind kind;
+		enum ql_cause cause;
+	} meanings[PILES] = {
+		[ALTERED] = { QL_ALTERED, QL_CAUSE_TRAILER },
+		[SUM] = { QL_ALTERED, QL_CAUSE_SUM },
+		[EXTRA] = { QL_INSERTED, QL_CAUSE_EXTRA_RECORDS },
+		[FEWER] = { QL_MISSING, QL_CAUSE_FEWER_RECORDS },
+		[ORDER] = { QL_REORDERED, QL_CAUSE_RECORD_ORDER },
+	};
+	struct ql_segment *segment = study->open_case->segment;
+	const struct ql_finding *names = &study->piles[pile];
+	struct ql_damage *damage = &segment->damages[segment->damage_count++];
+	struct ql_finding *finding = &damage->finding;
+
+	*finding = ql_finding_at(meanings[pile].kind, meanings[pile].cause, &segment->seal);
+	/* Only a wrong trailer pins a change to its lines: two swapped records are both suspects. */
+	finding->place = pile == ALTERED ? names->place : segment->place;
+	finding->expected = study->expected;
+	finding->found = study->found;
+	finding->has_nul_bytes = study->has_nul;
+	finding->records = names->records;
+	finding->record_count = names->record_count;
+	finding->records_left_out = names->records_left_out;
+	damage->has_wrong_trailer = pile == ALTERED || (pile == EXTRA && study->has_wrong_extra);
+	finding->stamps_are_grouped = !study->events_interleave && !damage->has_wrong_trailer;
+}
+
+static void count_records(struct study *study)
+{
+	struct ql_case *open_case = study->open_case;
+	struct ql_extent unchecked = study->extent;
+	bool tags = fields_of(open_case)->tags;
+
+	unchecked.count = study->unchecked;
+	if (!tags && !open_case->segment->damage_count)
+		unchecked.count = study->found;
+	if (!tags && open_case->last_n_are_sound) {
+		study->authentic = study->expected;
+		unchecked.count = 0;
+	}
+	ql_node_uncovered(open_case->judge, open_case->node, QL_UNCOVERED_UNKNOWN_TYPE, &unchecked);
+	open_case->judge->result->damaged += study->found - study->authentic - unchecked.count;
+}
+
+void ql_damage_assess(struct ql_case *open_case)
+{
+	struct ql_segment *segment = open_case->segment;
+	struct study study = {
+		.open_case = open_case,
+		.expected = fields_of(open_case)->records,
+		.found = open_case->shed + open_case->end - open_case->start,
+	};
+	enum pile surplus = pile_for_surplus(&study);
+	bool explained = false;
+
+	if (open_case->shed)
+		study.extent = open_case->node->unsealed;
+	if (fields_of(open_case)->tags)
+		study_trailers(&study);
+	else
+		survey(&study);
+	if (study.extent.count) {
+		segment->place = study.extent.place;
+		ql_place_extend(&segment->place, &segment->seal.place);
+	}
+	for (enum pile pile = 0; pile < PILES; pile++)
+		explained |= study.raised[pile];
+	if (surplus != SUM || (!explained && !study.unchecked))
+		study.raised[surplus] = true;
+	for (enum pile pile = 0; pile < PILES; pile++)
+		if (study.raised[pile])
+			file_pile(&study, pile);
+	segment->state = segment->damage_count ? QL_SPAN_DAMAGED : QL_SPAN_UNPROVEN;
+	segment->records = study.found;
+	count_records(&study);
+}

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/audit/scheme.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "common/base/secrets.h"
+#include "common/core/secret.h"
+#include "common/core/text.h"
+#include "common/core/xmac.h"
+#include "verifier/result/ledger.h"
+
+#define TAGS_AT_ONCE 64
+#define TRAILER_OPENING " qtag="
+#define TAG_DIGITS (2 * QL_TRAILER_TAG_BYTES)
+#define KEY_TABLE_BYTES (QL_SEGMENT_MAX * sizeof(struct ql_block))
+
+void ql_check_start(struct ql_check *check, const struct ql_backend *backend,
+		    const struct ql_block *leaf, const struct ql_claim *claim)
+{
+	*check = (struct ql_check){ .backend = backend, .claim = claim, .chain = *leaf };
+}
+
+static void sign(struct ql_check *check, const struct ql_record *records, size_t count,
+		 struct ql_block *tags)
+{
+	struct ql_run run = { &check->chain, &check->sum, records, count, tags };
+
+	if (ql_sign_runs(check->backend, &run, 1))
+		check->records += (uint32_t)count;
+	else
+		check->failed = true;
+}
+
+/* The trailer that the next record must have, up to its tag. */
+struct expected_trailer {
+	char text[QL_TRAILER_MAX];
+	size_t index_at;
+	size_t length;
+	uint32_t index;
+};
+
+static void expect_index(struct expected_trailer *trailer, uint32_t index)
+{
+	char *end = ql_put_number(trailer->text + trailer->index_at, index);
+
+	*end++ = '.';
+	trailer->length = (size_t)(end - trailer->text);
+	trailer->index = index;
+}
+
+static void expect_next(struct expected_trailer *trailer)
+{
+	char *last_digit = &trailer->text[trailer->length - 2];
+
+	if (*last_digit == '9') {
+		expect_index(trailer, trailer->index + 1);
+	} else {
+		(*last_digit)++;
+		trailer->index++;
+	}
+}
+
+static inline uint64_t word_at(const void *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return le64toh(word);
+}
+
+/* In overlapping words, of which the shortest trailer holds one: a call of memcmp() costs more. */
+static inline bool is_expected(const struct expected_trailer *trailer, const uint8_t *text)
+{
+	size_t last = trailer->length - sizeof(uint64_t);
+	uint64_t difference = word_at(text + last) ^ word_at(trailer->text + last);
+
+	for (size_t at = 0; at < last; at += sizeof(uint64_t))
+		difference |= word_at(text + at) ^ word_at(trailer->text + at);
+	return !difference;
+}
+
+static inline uint64_t hex_difference(const uint8_t *digits, const struct ql_block *tag)
+{
+	return (word_at(digits) ^ ql_hex_word(tag->bytes)) |
+	       (word_at(digits + 8) ^ ql_hex_word(tag->bytes + 4));
+}
+
+static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
+		       const struct ql_record *records, size_t count, struct ql_block *tags)
+{
+	struct ql_record parts[TAGS_AT_ONCE];
+	uint64_t difference = 0;
+
+	for (size_t i = 0; i < count; i++, expect_next(trailer)) {
+		parts[i] = records[i];
+		parts[i].length -= (uint32_t)trailer->length + TAG_DIGITS;
+		if (parts[i].length > records[i].length ||
+		    !is_expected(trailer, parts[i].text + parts[i].length)) {
+			check->failed = true;
+			return;
+		}
+	}
+	sign(check, parts, count, tags);
+	for (size_t i = 0; i < count && !check->failed; i++)
+		difference |=
+			hex_difference(records[i].text + records[i].length - TAG_DIGITS, &tags[i]);
+	check->failed |= difference != 0;
+}
+
+static void add_all_tagged(struct ql_check *check, const struct ql_record *records, size_t count)
+{
+	struct expected_trailer trailer;
+	struct ql_block tags[TAGS_AT_ONCE];
+	char *end = ql_put_string(trailer.text, TRAILER_OPENING);
+
+	end = ql_put_number(end, check->claim->seal.segment);
+	*end++ = '.';
+	trailer.index_at = (size_t)(end - trailer.text);
+	expect_index(&trailer, check->records + 1);
+	for (size_t i = 0; i < count && !check->failed; i += TAGS_AT_ONCE)
+		add_tagged(check, &trailer, records + i, QL_MIN(count - i, TAGS_AT_ONCE), tags);
+	ql_wipe(tags, sizeof(tags));
+}
+
+void ql_check_add(struct ql_check *check, const struct ql_record *records, size_t count)
+{
+	if (check->failed)
+		return;
+	if (check->claim->seal.tags)
+		add_all_tagged(check, records, count);
+	else
+		sign(check, records, count, NULL);
+}
+
+enum ql_outcome ql_check_finish(struct ql_check *check)
+{
+	const struct ql_claim *claim = check->claim;
+	bool sound = !check->failed && check->records == claim->seal.records &&
+		     ql_equal(&check->sum, &claim->seal.sum, sizeof(check->sum));
+	struct ql_block key, mac;
+	bool genuine;
+
+	for (uint32_t used = check->records; used <= claim->seal.records; used++, check->work++)
+		check->backend->update(&check->chain, &key);
+	genuine = ql_tag(check->backend, &key, QL_SEAL_TYPE, claim->text.text,
+			 claim->text.length - QL_SEAL_MAC_FIELD_BYTES, &mac) &&
+		  ql_equal(&mac, &claim->seal.mac, sizeof(mac));
+	ql_wipe(&key, sizeof(key));
+	ql_wipe(&mac, sizeof(mac));
+	ql_wipe(&check->chain, sizeof(check->chain));
+	ql_wipe(&check->sum, sizeof(check->sum));
+	if (!genuine)
+		return QL_SEAL_FORGED;
+	return sound ? QL_SEGMENT_SOUND : QL_SEGMENT_UNSOUND;
+}
+
+struct ql_stream *ql_authenticate(struct ql_keyring *keyring, const struct ql_claim *claim,
+				  enum ql_refusal *refusal)
+{
+	struct ql_stream *stream = ql_keyring_open(keyring, &claim->seal.label, refusal);
+	struct ql_block leaf;
+	struct ql_check check;
+	int64_t work;
+
+	if (!stream)
+		return NULL;
+	work = ql_stream_leaf(keyring->backend, stream, &stream->cursor, claim->seal.segment,
+			      &leaf);
+	ql_check_start(&check, keyring->backend, &leaf, claim);
+	ql_wipe(&leaf, sizeof(leaf));
+	if (ql_check_finish(&check) != QL_SEAL_FORGED)
+		return stream;
+	ql_keyring_charge(keyring, work + check.work);
+	return NULL;
+}
+
+void ql_prover_add(struct ql_prover *prover, struct ql_keyring *keyring, struct ql_claim *claim,
+		   const struct ql_record *records)
+{
+	struct ql_stream *stream = ql_keyring_find(keyring, &claim->seal.label);
+	size_t lane = prover->count;
+	struct ql_check *check = &prover->checks[lane];
+	struct ql_block leaf;
+
+	if (!stream)
+		return;
+	if (stream != prover->stream)
+		prover->cursor.next = 0;
+	prover->stream = stream;
+	ql_stream_leaf(keyring->backend, stream, &prover->cursor, claim->seal.segment, &leaf);
+	ql_check_start(check, keyring->backend, &leaf, claim);
+	ql_wipe(&leaf, sizeof(leaf));
+	prover->claims[lane] = claim;
+	prover->streams[lane] = stream;
+	prover->runs[lane] = (struct ql_run){ &check->chain, &check->sum, records,
+					      claim->seal.tags ? 0 : claim->seal.records, NULL };
+	if (claim->seal.tags)
+		ql_check_add(check, records, claim->seal.records);
+	if (++prover->count == QL_LANES)
+		ql_prover_flush(prover);
+}
+
+void ql_prover_flush(struct ql_prover *prover)
+{
+	bool signed_all = prover->count &&
+			  ql_sign_runs(prover->checks[0].backend, prover->runs, prover->count);
+
+	for (size_t lane = 0; lane < prover->count; lane++) {
+		struct ql_check *check = &prover->checks[lane];
+
+		check->records += (uint32_t)prover->runs[lane].count;
+		if (ql_check_finish(check) == QL_SEGMENT_SOUND && signed_all)
+			prover->claims[lane]->proven_in = prover->streams[lane];
+	}
+	prover->count = 0;
+}
+
+bool ql_trailer_parse(const struct ql_record *record, struct ql_trailer *trailer)
+{
+	size_t reach = QL_MIN(record->length, QL_TRAILER_MAX);
+	const char *text = (const char *)record->text, *end = text + record->length;
+	const char *start = memrchr(end - reach, ' ', reach);
+	struct ql_scanner scanner = { start, end };
+	uint64_t index;
+
+	if (!start || !ql_scan_string(&scanner, TRAILER_OPENING) ||
+	    !ql_scan_number(&scanner, QL_TREE_LEAVES - 1, &trailer->segment) ||
+	    !ql_scan_string(&scanner, ".") || !ql_scan_number(&scanner, QL_SEGMENT_MAX, &index) ||
+	    !index || !ql_scan_string(&scanner, ".") ||
+	    !ql_scan_hex(&scanner, trailer->tag, sizeof(trailer->tag)) || scanner.at != end)
+		return false;
+	trailer->index = (uint32_t)index;
+	trailer->signed_part = *record;
+	trailer->signed_part.length = (uint32_t)(start - text);
+	return true;
+}
+
+static bool reach_key(struct ql_key_table *table, struct ql_keyring *keyring,
+		      const struct ql_stream *stream, const struct ql_trailer *trailer)
+{
+	int64_t work = 0;
+
+	if (!table->keys) {
+		table->keys = calloc(1, KEY_TABLE_BYTES);
+		if (!table->keys) {
+			ql_ledger_no_memory(keyring->result);
+			return false;
+		}
+		ql_secrets_lock(table->keys, KEY_TABLE_BYTES);
+	}
+	if (table->stream != stream || table->segment != trailer->segment) {
+		if (table->stream != stream)
+			table->cursor.next = 0;
+		work = ql_stream_leaf(keyring->backend, stream, &table->cursor, trailer->segment,
+				      &table->chain);
+		table->stream = stream;
+		table->segment = trailer->segment;
+		table->count = 0;
+	}
+	for (; table->count < trailer->index; work++)
+		keyring->backend->update(&table->chain, &table->keys[table->count++]);
+	ql_keyring_charge(keyring, work);
+	return true;
+}
+
+bool ql_trailer_is_right(struct ql_key_table *table, struct ql_keyring *keyring,
+			 const struct ql_stream *stream, const struct ql_trailer *trailer)
+{
+	const struct ql_record *record = &trailer->signed_part;
+	struct ql_block tag;
+	bool right = !keyring->result->stopped_early &&
+		     reach_key(table, keyring, stream, trailer) &&
+		     ql_tag(keyring->backend, &table->keys[trailer->index - 1], record->type,
+			    record->text, record->length, &tag) &&
+		     ql_equal(&tag, trailer->tag, sizeof(trailer->tag));
+
+	ql_wipe(&tag, sizeof(tag));
+	return right;
+}
+
+void ql_key_table_free(struct ql_key_table *table)
+{
+	if (table->keys)
+		ql_wipe(table->keys, KEY_TABLE_BYTES);
+	free(table->keys);
+	ql_wipe(table, sizeof(*table));
+}

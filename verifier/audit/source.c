@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/audit/source.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "verifier/audit/ausearch.h"
+#include "verifier/audit/forgeries.h"
+#include "verifier/audit/order.h"
+#include "verifier/audit/pipeline.h"
+#include "verifier/result/ledger.h"
+
+static bool parse_seal(void *keyring, const char *text, size_t size, size_t marker,
+		       struct ql_claim *claim, ql_time *time)
+{
+	(void)keyring;
+	if (!ql_seal_text_around(text, size, marker, QL_SEAL_MAX, &claim->text))
+		return false;
+	*time = ql_record_time(&claim->text);
+	return ql_seal_parse((const char *)claim->text.text, claim->text.length, &claim->seal) ==
+	       QL_SEAL_WELL_FORMED;
+}
+
+static bool expects_seal(void *context, const struct ql_claim *claim)
+{
+	const struct ql_keyring *keyring = context;
+	const struct ql_enrolment *first =
+		ql_hosts_find(keyring->hosts, claim->seal.label.name, NULL);
+
+	return first && first->host != QL_NONE;
+}
+
+static struct ql_stream *find_stream(void *keyring, const struct ql_claim *claim)
+{
+	return ql_keyring_find(keyring, &claim->seal.label);
+}
+
+static struct ql_stream *authenticate_seal(void *keyring, const struct ql_claim *claim)
+{
+	enum ql_refusal refusal;
+
+	return ql_authenticate(keyring, claim, &refusal);
+}
+
+const struct ql_dialect ql_kernel_dialect = {
+	.marker = QL_SEAL_PREFIX,
+	.receipt_prefix = "type=KERNEL_OTHER msg=",
+	.parse = parse_seal,
+	.expects = expects_seal,
+	.find = find_stream,
+	.authenticate = authenticate_seal,
+};
+
+void ql_audit_logs_check(struct ql_session *session, const struct ql_files *files)
+{
+	struct ql_judge judge = {
+		.options = session->options,
+		.result = session->result,
+		.keyring = &session->keyring,
+		.continuity = &session->continuity,
+		.store = { .result = session->result,
+			   .folders = session->options->spool_folders,
+			   .fd = -1 },
+	};
+
+	ql_pipeline_run(&judge, files);
+	ql_nodes_conclude(&judge);
+	ql_session_conclude(session);
+	ql_ausearch_conclude(session->result, judge.has_ausearch_marks);
+	ql_judge_free(&judge);
+}
+
+void ql_audit_logs_verify(struct ql_session *session)
+{
+	const struct ql_verify_options *options = session->options;
+	struct ql_files files = { 0 };
+	struct ql_error error;
+
+	if (!ql_session_expect_hosts(session) ||
+	    !ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
+		return;
+	if (ql_files_open(&files, options->log_paths, options->log_count, &error)) {
+		ql_files_order(&files, &session->hosts);
+		ql_audit_logs_check(session, &files);
+	} else {
+		ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
+	}
+	ql_files_close(&files);
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/audit/unsealed.h"
+
+static bool is_skipped_before(const struct ql_node *node, const struct ql_sighting *next,
+			      uint64_t segment)
+{
+	return next && node->seal.stream && segment < next->segment &&
+	       (next->stream != node->seal.stream || segment > node->seal.segment);
+}
+
+bool ql_unsealed_is_authentic(struct ql_judge *judge, const struct ql_node *node,
+			      const struct ql_sighting *next, const struct ql_trailer *trailer)
+{
+	const struct ql_sighting *last = &node->seal;
+	struct ql_stream *stream = NULL;
+
+	if (node->tags && !last->closes && trailer->segment == last->segment + 1 &&
+	    ql_trailer_is_right(&judge->tail_keys, judge->keyring, last->stream, trailer))
+		stream = last->stream;
+	else if (is_skipped_before(node, next, trailer->segment) &&
+		 ql_trailer_is_right(&judge->other_keys, judge->keyring, next->stream, trailer))
+		stream = next->stream;
+	if (stream)
+		ql_node_authentic(judge, node, stream, trailer->segment, trailer->index,
+				  &trailer->signed_part, 1, false);
+	return stream;
+}
+
+static void settle_one(struct ql_judge *judge, struct ql_node *node, const struct ql_sighting *next,
+		       const struct ql_record *record, const struct ql_origin *origin)
+{
+	struct ql_extent torn = { 0 };
+	struct ql_trailer trailer;
+
+	if (origin->form == QL_FORM_PLAIN && ql_trailer_parse(record, &trailer) &&
+	    ql_unsealed_is_authentic(judge, node, next, &trailer)) {
+		ql_neighbours_add(&node->neighbours, record, 1);
+		return;
+	}
+	if (!origin->torn)
+		node->unsealed_shared_stamps +=
+			ql_neighbours_share_stamp(&node->neighbours, record);
+	ql_extent_add(origin->torn ? &torn : &node->unsealed, origin, ql_record_time(record));
+	ql_node_uncovered(judge, node, QL_UNCOVERED_TORN_LINE, &torn);
+}
+
+void ql_unsealed_settle(struct ql_judge *judge, struct ql_node *node,
+			const struct ql_sighting *next, enum ql_selection selection, uint64_t count)
+{
+	struct ql_walk *walk = &judge->walk;
+	bool one_by_one = node->seal.stream || node->neighbours.count || node->pending.torn;
+
+	ql_walk_start(walk, &judge->store, &node->pending, selection, 0, count);
+	while (ql_walk_next(walk)) {
+		if (!one_by_one)
+			ql_walk_extent(walk, &node->unsealed);
+		for (size_t i = 0; one_by_one && i < walk->count; i++)
+			settle_one(judge, node, next, &walk->records[i], &walk->origins[i]);
+	}
+}
+
+void ql_unsealed_list(struct ql_judge *judge, struct ql_node *node, size_t host,
+		      enum ql_uncovered_reason reason)
+{
+	struct ql_uncovered *listed = ql_node_uncovered(judge, node, reason, &node->unsealed);
+
+	/* Inside a stream, the events at both ends were split by the seals that are now absent. */
+	if (node->unsealed_shared_stamps && reason != QL_UNCOVERED_SEAL_ABSENT) {
+		node->shared_stamps += node->unsealed_shared_stamps;
+		if (listed)
+			listed->shares_stamp = true;
+	}
+	node->unsealed_shared_stamps = 0;
+	if (host != QL_NONE)
+		ql_continuity_uncovered(judge->continuity, host, &node->unsealed);
+	node->unsealed.count = 0;
+}
+
+void ql_unsealed_list_torn(struct ql_judge *judge, struct ql_node *node)
+{
+	ql_unsealed_settle(judge, node, NULL, QL_SELECT_LEFT_OUT, UINT64_MAX);
+}
+
+uint64_t ql_unsealed_end(struct ql_judge *judge, struct ql_node *node,
+			 enum ql_uncovered_reason reason)
+{
+	uint64_t count = node->pending.count;
+
+	ql_unsealed_settle(judge, node, NULL, QL_SELECT_ALL, count);
+	ql_unsealed_list(judge, node,
+			 node->seal.stream ? node->seal.stream->enrolment->host : QL_NONE, reason);
+	ql_pending_clear(&judge->store, &node->pending);
+	node->shed = 0;
+	return count;
+}

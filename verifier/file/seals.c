@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/file/seals.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "verifier/file/window.h"
+#include "verifier/result/ledger.h"
+
+#define DESCRIPTION_SIZE 256
+#define TEXT_BYTES_MAX (QL_LOG_SEAL_MAX + 16)
+
+struct line {
+	char text[TEXT_BYTES_MAX + 1];
+	size_t length;
+	enum ql_seal_syntax syntax;
+	struct ql_log_seal seal;
+};
+
+static bool next_line(struct ql_window *window, struct line *line)
+{
+	size_t size = ql_window_peek(window, TEXT_BYTES_MAX);
+
+	if (!size)
+		return false;
+	line->length = ql_log_record_length(window->bytes, size, size);
+	memcpy(line->text, window->bytes, line->length);
+	ql_window_skip_line(window, UINT64_MAX);
+	while (line->length && strchr(" \t\r\n", line->text[line->length - 1]))
+		line->length--;
+	line->text[line->length] = '\0';
+	line->syntax = ql_log_seal_parse(line->text, line->length, &line->seal);
+	return true;
+}
+
+void ql_seals_survey(struct ql_subjects *subjects, const struct ql_member *sidecar)
+{
+	struct ql_window window;
+	enum ql_refusal refusal;
+	struct line line;
+
+	ql_window_open(&window, sidecar, false, subjects->session->result);
+	while (next_line(&window, &line))
+		if (line.syntax == QL_SEAL_WELL_FORMED && !ql_subjects_find(subjects, &line.seal))
+			ql_subjects_authenticate(subjects, &line.seal, line.text, line.length,
+						 &refusal);
+	ql_window_close(&window, QL_NONE);
+}
+
+static void keep(struct ql_log_entries *entries, struct ql_result *result, struct ql_stream *stream,
+		 const struct line *line, const struct ql_origin *origin)
+{
+	struct ql_log_entry *items = ql_array_grow(entries->items, entries->count, sizeof(*items));
+	char *text = items ? strdup(line->text) : NULL;
+
+	if (items)
+		entries->items = items;
+	if (!text) {
+		ql_ledger_no_memory(result);
+		return;
+	}
+	items[entries->count++] = (struct ql_log_entry){
+		.stream = stream,
+		.text = text,
+		.segment = line->seal.base.segment,
+		.range = line->seal.range,
+		.records = line->seal.base.records,
+		.closes = line->seal.base.why == QL_WHY_CLOSE,
+		.origin = *origin,
+	};
+	result->inputs[origin->input].genuine_seals++;
+}
+
+/* A crash tears only a stream's last line. torn holds those since the last genuine seal. */
+static void settle_torn(struct ql_seals *seals, struct ql_extent *torn,
+			const struct ql_stream *next)
+{
+	const struct ql_log_entries *entries = &seals->entries;
+	bool is_inside = entries->count && entries->items[entries->count - 1].stream == next;
+
+	ql_extent_join(is_inside ? &seals->interleaved : &seals->malformed, torn);
+	torn->count = 0;
+}
+
+static struct ql_stream *sort_line(struct ql_seals *seals, struct ql_subjects *subjects,
+				   const struct line *line, const struct ql_origin *origin,
+				   struct ql_extent *torn)
+{
+	struct ql_stream *stream;
+	enum ql_refusal refusal;
+
+	if (line->syntax != QL_SEAL_WELL_FORMED) {
+		if (line->length)
+			ql_extent_add(line->syntax == QL_SEAL_UNKNOWN_VERSION ? &seals->future :
+										torn,
+				      origin, 0);
+		return NULL;
+	}
+	stream =
+		ql_subjects_authenticate(subjects, &line->seal, line->text, line->length, &refusal);
+	if (stream)
+		return stream;
+	if (!seals->forged.count) {
+		seals->refusal = refusal;
+		seals->claimed = line->seal.base.label;
+	}
+	ql_extent_add(&seals->forged, origin, 0);
+	return NULL;
+}
+
+void ql_seals_read(struct ql_seals *seals, struct ql_subjects *subjects,
+		   const struct ql_member *sidecar, size_t *room)
+{
+	struct ql_result *result = subjects->session->result;
+	size_t input = ql_ledger_input(result, sidecar->file.path, QL_ROLE_LOG);
+	struct ql_origin origin = { .input = (uint32_t)input };
+	struct ql_extent torn = { 0 };
+	struct ql_window window;
+	struct line line;
+
+	ql_window_open(&window, sidecar, subjects->session->options->hash_inputs, result);
+	while (next_line(&window, &line)) {
+		struct ql_stream *stream;
+
+		origin.line++;
+		stream = sort_line(seals, subjects, &line, &origin, &torn);
+		if (!stream)
+			continue;
+		if (!*room) {
+			ql_ledger_limit(result,
+					"rotate them, and verify in parts, chained by receipts",
+					"the sidecars hold more than %u seals", QL_ENTRIES_MAX);
+			break;
+		}
+		--*room;
+		settle_torn(seals, &torn, stream);
+		keep(&seals->entries, result, stream, &line, &origin);
+	}
+	settle_torn(seals, &torn, NULL);
+	ql_window_close(&window, input);
+}
+
+static void report_forged(struct ql_result *result, const struct ql_log_entry *genuine,
+			  enum ql_cause cause, const struct ql_extent *lines, const char *text)
+{
+	if (lines->count)
+		ql_ledger_finding(result, &(struct ql_finding){
+						  .kind = QL_FORGED_SEAL,
+						  .cause = cause,
+						  .host = genuine->stream->enrolment->host,
+						  .place = lines->place,
+						  .found = lines->count,
+						  .text = text ? strdup(text) : NULL,
+					  });
+}
+
+static void explain_refusal(const struct ql_seals *seals, struct ql_session *session, char *claimed)
+{
+	struct ql_problem problem = { .kind = QL_PROBLEM_NO_GENUINE_SEAL,
+				      .count = seals->forged.count,
+				      .place = seals->forged.place };
+	const struct ql_label *label = &seals->claimed;
+	char theirs[QL_ID_TEXT_SIZE], ours[DESCRIPTION_SIZE];
+
+	if (seals->refusal == QL_REFUSED_HOST) {
+		ql_hosts_describe(&session->hosts, label->name, ours, sizeof(ours));
+		problem.kind = QL_PROBLEM_HOST_NOT_ENROLLED;
+		problem.theirs = claimed;
+		problem.ours = ours;
+	} else if (seals->refusal == QL_REFUSED_KEY) {
+		problem.kind = QL_PROBLEM_WRONG_KEY;
+		problem.text = claimed;
+		problem.theirs = ql_id_text(
+			theirs,
+			ql_hosts_find(&session->hosts, label->name, label->id)->line.auditor_id);
+		problem.ours = ql_id_text(ours, session->result->auditor_id);
+	}
+	ql_ledger_problem(session->result, &problem);
+}
+
+bool ql_seals_report(const struct ql_seals *seals, struct ql_session *session,
+		     const struct ql_log_entry *genuine)
+{
+	static const enum ql_cause causes[] = { [QL_REFUSED_HOST] = QL_CAUSE_UNKNOWN_HOST,
+						[QL_REFUSED_ROOT] = QL_CAUSE_BAD_ROOT,
+						[QL_REFUSED_MAC] = QL_CAUSE_BAD_MAC };
+	struct ql_result *result = session->result;
+	char claimed[QL_HOST_TEXT_SIZE];
+
+	ql_host_text(claimed, seals->claimed.name, seals->claimed.id);
+	ql_ledger_uncovered(result, QL_UNCOVERED_MALFORMED_SEAL, NULL, &seals->malformed);
+	if (seals->future.count)
+		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_UNKNOWN_VERSION,
+								.count = seals->future.count,
+								.place = seals->future.place });
+	if (genuine)
+		report_forged(result, genuine, QL_CAUSE_MALFORMED_SEAL, &seals->interleaved, NULL);
+	if (genuine && seals->refusal != QL_REFUSED_KEY)
+		report_forged(result, genuine, causes[seals->refusal], &seals->forged, claimed);
+	else if (seals->forged.count)
+		explain_refusal(seals, session, claimed);
+	return seals->future.count || seals->forged.count;
+}
+
+void ql_log_entry_parse(const struct ql_log_entry *entry, struct ql_log_seal *seal)
+{
+	ql_log_seal_parse(entry->text, strlen(entry->text), seal);
+}
+
+void ql_log_entries_free(struct ql_log_entries *entries)
+{
+	for (size_t i = 0; i < entries->count; i++)
+		free(entries->items[i].text);
+	free(entries->items);
+	*entries = (struct ql_log_entries){ 0 };
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/file/window.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "common/format/file/seal.h"
+#include "verifier/result/ledger.h"
+
+#define READ_BYTES (128U << 10)
+#define BUFFER_BYTES (2 * (size_t)QL_LOG_SEGMENT_BYTES_MAX)
+
+void ql_window_open(struct ql_window *window, const struct ql_member *member, bool hash,
+		    struct ql_result *result)
+{
+	struct ql_error error;
+
+	*window = (struct ql_window){ .result = result, .member = member };
+	window->bytes = window->buffer = malloc(BUFFER_BYTES + READ_BYTES);
+	window->reader = member->is_sidecar ? ql_reader_open(&member->file, hash, &error) :
+					      ql_reader_open_raw(&member->file, hash,
+								 member->is_compressed, &error);
+	if (!window->buffer)
+		ql_ledger_no_memory(result);
+	else if (!window->reader)
+		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+}
+
+void ql_window_close(struct ql_window *window, size_t input)
+{
+	struct ql_result *result = window->result;
+	struct ql_error error;
+
+	if (input != QL_NONE && window->has_ended && !result->stopped_early) {
+		result->inputs[input].lines = window->line_ends + window->is_mid_line;
+		if (!ql_reader_describe(window->reader, &result->inputs[input], &error))
+			ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+	}
+	ql_reader_close(window->reader);
+	free(window->buffer);
+}
+
+static void read_more(struct ql_window *window)
+{
+	size_t used = (size_t)(window->bytes - window->buffer), got;
+	struct ql_error error;
+
+	/* Never more is moved than was passed over, and small segments stay in the cache. */
+	if (used >= window->size) {
+		window->bytes = memmove(window->buffer, window->bytes, window->size);
+		used = 0;
+	}
+	if (!ql_reader_read(window->reader, window->buffer + used + window->size, READ_BYTES, &got,
+			    &error))
+		ql_ledger_stop(window->result, QL_PROBLEM_UNREADABLE, &error);
+	window->size += got;
+	window->has_ended = got < READ_BYTES;
+	if (ql_is_overexpanded(window->position - QL_MIN(window->proven, window->position),
+			       ql_reader_stored(window->reader)))
+		ql_ledger_limit(window->result, "if it is no compression bomb, decompress it first",
+				"%s expands to over %u times its size", window->member->file.path,
+				QL_EXPANSION_MAX);
+}
+
+size_t ql_window_peek(struct ql_window *window, size_t size)
+{
+	size = QL_MIN(size, QL_LOG_SEGMENT_BYTES_MAX);
+	while (window->size < size && !window->has_ended && !window->result->stopped_early)
+		read_more(window);
+	return window->result->stopped_early ? 0 : QL_MIN(size, window->size);
+}
+
+static void advance(struct ql_window *window, size_t size)
+{
+	const uint8_t *at = window->bytes, *end = at + size;
+
+	for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+		window->line_ends++;
+	window->is_mid_line = end[-1] != '\n';
+	window->bytes = end;
+	window->size -= size;
+	window->position += size;
+}
+
+void ql_window_skip(struct ql_window *window, uint64_t size)
+{
+	while (size && ql_window_peek(window, 1)) {
+		size_t step = (size_t)QL_MIN(size, window->size);
+
+		advance(window, step);
+		size -= step;
+	}
+}
+
+void ql_window_skip_line(struct ql_window *window, uint64_t limit)
+{
+	while (limit && ql_window_peek(window, 1)) {
+		size_t step = ql_log_record_length(window->bytes, window->size,
+						   (size_t)QL_MIN(limit, window->size));
+
+		advance(window, step);
+		limit = window->is_mid_line ? limit - step : 0;
+	}
+}

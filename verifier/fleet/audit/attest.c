@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/fleet/audit/attest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/array.h"
+#include "common/core/text.h"
+#include "verifier/audit/scheme.h"
+#include "verifier/fleet/audit/roots.h"
+#include "verifier/result/ledger.h"
+
+struct attesting {
+	const struct ql_audit_run *run;
+	struct ql_job *job;
+	struct ql_session *session;
+	size_t input;
+	struct ql_rank receipt;
+};
+
+static bool parse(const char *text, struct ql_claim *claim)
+{
+	*claim = (struct ql_claim){ .text = { (const uint8_t *)text, (uint32_t)strlen(text),
+					      QL_SEAL_TYPE } };
+	return ql_seal_parse(text, claim->text.length, &claim->seal) == QL_SEAL_WELL_FORMED;
+}
+
+char *ql_stream_key(char out[QL_STREAM_KEY_SIZE], const struct ql_stream *stream)
+{
+	size_t older = 0;
+	int length;
+
+	while (!(stream->enrolment - older)->is_first)
+		older++;
+	length = snprintf(out, QL_STREAM_KEY_SIZE, "%zu-%" PRIu64 "-", older, stream->number);
+	*ql_put_hex(out + length, stream->ephemeral, QL_EPHEMERAL_BYTES_NAMED) = '\0';
+	return out;
+}
+
+/* The verifier would stop at a receipt that is not genuine, and with it every other host. */
+static void attest_receipt(struct attesting *attesting, size_t input)
+{
+	struct ql_job *job = attesting->job;
+	enum ql_refusal refusal;
+	struct ql_claim claim;
+
+	if (parse(job->state.receipt.text, &claim) &&
+	    strcmp(claim.seal.label.name, job->member->name) == 0 &&
+	    ql_authenticate(&attesting->session->keyring, &claim, &refusal)) {
+		ql_evidence_add(&attesting->session->evidence, input, &claim, false);
+		return;
+	}
+	job->reading.failed = true;
+	ql_findings_put(
+		job->reading.conditions,
+		ql_concern_new(
+			QL_UNCHECKED, job->member->name, "receipt",
+			"Its receipt is not genuine under this hosts file and these keys; bring back the host's old line and key, or restore %s/hosts/%s.json.",
+			attesting->run->options->state, job->member->name));
+}
+
+static void note_lead(struct attesting *attesting, const struct ql_lead *lead, const char *text)
+{
+	struct ql_reading *reading = &attesting->job->reading;
+	struct ql_lead *leads = reading->leads, *known = NULL;
+
+	for (size_t i = reading->lead_count; !known && i--;)
+		if (leads[i].stream == lead->stream && leads[i].is_overdue == lead->is_overdue)
+			known = &leads[i];
+	if (known && ql_rank_compare(known->rank, lead->rank) >= 0)
+		return;
+	if (!known) {
+		leads = ql_array_grow(leads, reading->lead_count, sizeof(*leads));
+		if (!leads) {
+			ql_ledger_no_memory(attesting->session->result);
+			return;
+		}
+		reading->leads = leads;
+		known = &leads[reading->lead_count++];
+	}
+	*known = *lead;
+	snprintf(known->seal.text, sizeof(known->seal.text), "%s", text);
+}
+
+/* A seal of an earlier stream that the logs did not show: a cut tail, or a clone. */
+static bool is_unaccounted(const struct ql_job *job, const struct ql_stream *stream,
+			   uint64_t segment)
+{
+	char key[QL_STREAM_KEY_SIZE];
+
+	return ql_number_in(job->state.streams, ql_stream_key(key, stream)) <= segment &&
+	       !ql_cut_is_known(job, stream, segment);
+}
+
+static bool is_due(const struct attesting *attesting, ql_time stamp)
+{
+	return attesting->run->options->until && stamp <= attesting->run->options->until;
+}
+
+static bool attest_news(void *context, const char *text)
+{
+	struct attesting *attesting = context;
+	struct ql_job *job = attesting->job;
+	struct ql_claim claim;
+	bool is_seal = parse(text, &claim);
+	ql_time stamp = ql_record_time(&claim.text);
+	const struct ql_stream *stream =
+		is_seal ? ql_evidence_add(&attesting->session->evidence, attesting->input, &claim,
+					  !is_due(attesting, stamp)) :
+			  NULL;
+	struct ql_lead lead;
+
+	if (!stream)
+		return !attesting->session->result->stopped_early;
+	lead.stream = stream;
+	lead.rank =
+		ql_rank_at(job->member, claim.seal.label.id, stream->number, claim.seal.segment);
+	lead.seen = ql_seen_at(attesting->run, job, stamp);
+	lead.is_overdue = ql_is_overdue(attesting->run, lead.seen);
+	if (ql_rank_compare(lead.rank, attesting->receipt) > 0) {
+		job->reading.has_due_witness |= is_due(attesting, stamp);
+		note_lead(attesting, &lead, text);
+	} else if (lead.rank.line != attesting->receipt.line ||
+		   lead.rank.stream != attesting->receipt.stream) {
+		job->reading.has_late_witness |= is_unaccounted(job, stream, claim.seal.segment);
+	}
+	return true;
+}
+
+static void attest_again(struct attesting *attesting, const char *text)
+{
+	struct ql_claim claim;
+	bool due;
+
+	if (!parse(text, &claim))
+		return;
+	due = is_due(attesting, ql_record_time(&claim.text));
+	ql_evidence_add(&attesting->session->evidence, attesting->input, &claim, !due);
+	attesting->job->reading.has_due_witness |= due;
+}
+
+void ql_attest(const struct ql_audit_run *run, struct ql_job *job, struct ql_session *session,
+	       size_t receipts, size_t witnesses)
+{
+	struct attesting attesting = { run, job, session, witnesses,
+				       ql_rank_of(job->member, job->state.receipt.text) };
+	struct ql_error error;
+	const json_t *ahead;
+	size_t index;
+
+	if (job->state.receipt.text[0])
+		attest_receipt(&attesting, receipts);
+	json_array_foreach(job->state.ahead, index, ahead)
+		attest_again(&attesting, ql_text_in(ahead, "seal"));
+	if (ql_spool_read(&run->witnessed, (size_t)(job->member - run->roster.members), attest_news,
+			  &attesting))
+		return;
+	ql_error_set(&error, "check the disk", "cannot read the sorted witness seals in %s: %m",
+		     run->options->state);
+	ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
+}

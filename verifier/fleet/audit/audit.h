@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Audits many hosts' logs against what earlier audits left in a state folder. */
+#ifndef QL_VERIFIER_FLEET_AUDIT_AUDIT_H
+#define QL_VERIFIER_FLEET_AUDIT_AUDIT_H
+
+#include "verifier/fleet/audit/roster.h"
+#include "verifier/fleet/report/results.h"
+
+struct ql_audit_options {
+	const struct ql_key_pair *keys;
+	size_t key_count;
+	const char *hosts_path;
+	const char *state;
+	const char *archive;
+	bool is_combined; /* else the archive has a folder for each host */
+	const char *const *witness_paths; /* files or folders */
+	size_t witness_count;
+	struct ql_shard shard;
+	bool full;
+	ql_time now;
+	ql_time grace; /* how long a host may be silent, or its archive behind */
+	ql_time keep; /* how far back the archive must reach; 0 for no check */
+	ql_time until; /* the archive should hold the seals stamped up to then; 0 if unknown */
+	unsigned int jobs;
+};
+
+/*
+ * Adds to results, and settles them. False if the run could not start, or could not save its state.
+ * Like the rest of fleet/audit and fleet/report, it counts on jansson's allocator never failing.
+ */
+bool ql_audit(const struct ql_audit_options *options, struct ql_results *results,
+	      struct ql_error *error);
+
+#endif

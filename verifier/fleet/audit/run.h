@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of one audit share. */
+#ifndef QL_VERIFIER_FLEET_AUDIT_RUN_H
+#define QL_VERIFIER_FLEET_AUDIT_RUN_H
+
+#include "verifier/fleet/audit/audit.h"
+#include "verifier/fleet/audit/spool.h"
+#include "verifier/fleet/audit/state.h"
+#include "verifier/fleet/audit/store.h"
+
+#define QL_EPHEMERAL_BYTES_NAMED 8 /* tell two roots apart */
+#define QL_SHARD_NAME_SIZE 48
+
+struct ql_audit_run {
+	const struct ql_audit_options *options;
+	struct ql_results *results;
+	struct ql_roster roster;
+	struct ql_state_folder store;
+	struct ql_spool witnessed; /* new witness seals: a pile for each member */
+
+	/* The shard's own file. */
+	char shard_name[QL_SHARD_NAME_SIZE];
+	json_t *witness_marks; /* how far each witness file was read */
+	json_t *old_marks; /* those that stand until every host has taken its seals */
+	json_t *strangers; /* findings on those who sealed or logged, and are not in the hosts file */
+	json_t *nodes; /* of a combined log: those in which some host has sealed */
+	bool is_first; /* there was no such file, or it was written without one of the hosts */
+
+	bool lacks_witnesses; /* one could not be read */
+	bool must_reread_witnesses; /* a host could not take its seals */
+	uint64_t log_bytes, witness_bytes;
+};
+
+/* The newest witness seal of one stream, or the newest that has waited too long. */
+struct ql_lead {
+	const void *stream; /* tells streams apart within one pass */
+	bool is_overdue;
+	struct ql_rank rank;
+	ql_time seen;
+	struct ql_seal_text seal;
+};
+
+/* What one pass over the logs found for one host. */
+struct ql_reading {
+	bool is_whole; /* it began at the start of the logs */
+	bool failed; /* it stopped early, or the receipt is of no use */
+	bool is_present;
+	bool has_start; /* by its enrolment or its receipt */
+	bool has_end;
+	bool has_late_witness; /* of an earlier stream than the receipt's, and not accounted for */
+	bool has_gap_between_files; /* a new one, where a file that was passed over could belong */
+	bool has_due_witness; /* by --until, and newer than the receipt */
+	struct ql_position first, last, through;
+	struct ql_seal_text last_seal;
+	struct ql_bookmark bookmark;
+	uint64_t records;
+	json_t *streams;
+	json_t *findings; /* lasting */
+	size_t new_findings;
+	json_t *conditions; /* findings that hold only as long as they are found */
+	struct ql_lead *leads;
+	size_t lead_count;
+};
+
+struct ql_job {
+	const struct ql_member *member;
+	struct ql_host_state state;
+	char nonce[QL_NONCE_MAX + 1]; /* that must be answered; may be empty */
+	struct ql_reading reading;
+};
+
+/*
+ * When a seal with this stamp counts as made, by the auditor's clock. It is news, so that was
+ * after the host's last audit, and not in the future, whatever the host's clock says.
+ */
+static inline ql_time ql_seen_at(const struct ql_audit_run *run, const struct ql_job *job,
+				 ql_time stamp)
+{
+	ql_time time = stamp > job->state.checked ? stamp : job->state.checked;
+
+	return time && time < run->options->now ? time : run->options->now;
+}
+
+static inline bool ql_is_overdue(const struct ql_audit_run *run, ql_time since)
+{
+	return since + run->options->grace < run->options->now;
+}
+
+#endif

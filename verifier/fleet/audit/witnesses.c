@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/fleet/audit/witnesses.h"
+
+#include <fts.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/file.h"
+#include "verifier/audit/scheme.h"
+#include "verifier/audit/source.h"
+#include "verifier/fleet/audit/strangers.h"
+#include "verifier/result/ledger.h"
+
+/* A seal that was half written lies within this many bytes of the end, even if it is escaped. */
+#define UNFINISHED_BYTES (8 * QL_SEAL_MAX)
+
+struct gathering {
+	struct ql_audit_run *run;
+	json_t *old_marks; /* an array for each head */
+	const char *path;
+	struct ql_result *result;
+};
+
+/* Stands in for the kernel's parser, and keeps the seals from the session: they are checked later. */
+static bool sort_seal(void *context, const char *text, size_t size, size_t marker,
+		      struct ql_claim *claim, ql_time *time)
+{
+	struct gathering *gathering = context;
+	struct ql_audit_run *run = gathering->run;
+	const struct ql_label *label = &claim->seal.label;
+	const struct ql_enrolment *enrolment;
+	struct ql_error error;
+
+	if (!ql_kernel_dialect.parse(NULL, text, size, marker, claim, time))
+		return false;
+	enrolment = ql_hosts_find(&run->roster.hosts, label->name, label->id);
+	if (!enrolment) {
+		ql_strangers_note_witnessed(run, label, gathering->path);
+	} else if (run->roster.members[enrolment->host].is_ours &&
+		   !ql_spool_add(&run->witnessed, enrolment->host, claim->text.text,
+				 claim->text.length)) {
+		ql_error_set(&error, "make room there", "cannot sort the witness seals in %s: %m",
+			     run->options->state);
+		ql_ledger_stop(gathering->result, QL_PROBLEM_LIMIT, &error);
+	}
+	return false;
+}
+
+static void sort_file(struct ql_session *session, const struct ql_file *file,
+		      struct gathering *gathering)
+{
+	static const struct ql_dialect sorter = { .marker = QL_SEAL_PREFIX, .parse = sort_seal };
+
+	gathering->result = session->result;
+	session->evidence.dialect = &sorter;
+	session->evidence.context = gathering;
+	ql_evidence_read(&session->evidence, file, QL_ROLE_WITNESS);
+}
+
+static bool is_plain(const struct ql_file *file)
+{
+	struct ql_error ignored;
+	struct ql_reader *reader = ql_reader_open(file, false, &ignored);
+	uint64_t offset = 1;
+	size_t size;
+	bool plain = reader && ql_reader_reserve(reader, 0, &offset, &size) && !offset;
+
+	ql_reader_close(reader);
+	return plain;
+}
+
+static void put_digest(json_t *mark, const char *key, uint64_t digest)
+{
+	char text[QL_DIGEST_TEXT_SIZE];
+
+	json_object_set_new(mark, key, json_string(ql_digest_text(text, digest)));
+}
+
+/* The last bytes as they are stored; for a compressed file those are its checksum. */
+static uint64_t stored_tail(const struct ql_file *file, bool *ends_line)
+{
+	uint8_t tail[QL_SAMPLE_BYTES];
+	size_t size = file->end < sizeof(tail) ? file->end : sizeof(tail);
+	struct ql_error ignored;
+
+	if (!size || !ql_source_read_at(file, tail, size, file->end - size, &ignored))
+		return 0;
+	*ends_line = tail[size - 1] == '\n';
+	return ql_digest(tail, size);
+}
+
+/* A compressed file does not grow, so it needs no offset. */
+static json_t *mark_of(const struct ql_file *file)
+{
+	json_t *mark = json_pack("{sI}", "size", (json_int_t)file->end);
+	bool ends_line = false;
+	uint64_t offset = file->end;
+
+	put_digest(mark, "tail", stored_tail(file, &ends_line));
+	if (!ends_line)
+		offset = offset > UNFINISHED_BYTES ? offset - UNFINISHED_BYTES : 0;
+	if (offset >= QL_SAMPLE_BYTES && is_plain(file)) {
+		json_object_set_new(mark, "offset", json_integer((json_int_t)offset));
+		put_digest(mark, "before", ql_sample_at(file, offset - QL_SAMPLE_BYTES));
+	}
+	return mark;
+}
+
+/* Sets where to go on. False if nothing is new. */
+static bool seek_news(struct ql_file *file, const json_t *mark, const json_t *old_marks)
+{
+	char before[QL_DIGEST_TEXT_SIZE];
+	const json_t *old;
+	size_t index;
+
+	json_array_foreach(old_marks, index, old)
+		if (json_equal(old, mark))
+			return false;
+	json_array_foreach(old_marks, index, old) {
+		uint64_t offset = ql_number_in(old, "offset");
+
+		if (offset >= QL_SAMPLE_BYTES && offset > file->skip &&
+		    ql_text_is(
+			    old, "before",
+			    ql_digest_text(before, ql_sample_at(file, offset - QL_SAMPLE_BYTES))))
+			file->skip = offset;
+	}
+	return true;
+}
+
+static void fail(struct ql_audit_run *run, json_t *finding)
+{
+	run->lacks_witnesses = true;
+	ql_findings_put(run->results->findings, finding);
+}
+
+static bool read_news(struct gathering *gathering, const struct ql_file *file)
+{
+	const struct ql_verify_options options = { 0 };
+	struct ql_session session;
+	struct ql_result result;
+	bool ok;
+
+	gathering->path = file->path;
+	if (ql_session_open(&session, &options, &result))
+		sort_file(&session, file, gathering);
+	ql_session_close(&session);
+	ok = !result.stopped_early;
+	if (ok)
+		gathering->run->witness_bytes +=
+			result.inputs[0].bytes - (result.inputs[0].compression ? 0 : file->skip);
+	else
+		fail(gathering->run,
+		     ql_concern_new(QL_UNCHECKED, NULL, file->path, "witness: %s",
+				    result.problem_count ? result.problems[0].text : file->path));
+	ql_result_free(&result);
+	return ok;
+}
+
+static void gather_file(struct gathering *gathering, const char *path)
+{
+	json_t *marks = gathering->run->witness_marks, *mark;
+	char head[QL_DIGEST_TEXT_SIZE];
+	struct ql_error error;
+	struct ql_file file;
+	uint64_t digest;
+
+	if (!ql_source_open(&file, path, &error)) {
+		fail(gathering->run, ql_concern_of_error(NULL, &error));
+		return;
+	}
+	digest = ql_sample_at(&file, 0);
+	mark = digest ? mark_of(&file) : NULL;
+	ql_digest_text(head, digest);
+	if ((!seek_news(&file, mark, json_object_get(gathering->old_marks, head)) ||
+	     read_news(gathering, &file)) &&
+	    mark) {
+		if (!json_object_get(marks, head))
+			json_object_set_new(marks, head, json_array());
+		json_array_append(json_object_get(marks, head), mark);
+	}
+	json_decref(mark);
+	ql_source_close(&file);
+}
+
+/* A path that was named may be a pipe. In a folder, only regular files count. */
+static void gather_entry(struct gathering *gathering, const FTSENT *entry)
+{
+	struct ql_error error;
+
+	if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
+		return;
+	if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS) {
+		ql_error_set(&error, "check the path, and who may read it",
+			     "cannot read the witness %s: %s", entry->fts_path,
+			     strerror(entry->fts_errno));
+		fail(gathering->run, ql_concern_of_error(NULL, &error));
+	} else if (entry->fts_info == FTS_F || entry->fts_level == FTS_ROOTLEVEL) {
+		gather_file(gathering, entry->fts_path);
+	}
+}
+
+static void gather_path(struct gathering *gathering, const char *path)
+{
+	char *const roots[] = { (char *)path, NULL };
+	FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+	const FTSENT *entry;
+	struct ql_error error;
+
+	while (walk && (errno = 0, entry = fts_read(walk)))
+		gather_entry(gathering, entry);
+	if (errno) {
+		ql_error_set(&error, "check the path", "cannot read the witness %s: %m", path);
+		fail(gathering->run, ql_concern_of_error(NULL, &error));
+	}
+	if (walk)
+		fts_close(walk);
+}
+
+void ql_witnesses_gather(struct ql_audit_run *run)
+{
+	struct gathering gathering = { .run = run,
+				       .old_marks = run->options->full ? NULL : run->old_marks };
+
+	run->witness_marks = json_object();
+	for (size_t i = 0; i < run->options->witness_count; i++)
+		gather_path(&gathering, run->options->witness_paths[i]);
+	/* A file that is away for a day need not be read again when it is back. */
+	if (run->lacks_witnesses)
+		json_object_update_missing(run->witness_marks, run->old_marks);
+}

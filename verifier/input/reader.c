@@ -1,0 +1,442 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/input/reader.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/array.h"
+
+#define BUFFER_BYTES 65536
+#define FREE_EXPANSION (64ULL << 20)
+
+enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG };
+
+/* Bytes that were read to be looked at, and are handed out first. */
+struct lookahead {
+	uint8_t bytes[8];
+	size_t size;
+};
+
+struct ql_reader {
+	const struct ql_file *file;
+	uint64_t stored;
+	EVP_MD_CTX *digest;
+	struct archive *archive;
+	const char *compression;
+	bool archive_is_empty;
+	bool read_failed;
+	struct ql_error read_error; /* libarchive's callback has no other way to pass it on */
+	enum encoding encoding;
+	struct lookahead stored_ahead, plain_ahead, text_ahead;
+	size_t wide_at, wide_size;
+	uint8_t wide[BUFFER_BYTES];
+	uint8_t packed[BUFFER_BYTES];
+};
+
+static const struct compression {
+	const char *name;
+	const char *magic;
+	size_t length;
+	int (*enable)(struct archive *archive);
+} compressions[] = {
+	{ "gzip", "\x1f\x8b\x08", 3, archive_read_support_filter_gzip },
+	{ "xz", "\xfd\x37zXZ", 6, archive_read_support_filter_xz },
+	{ "zstd", "\x28\xb5\x2f\xfd", 4, archive_read_support_filter_zstd },
+	{ "zstd", "\x50\x2a\x4d\x18", 4, archive_read_support_filter_zstd }, /* from pzstd */
+	{ "bzip2", "BZh", 3, archive_read_support_filter_bzip2 },
+	{ "lz4", "\x04\x22\x4d\x18", 4, archive_read_support_filter_lz4 },
+};
+
+static bool cannot(struct ql_error *error, const char *verb, const char *path)
+{
+	const char *hint = "check the path and the disk";
+
+	if (errno == EACCES)
+		hint = "run as a user who may read it, or verify a copy";
+	else if (errno == EMFILE)
+		hint = "raise `ulimit -n`, or verify fewer files at a time, chained by receipts";
+	return ql_fail(error, hint, "cannot %s %s: %m", verb, path);
+}
+
+/* Such as /dev/zero. /dev/null is an empty file, and a terminal ends when its user says so. */
+static bool is_endless_device(int fd, const struct stat *status)
+{
+	struct stat null;
+
+	return S_ISCHR(status->st_mode) && !isatty(fd) &&
+	       (stat("/dev/null", &null) || null.st_rdev != status->st_rdev);
+}
+
+bool ql_source_open(struct ql_file *file, const char *path, struct ql_error *error)
+{
+	struct stat status;
+	off_t start;
+
+	*file = (struct ql_file){ .path = strdup(path), .fd = -1 };
+	if (file->path && strcmp(path, "-") == 0)
+		file->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (file->path)
+		file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (file->fd < 0 || fstat(file->fd, &status)) {
+		cannot(error, "open", path);
+		ql_source_close(file);
+		return false;
+	}
+	if (is_endless_device(file->fd, &status)) {
+		ql_source_close(file);
+		return ql_fail(error, "name a file, a pipe or a directory of logs",
+			       "%s is a device", path);
+	}
+	start = S_ISREG(status.st_mode) ? lseek(file->fd, 0, SEEK_CUR) : -1;
+	file->seekable = start >= 0;
+	file->start = file->end = file->seekable ? (uint64_t)start : 0;
+	file->device = status.st_dev;
+	file->inode = status.st_ino;
+	ql_source_measure(file);
+	return true;
+}
+
+void ql_source_measure(struct ql_file *file)
+{
+	struct stat status;
+
+	if (file->seekable && !fstat(file->fd, &status))
+		file->end = QL_MAX(file->start, (uint64_t)status.st_size);
+}
+
+void ql_source_close(struct ql_file *file)
+{
+	int saved = errno;
+
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->path);
+	*file = (struct ql_file){ .fd = -1 };
+	errno = saved;
+}
+
+bool ql_source_read_at(const struct ql_file *file, void *data, size_t size, uint64_t offset,
+		       struct ql_error *error)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got =
+			pread(file->fd, (char *)data + done, size - done, (off_t)(offset + done));
+
+		if (got == 0)
+			return ql_fail(error, "verify a copy of it", "%s shrank while it was read",
+				       file->path);
+		if (got < 0 && errno != EINTR)
+			return cannot(error, "read", file->path);
+		done += got > 0 ? (size_t)got : 0;
+	}
+	return true;
+}
+
+static size_t take_ahead(struct lookahead *ahead, uint8_t *data, size_t capacity)
+{
+	size_t size = QL_MIN(ahead->size, capacity);
+
+	memcpy(data, ahead->bytes, size);
+	ahead->size -= size;
+	memmove(ahead->bytes, ahead->bytes + size, ahead->size);
+	return size;
+}
+
+/* Each layer returns some bytes, 0 at the end, or -1. */
+typedef ssize_t layer_fn(struct ql_reader *reader, uint8_t *data, size_t capacity,
+			 struct ql_error *error);
+
+static ssize_t read_stored(struct ql_reader *reader, uint8_t *data, size_t capacity,
+			   struct ql_error *error)
+{
+	const struct ql_file *file = reader->file;
+	uint64_t offset = file->start + reader->stored;
+	ssize_t got;
+
+	if (reader->stored_ahead.size)
+		return (ssize_t)take_ahead(&reader->stored_ahead, data, capacity);
+	if (file->seekable) {
+		got = (ssize_t)QL_MIN(capacity, file->end - offset);
+		if (!ql_source_read_at(file, data, (size_t)got, offset, error))
+			return -1;
+	} else if ((got = TEMP_FAILURE_RETRY(read(file->fd, data, capacity))) < 0) {
+		cannot(error, "read", file->path);
+		return -1;
+	}
+	reader->stored += (size_t)got;
+	if (reader->digest)
+		EVP_DigestUpdate(reader->digest, data, (size_t)got);
+	return got;
+}
+
+static la_ssize_t feed_archive(struct archive *archive, void *context, const void **data)
+{
+	struct ql_reader *reader = context;
+	ssize_t got = read_stored(reader, reader->packed, BUFFER_BYTES, &reader->read_error);
+
+	(void)archive;
+	reader->read_failed |= got < 0;
+	*data = reader->packed;
+	return got;
+}
+
+static bool cannot_unpack(struct ql_reader *reader, struct ql_error *error)
+{
+	const char *cause = reader->archive ? archive_error_string(reader->archive) : NULL;
+
+	if (reader->read_failed) {
+		*error = reader->read_error;
+		return false;
+	}
+	return ql_fail(error, "fetch it again, or decompress what is left of it and verify that",
+		       "cannot decompress %s (%s): %s", reader->file->path, reader->compression,
+		       cause ? cause : "it is damaged or cut short");
+}
+
+static ssize_t read_plain(struct ql_reader *reader, uint8_t *data, size_t capacity,
+			  struct ql_error *error)
+{
+	ssize_t got;
+
+	if (reader->plain_ahead.size)
+		return (ssize_t)take_ahead(&reader->plain_ahead, data, capacity);
+	if (!reader->archive)
+		return read_stored(reader, data, capacity, error);
+	got = reader->archive_is_empty ? 0 : archive_read_data(reader->archive, data, capacity);
+	if (got >= 0)
+		return got;
+	cannot_unpack(reader, error);
+	return -1;
+}
+
+static bool fill(struct ql_reader *reader, layer_fn *layer, uint8_t *data, size_t capacity,
+		 size_t *size, struct ql_error *error)
+{
+	ssize_t got = 1;
+
+	for (*size = 0; *size < capacity && got > 0; *size += got > 0 ? (size_t)got : 0)
+		got = layer(reader, data + *size, capacity - *size, error);
+	return got >= 0;
+}
+
+static uint32_t wide_unit(const struct ql_reader *reader, size_t at)
+{
+	size_t high = reader->encoding == UTF16_LITTLE;
+
+	return (uint32_t)reader->wide[at + high] << 8 | reader->wide[at + 1 - high];
+}
+
+static size_t put_utf8(uint8_t *out, uint32_t point)
+{
+	size_t size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+
+	for (size_t i = size - 1; i > 0; i--, point >>= 6)
+		out[i] = 0x80 | (point & 0x3f);
+	out[0] = (uint8_t)(size == 1 ? point : (0xf00U >> size) | point);
+	return size;
+}
+
+/* By hand, because a static build has no iconv modules. */
+static ssize_t read_utf16(struct ql_reader *reader, uint8_t *data, size_t capacity,
+			  struct ql_error *error)
+{
+	size_t left = reader->wide_size - reader->wide_at, got;
+	uint32_t point;
+
+	if (!reader->text_ahead.size) {
+		if (left < 4) {
+			memmove(reader->wide, reader->wide + reader->wide_at, left);
+			if (!fill(reader, read_plain, reader->wide + left, BUFFER_BYTES - left,
+				  &got, error))
+				return -1;
+			reader->wide_at = 0;
+			reader->wide_size = left += got;
+		}
+		if (left < 2)
+			return 0;
+		point = wide_unit(reader, reader->wide_at);
+		reader->wide_at += 2;
+		if (point >> 10 == 0x36 && left >= 4 &&
+		    wide_unit(reader, reader->wide_at) >> 10 == 0x37) {
+			point = 0x10000 + ((point & 0x3ff) << 10) +
+				(wide_unit(reader, reader->wide_at) & 0x3ff);
+			reader->wide_at += 2;
+		}
+		reader->text_ahead.size = put_utf8(reader->text_ahead.bytes, point);
+	}
+	return (ssize_t)take_ahead(&reader->text_ahead, data, capacity);
+}
+
+static bool look_ahead(struct ql_reader *reader, layer_fn *layer, struct lookahead *ahead,
+		       struct ql_error *error)
+{
+	struct lookahead seen = { 0 };
+
+	if (!fill(reader, layer, seen.bytes, sizeof(seen.bytes), &seen.size, error))
+		return false;
+	*ahead = seen;
+	return true;
+}
+
+static bool starts_with(const struct lookahead *ahead, const char *magic, size_t length)
+{
+	return ahead->size >= length && memcmp(ahead->bytes, magic, length) == 0;
+}
+
+static bool start_unpacking(struct ql_reader *reader, const struct compression *compression,
+			    struct ql_error *error)
+{
+	struct archive *archive = reader->archive = archive_read_new();
+	struct archive_entry *entry;
+	int status;
+
+	reader->compression = compression->name;
+	/* Anything less than OK would have libarchive run an outside program. */
+	if (!archive || compression->enable(archive) != ARCHIVE_OK ||
+	    archive_read_support_format_raw(archive) != ARCHIVE_OK ||
+	    archive_read_support_format_empty(archive) != ARCHIVE_OK ||
+	    archive_read_open(archive, reader, NULL, feed_archive, NULL) != ARCHIVE_OK)
+		return cannot_unpack(reader, error);
+	status = archive_read_next_header(archive, &entry);
+	reader->archive_is_empty = status == ARCHIVE_EOF;
+	if ((status != ARCHIVE_OK && status != ARCHIVE_EOF) ||
+	    archive_filter_code(archive, 0) == ARCHIVE_FILTER_NONE)
+		return cannot_unpack(reader, error);
+	return true;
+}
+
+static bool detect_compression(struct ql_reader *reader, struct ql_error *error)
+{
+	if (!look_ahead(reader, read_stored, &reader->stored_ahead, error))
+		return false;
+	for (size_t i = 0; i < QL_COUNT(compressions); i++)
+		if (starts_with(&reader->stored_ahead, compressions[i].magic,
+				compressions[i].length))
+			return start_unpacking(reader, &compressions[i], error);
+	return true;
+}
+
+static bool detect_encoding(struct ql_reader *reader, struct ql_error *error)
+{
+	struct lookahead *ahead = &reader->plain_ahead;
+	uint8_t mark[3];
+
+	if (!look_ahead(reader, read_plain, ahead, error))
+		return false;
+	if (starts_with(ahead, "\xef\xbb\xbf", 3)) {
+		take_ahead(ahead, mark, 3);
+	} else if (starts_with(ahead, "\xff\xfe", 2) || starts_with(ahead, "\xfe\xff", 2)) {
+		reader->encoding = ahead->bytes[0] == 0xff ? UTF16_LITTLE : UTF16_BIG;
+		take_ahead(ahead, mark, 2);
+	}
+	return true;
+}
+
+static bool start_digest(struct ql_reader *reader, struct ql_error *error)
+{
+	reader->digest = EVP_MD_CTX_new();
+	if (reader->digest && EVP_DigestInit_ex(reader->digest, EVP_sha256(), NULL))
+		return true;
+	return ql_fail(error, "check OpenSSL's configuration", "cannot compute SHA-256");
+}
+
+static bool skip_text(struct ql_reader *reader, struct ql_error *error)
+{
+	uint64_t left = reader->file->skip, offset;
+	uint8_t passed[BUFFER_BYTES / 4];
+	size_t size = 1;
+
+	if (left && ql_reader_reserve(reader, left, &offset, &size))
+		return true;
+	for (; left && size; left -= size)
+		if (!ql_reader_read(reader, passed, QL_MIN(left, sizeof(passed)), &size, error))
+			return false;
+	return true;
+}
+
+struct ql_reader *ql_reader_open_raw(const struct ql_file *file, bool hash, bool may_be_compressed,
+				     struct ql_error *error)
+{
+	struct ql_reader *reader = malloc(sizeof(*reader));
+
+	if (!reader) {
+		cannot(error, "read", file->path);
+		return NULL;
+	}
+	memset(reader, 0, offsetof(struct ql_reader, wide));
+	reader->file = file;
+	if ((!hash || start_digest(reader, error)) &&
+	    (!may_be_compressed || detect_compression(reader, error)))
+		return reader;
+	ql_reader_close(reader);
+	return NULL;
+}
+
+struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct ql_error *error)
+{
+	struct ql_reader *reader = ql_reader_open_raw(file, hash, true, error);
+
+	if (!reader || (detect_encoding(reader, error) && skip_text(reader, error)))
+		return reader;
+	ql_reader_close(reader);
+	return NULL;
+}
+
+void ql_reader_close(struct ql_reader *reader)
+{
+	if (!reader)
+		return;
+	archive_read_free(reader->archive);
+	EVP_MD_CTX_free(reader->digest);
+	free(reader);
+}
+
+bool ql_reader_read(struct ql_reader *reader, void *data, size_t capacity, size_t *size,
+		    struct ql_error *error)
+{
+	return fill(reader, reader->encoding == BYTES ? read_plain : read_utf16, data, capacity,
+		    size, error);
+}
+
+bool ql_reader_reserve(struct ql_reader *reader, size_t capacity, uint64_t *offset, size_t *size)
+{
+	const struct ql_file *file = reader->file;
+
+	if (!file->seekable || reader->archive || reader->digest || reader->encoding != BYTES)
+		return false;
+	reader->stored -= reader->plain_ahead.size;
+	reader->plain_ahead.size = 0;
+	*offset = file->start + reader->stored;
+	*size = QL_MIN(capacity, file->end - *offset);
+	reader->stored += *size;
+	return true;
+}
+
+uint64_t ql_reader_stored(const struct ql_reader *reader)
+{
+	return reader->stored;
+}
+
+bool ql_reader_describe(struct ql_reader *reader, struct ql_input *input, struct ql_error *error)
+{
+	ssize_t got = reader->archive && reader->digest;
+
+	/* A compressed stream may end before its file does, and the digest is the file's. */
+	while (got > 0)
+		got = read_stored(reader, reader->packed, BUFFER_BYTES, error);
+	input->compression = reader->compression;
+	input->bytes = reader->stored;
+	input->has_sha256 =
+		!got && reader->digest && EVP_DigestFinal_ex(reader->digest, input->sha256, NULL);
+	return !got;
+}
+
+bool ql_is_overexpanded(uint64_t text_bytes, uint64_t stored_bytes)
+{
+	return text_bytes > FREE_EXPANSION + stored_bytes * QL_EXPANSION_MAX;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/judge/ends.h"
+
+#include <string.h>
+
+#include "common/base/array.h"
+#include "verifier/result/ledger.h"
+
+/* Some of a host's attested seals: how many, and the newest. */
+struct tally {
+	uint64_t count;
+	const struct ql_stream *stream;
+	const struct ql_attested *newest;
+};
+
+struct attestation {
+	struct tally witnessed;
+	struct tally absent_from_witness;
+	struct tally absent_from_receipt;
+	struct tally contradicted;
+};
+
+static void count_in(struct tally *tally, const struct ql_stream *stream,
+		     const struct ql_attested *seal)
+{
+	if (!tally->count++ || ql_compare_positions(stream, seal->segment, tally->stream,
+						    tally->newest->segment) > 0) {
+		tally->stream = stream;
+		tally->newest = seal;
+	}
+}
+
+static void sort_out(struct attestation *attestation, const struct ql_stream *stream,
+		     const struct ql_history *history)
+{
+	const struct ql_sighting *oldest = &history->oldest, *newest = &history->newest;
+
+	for (size_t i = 0; i < stream->attested_count; i++) {
+		const struct ql_attested *seal = &stream->attested[i];
+
+		if (seal->may_lead && ql_compare_positions(stream, seal->segment, newest->stream,
+							   newest->segment) > 0)
+			continue;
+		if (seal->in_witness)
+			count_in(&attestation->witnessed, stream, seal);
+		if (seal->in_log || ql_compare_positions(stream, seal->segment, oldest->stream,
+							 oldest->segment) < 0)
+			continue;
+		if (seal->contradicted)
+			count_in(&attestation->contradicted, stream, seal);
+		else if (seal->in_receipt)
+			count_in(&attestation->absent_from_receipt, stream, seal);
+		else
+			count_in(&attestation->absent_from_witness, stream, seal);
+	}
+}
+
+static struct ql_position newest_of(const struct tally *tally)
+{
+	return ql_position_of(tally->stream, tally->newest->segment, tally->newest->time);
+}
+
+static bool report_absent(struct ql_result *result, const struct ql_history *history,
+			  enum ql_cause cause, const struct tally *tally)
+{
+	struct ql_finding finding;
+
+	if (!tally->count)
+		return false;
+	finding = ql_finding_at(QL_TRUNCATED, cause, &history->latest);
+	finding.has_other = true;
+	finding.other = newest_of(tally);
+	finding.found = tally->count;
+	finding.text = strdup(result->inputs[tally->newest->input].path);
+	ql_ledger_finding(result, &finding);
+	return true;
+}
+
+static void report_open(const struct ql_continuity *continuity, struct ql_finding finding)
+{
+	finding.waiver = continuity->partial ? QL_WAIVED_BY_PARTIAL : QL_COUNTS;
+	ql_ledger_finding(continuity->keyring->result, &finding);
+}
+
+static void conclude_start(const struct ql_continuity *continuity, size_t host)
+{
+	const struct ql_sighting *oldest = &continuity->histories[host].oldest;
+	const struct ql_receipt_seal *receipt =
+		continuity->evidence->receipts ? &continuity->evidence->receipts[host] : NULL;
+	struct ql_finding finding = ql_finding_at(QL_OPEN_START, QL_CAUSE_START_UNPROVEN,
+						  &continuity->histories[host].first);
+
+	if (continuity->keyring->result->hosts[host].start_proof)
+		return;
+	if (receipt && receipt->stream &&
+	    ql_compare_positions(receipt->stream, receipt->seal.segment, oldest->stream,
+				 oldest->segment) < 0) {
+		finding.cause = QL_CAUSE_RECEIPT_NOT_REACHED;
+		finding.has_other = true;
+		finding.other =
+			ql_position_of(receipt->stream, receipt->seal.segment, receipt->time);
+	}
+	report_open(continuity, finding);
+}
+
+static void prove_end(struct ql_host_result *host, const struct ql_history *history,
+		      const struct tally *witnessed)
+{
+	const struct ql_sighting *answer = &history->answer;
+
+	if (answer->stream) {
+		host->end_proof = QL_PROOF_NONCE;
+		host->through = ql_sighting_position(answer);
+	} else if (history->burn == QL_BURN_ENDS) {
+		host->end_proof = QL_PROOF_KEYSTREAM;
+	} else if (witnessed->count && witnessed->newest->in_log) {
+		host->end_proof = QL_PROOF_WITNESS;
+		host->through = newest_of(witnessed);
+	}
+}
+
+static void conclude_end(const struct ql_continuity *continuity, size_t index,
+			 const struct attestation *attestation)
+{
+	struct ql_result *result = continuity->keyring->result;
+	const struct ql_history *history = &continuity->histories[index];
+	bool is_cut = continuity->nonce && !history->answer.stream;
+
+	if (is_cut) {
+		struct ql_finding finding =
+			ql_finding_at(QL_TRUNCATED, QL_CAUSE_NO_ANSWER, &history->latest);
+
+		ql_ledger_finding(result, &finding);
+	} else {
+		prove_end(&result->hosts[index], history, &attestation->witnessed);
+	}
+	is_cut |= report_absent(result, history, QL_CAUSE_WITNESS_SEAL_ABSENT,
+				&attestation->absent_from_witness);
+	is_cut |= report_absent(result, history, QL_CAUSE_RECEIPT_SEAL_ABSENT,
+				&attestation->absent_from_receipt);
+	is_cut |= report_absent(result, history, QL_CAUSE_TWO_SEALS, &attestation->contradicted);
+	if (!is_cut && history->burn != QL_BURN_SHOWS_CUT && !result->hosts[index].end_proof)
+		report_open(continuity,
+			    ql_finding_at(QL_OPEN_END,
+					  history->burn == QL_BURN_GOES_ON ? QL_CAUSE_PIECES_TAKEN :
+									     QL_CAUSE_END_UNPROVEN,
+					  &history->latest));
+}
+
+static void report_absent_host(struct ql_result *result, size_t host)
+{
+	struct ql_finding finding = { .kind = QL_OPEN_END,
+				      .cause = QL_CAUSE_HOST_ABSENT,
+				      .host = host,
+				      .place = QL_NOWHERE };
+
+	ql_ledger_finding(result, &finding);
+}
+
+static void describe_ends(struct ql_host_result *host, const struct ql_history *history)
+{
+	host->first = ql_sighting_position(&history->oldest);
+	host->through = host->last = ql_sighting_position(&history->newest);
+	if (!host->from)
+		host->from = host->first.time;
+}
+
+void ql_ends_conclude(struct ql_continuity *continuity)
+{
+	struct ql_result *result = continuity->keyring->result;
+	struct attestation *attestations = calloc(result->host_count + 1, sizeof(*attestations));
+
+	if (!attestations)
+		ql_ledger_no_memory(result);
+	for (size_t i = 0; i < result->host_count; i++)
+		if (result->hosts[i].present)
+			describe_ends(&result->hosts[i], &continuity->histories[i]);
+	/* What was not read is not known to be absent. */
+	if (!attestations || result->stopped_early || !result->seals)
+		goto out;
+	for (struct ql_stream *stream = continuity->keyring->streams; stream;
+	     stream = stream->next) {
+		size_t host = stream->enrolment->host;
+
+		if (result->hosts[host].present)
+			sort_out(&attestations[host], stream, &continuity->histories[host]);
+	}
+	for (size_t i = 0; i < result->host_count; i++) {
+		if (!result->hosts[i].present) {
+			report_absent_host(result, i);
+			continue;
+		}
+		conclude_start(continuity, i);
+		conclude_end(continuity, i, &attestations[i]);
+	}
+out:
+	free(attestations);
+}

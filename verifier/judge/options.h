@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/* What a caller asks of a verification. Nothing here changes during a run. */
+#ifndef QL_VERIFIER_JUDGE_OPTIONS_H
+#define QL_VERIFIER_JUDGE_OPTIONS_H
+
+#include "common/core/backend.h"
+#include "common/format/keys.h"
+#include "verifier/result/result.h"
+
+#define QL_JOBS_MAX 64U
+
+/* An authentic record: the very bytes that were verified, without a trailer. */
+struct ql_authentic {
+	const char *host;
+	const char *log; /* a file log's name, and then the record has its line end; else NULL */
+	const char *node; /* untrusted, and not signed; NULL if the line has none */
+	struct ql_record record;
+};
+
+/* Called once for each record, in the logs' order, never concurrently. False stops the run. */
+typedef bool ql_authentic_fn(void *context, const struct ql_authentic *authentic);
+
+struct ql_session;
+
+/* Reads one kind of log, and hands its segments to the session. */
+typedef void ql_source_fn(struct ql_session *session);
+
+/* Bytes of one file of a sealed folder. */
+struct ql_range_request {
+	const char *path; /* below the folder; NULL for all files */
+	uint64_t first;
+	uint64_t end; /* the first after them, or UINT64_MAX */
+};
+
+struct ql_verify_options {
+	ql_source_fn *source; /* NULL: the one that the logs call for */
+	const void *source_options;
+
+	const struct ql_key_pair *auditor; /* NULL only for a source that needs no key */
+	size_t further_auditors; /* that follow it in an array */
+	const char *hosts_path;
+	const char *hosts_text; /* if set, a string that is read in place of that file */
+	const char *host; /* this and the pointers below may be NULL */
+	const char *keystream_path; /* the auditor's copy, in place of auditor and hosts_path */
+	const char *burnt_path; /* the host's */
+	const char *mount; /* the name of the sealed folder that is the one log path */
+	struct ql_range_request range;
+	const char *nonce;
+	const char *since_path;
+	const char *const *witness_paths;
+	size_t witness_count;
+	ql_time until; /* witness seals with later stamps are left out; 0 for none */
+	const char *const *log_paths; /* files, directories, or "-" */
+	size_t log_count;
+	bool partial;
+	bool hash_inputs;
+	unsigned int jobs; /* 1 to QL_JOBS_MAX */
+
+	const char *receipt_path; /* written if the verdict is intact, or with accept */
+	bool accept;
+	const char *const *spool_folders; /* for an unlinked file; best first, ended by NULL */
+
+	const struct ql_observer *observer;
+	ql_progress_fn *progress;
+	void *progress_context;
+	ql_authentic_fn *authentic;
+	void *authentic_context;
+};
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One verification, as every source sees it. A source names its subjects, has the evidence read,
+ * checks its segments and adds them in the log's order. Continuity, proofs, the verdict and the
+ * receipt follow from that here, the same for all.
+ */
+#ifndef QL_VERIFIER_JUDGE_SESSION_H
+#define QL_VERIFIER_JUDGE_SESSION_H
+
+#include "verifier/judge/continuity.h"
+#include "verifier/judge/options.h"
+
+#define QL_SUBJECTS_MAX 4096U
+
+struct ql_subject;
+
+struct ql_session {
+	const struct ql_verify_options *options;
+	struct ql_result *result;
+	struct ql_hosts hosts;
+	struct ql_keyring keyring;
+	struct ql_evidence evidence;
+	struct ql_continuity continuity;
+
+	struct ql_subject *subjects;
+	size_t subject_count;
+};
+
+/* A false or NULL from any call here means that the result says why, and the run is over. */
+
+bool ql_session_open(struct ql_session *session, const struct ql_verify_options *options,
+		     struct ql_result *result);
+void ql_session_close(struct ql_session *session);
+
+/* Reads the hosts file, and expects an audit log of each of its names, or of options->host. */
+bool ql_session_expect_hosts(struct ql_session *session);
+/* Reads it into session->hosts, and expects nothing. A line that --host leaves out has no host. */
+bool ql_session_load_hosts(struct ql_session *session);
+
+/*
+ * Expects a log: one entry in result->hosts, which may move. Its streams name the returned
+ * enrolment. line gives the name and id that reports show; log is its name, or NULL. With earlier,
+ * the same log goes on under a newer enrolment instead. Stream 0, segment 0 of a log's first
+ * enrolment proves its start.
+ */
+struct ql_enrolment *ql_session_expect_log(struct ql_session *session, const struct ql_host *line,
+					   const char *log, struct ql_enrolment *earlier);
+
+/* Reads the receipt and the witnesses. Do it before a live log is read: it has their seals then. */
+bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialect *dialect,
+			      void *context);
+
+/*
+ * Adds a genuine seal with what was found at it, and counts the seal. Of its claim, only text and
+ * the seal's tags, segment, records, why, faults, dropped and nonce are read.
+ */
+void ql_session_add(struct ql_session *session, struct ql_segment *segment);
+/* Counts a stream's authentic records from number first (from 0), each once. Returns the new ones. */
+uint64_t ql_session_count(struct ql_session *session, struct ql_stream *stream, uint64_t first,
+			  uint64_t count);
+/* Lists and counts what no seal covers. host may be QL_NONE. */
+void ql_session_uncovered(struct ql_session *session, size_t host, enum ql_uncovered_reason reason,
+			  const struct ql_extent *records);
+
+/* Once the logs are read: settles what waited, and judges each start and end. */
+void ql_session_conclude(struct ql_session *session);
+
+#endif

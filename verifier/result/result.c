@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#include "common/base/file.h"
+#include "verifier/result/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const char *ql_verdict_name(enum ql_verdict verdict)
+{
+	static const char *const names[] = { "intact", "tampered", "unverifiable", "incomplete" };
+
+	return names[verdict];
+}
+
+const char *ql_kind_name(enum ql_kind kind)
+{
+	static const char *const names[QL_KIND_COUNT] = {
+		[QL_ALTERED] = "altered",     [QL_INSERTED] = "inserted",
+		[QL_MISSING] = "missing",     [QL_REORDERED] = "reordered",
+		[QL_DUPLICATE] = "duplicate", [QL_FORGED_SEAL] = "forged-seal",
+		[QL_TRUNCATED] = "truncated", [QL_LOST] = "lost",
+		[QL_UNCLOSED] = "unclosed",   [QL_MISSING_STREAM] = "missing-stream",
+		[QL_UNSEALED] = "unsealed",   [QL_OPEN_START] = "open-start",
+		[QL_OPEN_END] = "open-end",   [QL_REMOVED] = "removed",
+	};
+
+	return names[kind];
+}
+
+enum ql_verdict ql_kind_class(enum ql_kind kind)
+{
+	return kind < QL_LOST ? QL_TAMPERED : QL_INCOMPLETE;
+}
+
+enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b)
+{
+	static const int badness[] = {
+		[QL_INTACT] = 0,
+		[QL_INCOMPLETE] = 1,
+		[QL_UNVERIFIABLE] = 2,
+		[QL_TAMPERED] = 3,
+	};
+
+	return badness[a] >= badness[b] ? a : b;
+}
+
+bool ql_result_rests_on(const struct ql_result *result, const char *path)
+{
+	struct stat file, input;
+
+	if (stat(path, &file))
+		return false;
+	for (size_t i = 0; i < result->input_count; i++)
+		if (result->inputs[i].role != QL_ROLE_RECEIPT &&
+		    !stat(result->inputs[i].path, &input) && ql_is_same_file(&input, &file))
+			return true;
+	return false;
+}
+
+void ql_result_free(struct ql_result *result)
+{
+	for (size_t i = 0; i < result->input_count; i++) {
+		free(result->inputs[i].path);
+		free(result->inputs[i].first_name);
+	}
+	for (size_t i = 0; i < result->host_count; i++) {
+		free(result->hosts[i].log);
+		free(result->hosts[i].timeline);
+		free(result->hosts[i].gaps);
+		free(result->hosts[i].last_seal);
+	}
+	for (size_t i = 0; i < result->finding_count; i++) {
+		free(result->findings[i].text);
+		free(result->findings[i].records);
+	}
+	for (size_t i = 0; i < result->problem_count; i++) {
+		free(result->problems[i].text);
+		free(result->problems[i].theirs);
+		free(result->problems[i].ours);
+	}
+	for (size_t i = 0; i < result->node_count; i++)
+		free(result->nodes[i]);
+	free(result->inputs);
+	free(result->hosts);
+	free(result->findings);
+	free(result->uncovered_ranges);
+	free(result->problems);
+	free(result->nodes);
+	memset(result, 0, sizeof(*result));
+}
