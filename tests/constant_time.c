@@ -14,7 +14,8 @@
 
 #define STAMP "audit(1.000:1): "
 
-static void sign_a_stream(const struct ql_backend *backend, const struct ql_block *root)
+static void sign_a_stream(const struct ql_backend *backend, const struct ql_block *root,
+			  uint32_t tags)
 {
 	static const struct ql_label label = { .name = "host" };
 	static const uint8_t text[300];
@@ -23,14 +24,15 @@ static void sign_a_stream(const struct ql_backend *backend, const struct ql_bloc
 	char seal[QL_SEAL_MAX] = STAMP;
 	struct ql_block taken;
 
-	ql_signer_start(backend, &signer, root, true);
+	ql_signer_start(backend, &signer, root, tags);
 	ql_signer_take_root(&signer, &taken);
 	ql_signer_open(&signer, &label);
 	/* Enough segments to carry into the key tree's next level. */
 	for (uint32_t length = 0; length < sizeof(text); length++) {
 		struct ql_record record = { text, length, 1300 };
 
-		ql_signer_sign(backend, &signer, &record, trailer);
+		for (uint32_t i = 0; i <= tags; i++)
+			ql_signer_sign(backend, &signer, &record, trailer);
 		ql_signer_seal(backend, &signer, QL_WHY_FULL, "", seal, strlen(STAMP));
 	}
 }
@@ -54,7 +56,8 @@ int main(int argc, char **argv)
 			printf("SKIPPED: valgrind cannot run the %s back end\n", (*each)->name);
 			continue;
 		}
-		sign_a_stream(*each, &root);
+		sign_a_stream(*each, &root, 1);
+		sign_a_stream(*each, &root, 2);
 		printf("Signed under watch with the %s back end\n", (*each)->name);
 	}
 	same = ql_equal(&root, &other, sizeof(root));

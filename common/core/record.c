@@ -33,7 +33,7 @@ size_t ql_record_rewrite_bytewise(uint8_t *text, size_t length)
 	return length;
 }
 
-size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const struct ql_block *tag)
+size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const uint8_t *tag)
 {
 	static const char key[] = " qtag=";
 	char *end;
@@ -43,5 +43,5 @@ size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const stru
 	*end++ = '.';
 	end = ql_put_number(end, index);
 	*end++ = '.';
-	return (size_t)(ql_put_hex(end, tag->bytes, QL_TRAILER_TAG_BYTES) - out);
+	return (size_t)(ql_put_hex(end, tag, QL_TRAILER_TAG_BYTES) - out);
 }

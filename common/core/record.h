@@ -31,7 +31,7 @@ static inline size_t ql_record_rewrite(const struct ql_backend *backend, uint8_t
 	return ql_record_rewrite_bytewise(text, length);
 }
 
-/* Writes at most QL_TRAILER_MAX bytes and no NUL. Returns their number. */
-size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const struct ql_block *tag);
+/* tag has QL_TRAILER_TAG_BYTES. Writes at most QL_TRAILER_MAX bytes and no NUL, and returns their number. */
+size_t ql_trailer_format(char *out, uint64_t segment, uint32_t index, const uint8_t *tag);
 
 #endif

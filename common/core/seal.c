@@ -62,10 +62,17 @@ size_t ql_label_format(char *out, const struct ql_label *label)
 	return (size_t)(end - out);
 }
 
+/* Version 1 where it will do, so that a verifier that knows no groups reads what it can. */
+static uint64_t version_for(uint64_t tags)
+{
+	return tags <= 1 ? 1 : 2;
+}
+
 size_t ql_seal_format_fields(char *out, const struct ql_seal *seal)
 {
-	char *end = ql_put_string(out, QL_SEAL_PREFIX "v=1 ");
+	char *end = put_number_field(out, QL_SEAL_PREFIX "v=", version_for(seal->tags));
 
+	*end++ = ' ';
 	end += ql_label_format(end, &seal->label);
 	end = put_number_field(end, " tags=", seal->tags);
 	end = put_number_field(end, " seg=", seal->segment);
@@ -153,11 +160,12 @@ static bool scan_fields(struct ql_scanner *scanner, struct ql_seal *seal)
 {
 	uint64_t tags, records;
 
-	if (!scan_label(scanner, &seal->label) || !scan_number_field(scanner, " tags=", 1, &tags) ||
+	if (!scan_label(scanner, &seal->label) ||
+	    !scan_number_field(scanner, " tags=", ~(uint32_t)0, &tags) ||
 	    !scan_number_field(scanner, " seg=", LEAF_MAX, &seal->segment) ||
 	    !scan_number_field(scanner, " n=", QL_SEGMENT_MAX, &records))
 		return false;
-	seal->tags = tags;
+	seal->tags = (uint32_t)tags;
 	seal->records = (uint32_t)records;
 	return scan_why(scanner, &seal->why) &&
 	       scan_number_field(scanner, " faults=", NUMBER_MAX, &seal->faults) &&
@@ -179,9 +187,12 @@ enum ql_seal_syntax ql_seal_parse(const char *text, size_t length, struct ql_sea
 	if (!scan_number_field(&scanner, "v=", NUMBER_MAX, &version) ||
 	    !ql_scan_string(&scanner, " "))
 		return QL_SEAL_MALFORMED;
-	if (version != 1)
+	if (version != 1 && version != 2)
 		return QL_SEAL_UNKNOWN_VERSION;
 	if (!scan_fields(&scanner, seal) || scanner.at != scanner.end)
 		return QL_SEAL_MALFORMED;
-	return QL_SEAL_WELL_FORMED;
+	if (version == version_for(seal->tags) && seal->tags <= QL_GROUP_MAX)
+		return QL_SEAL_WELL_FORMED;
+	/* Version 1 is closed, but a later signer may give version 2 other values of tags. */
+	return version == 1 ? QL_SEAL_MALFORMED : QL_SEAL_UNKNOWN_VERSION;
 }

@@ -8,6 +8,7 @@
 #define QL_SEAL_TYPE 1316
 #define QL_SEAL_PREFIX "op=quicklog-seal "
 #define QL_SEGMENT_MAX 65536U
+#define QL_GROUP_MAX 1024U /* the largest value of tags */
 #define QL_NAME_MAX 64
 #define QL_ID_BYTES 4
 #define QL_PUBLIC_KEY_BYTES 32
@@ -32,7 +33,7 @@ struct ql_label {
 
 struct ql_seal {
 	struct ql_label label;
-	bool tags;
+	uint32_t tags; /* each record whose number is a multiple has a trailer; 0: none has */
 	uint64_t segment;
 	uint32_t records;
 	enum ql_why why;
@@ -47,7 +48,7 @@ enum ql_seal_syntax {
 	QL_SEAL_WELL_FORMED,
 	QL_SEAL_NOT_A_SEAL, /* no stamp, or no QL_SEAL_PREFIX behind it */
 	QL_SEAL_MALFORMED,
-	QL_SEAL_UNKNOWN_VERSION, /* "v=" and a number other than 1 */
+	QL_SEAL_UNKNOWN_VERSION, /* above 2, or 2 with a value of tags that it does not define */
 };
 
 const char *ql_why_name(enum ql_why why);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "signer.h"
 
-#include "record.h"
 #include "secret.h"
 
 /* A stream that has used its 2^40 segments ends unclosed. */
@@ -11,13 +10,15 @@ static void start_segment(const struct ql_backend *backend, struct ql_signer *si
 
 	signer->segment = secrets->cursor.next;
 	signer->records = 0;
+	signer->group_end = signer->tags;
 	ql_wipe(&secrets->sum, sizeof(secrets->sum));
+	ql_wipe(secrets->published, sizeof(secrets->published));
 	if (!ql_cursor_take(backend, &secrets->cursor, &secrets->chain))
 		ql_signer_discard(signer);
 }
 
 void ql_signer_start(const struct ql_backend *backend, struct ql_signer *signer,
-		     const struct ql_block *root, bool tags)
+		     const struct ql_block *root, uint32_t tags)
 {
 	signer->phase = QL_PHASE_UNOPENED;
 	signer->tags = tags;
@@ -62,16 +63,18 @@ void ql_signer_abandon_segment(const struct ql_backend *backend, struct ql_signe
 	start_segment(backend, signer);
 }
 
-size_t ql_signer_sign_with_trailer(const struct ql_backend *backend, struct ql_signer *signer,
-				   const struct ql_record *record, char *trailer)
+size_t ql_signer_end_group(struct ql_signer *signer, char *trailer)
 {
-	struct ql_block tag;
-	size_t length;
+	struct ql_signer_secrets *secrets = &signer->secrets;
+	uint64_t before, now, tag;
 
-	backend->sign(&signer->secrets.chain, record, &signer->secrets.sum, &tag);
-	length = ql_trailer_format(trailer, signer->segment, signer->records, &tag);
-	ql_wipe(&tag, sizeof(tag));
-	return length;
+	_Static_assert(sizeof(tag) == QL_TRAILER_TAG_BYTES, "a trailer's tag is one word");
+	__builtin_memcpy(&before, secrets->published, sizeof(before));
+	__builtin_memcpy(&now, secrets->sum.bytes, sizeof(now));
+	__builtin_memcpy(secrets->published, &now, sizeof(now));
+	tag = before ^ now;
+	signer->group_end += signer->tags;
+	return ql_trailer_format(trailer, signer->segment, signer->records, (const uint8_t *)&tag);
 }
 
 static size_t format_fields(const struct ql_signer *signer, enum ql_why why, const char *nonce,

@@ -41,7 +41,7 @@ class Machine:
         self,
         host: Enrolment,
         rng: random.Random,
-        tags: bool = False,
+        tags: int = 0,
         node: str | None = None,
         enriched: bool = True,
     ) -> None:

@@ -25,20 +25,21 @@ def rewrite(text: bytes) -> bytes:
 class Stream:
     """Set `faults` and `dropped` as the kernel would: the next seal reports them."""
 
-    def __init__(self, root: bytes, label: str, tags: bool = False, segment: int = 0) -> None:
-        self.root, self.label, self.tags = root, label, tags
+    def __init__(self, root: bytes, label: str, tags: int = 0, segment: int = 0) -> None:
+        self.root, self.label, self.tags = root, label, int(tags)
         self.faults = self.dropped = 0
         self.start_segment(segment)
 
     @classmethod
     def open(
-        cls, host: Enrolment, number: int, rng: random.Random, tags: bool = False, segment: int = 0
+        cls, host: Enrolment, number: int, rng: random.Random, tags: int = 0, segment: int = 0
     ) -> "Stream":
         root = rng.randbytes(BLOCK)
         return cls(root, host.label(number, KeyPair.generate(rng).public, root), tags, segment)
 
     def start_segment(self, segment: int) -> None:
         self.segment, self.count, self.sum = segment, 0, bytes(BLOCK)
+        self._group = bytes(BLOCK)
         self._keys: Iterator[tuple[bytes, bytes]] | None = None
 
     def _tag(self, record_type: int, text: bytes) -> bytes:
@@ -47,18 +48,21 @@ class Stream:
         return tag(next(self._keys)[0], record_type, text)
 
     def sign(self, record_type: int, text: bytes) -> bytes:
-        """Returns the record's text, with its trailer if the stream has tags."""
+        """Returns the record's text, with its trailer if it ends a group."""
         record_tag = self._tag(record_type, text)
         self.count += 1
         self.sum = xor(self.sum, record_tag)
-        if not self.tags:
+        self._group = xor(self._group, record_tag)
+        if not self.tags or self.count % self.tags:
             return text
-        return text + f" qtag={self.segment}.{self.count}.{record_tag[:8].hex()}".encode()
+        group, self._group = self._group, bytes(BLOCK)
+        return text + f" qtag={self.segment}.{self.count}.{group[:8].hex()}".encode()
 
     def seal(self, stamp: str, why: str, nonce: str = "-") -> bytes:
         """Ends the segment. `stamp` is "seconds.millis:serial". Returns the seal's text."""
+        version = 1 if self.tags <= 1 else 2
         text = (
-            f"audit({stamp}): op=quicklog-seal v=1 {self.label} tags={int(self.tags)} "
+            f"audit({stamp}): op=quicklog-seal v={version} {self.label} tags={self.tags} "
             f"seg={self.segment} n={self.count} why={why} faults={self.faults} "
             f"dropped={self.dropped} nonce={nonce} sum={self.sum.hex()}"
         ).encode()

@@ -12,9 +12,10 @@
 #define STAMP "audit(1.000:1): "
 
 static const struct ql_block root = { { 9, 8, 7 } };
+static const uint32_t group_sizes[] = { 0, 1, 2, 5, 32 };
 static uint8_t text[600];
 
-static struct ql_signer open_signer(bool tags)
+static struct ql_signer open_signer(uint32_t tags)
 {
 	static const struct ql_label label = { .name = "host" };
 	struct ql_signer signer = { 0 };
@@ -45,21 +46,24 @@ static struct ql_seal seal_with_key(struct ql_signer *signer, enum ql_why why,
 
 static void check_segment(struct ql_signer *signer, uint64_t segment, uint32_t count)
 {
-	struct ql_block chain, key, sum = { 0 };
+	struct ql_block chain, key, sum = { 0 }, group = { 0 };
 	struct ql_seal seal;
 
 	assert_true(ql_leaf(tested, &root, segment, &chain));
 	for (uint32_t i = 1; i <= count; i++) {
-		struct ql_record record = { text, 50 * i, 1300 };
+		struct ql_record record = { text, 50 * i % sizeof(text), 1300 };
 		char trailer[QL_TRAILER_MAX + 1] = "", expected[64] = "";
 		struct ql_block tag;
 
 		key = plain_next_key(&chain);
 		tag = plain_tag(&key, record.type, text, record.length);
 		ql_block_xor(&sum, &tag);
-		if (signer->tags)
+		ql_block_xor(&group, &tag);
+		if (signer->tags && i % signer->tags == 0) {
 			ql_put_hex(expected + sprintf(expected, " qtag=%d.%u.", (int)segment, i),
-				   tag.bytes, 8);
+				   group.bytes, 8);
+			group = (struct ql_block){ 0 };
+		}
 		assert_int_equal(ql_signer_sign(tested, signer, &record, trailer),
 				 strlen(expected));
 		assert_string_equal(trailer, expected);
@@ -68,18 +72,64 @@ static void check_segment(struct ql_signer *signer, uint64_t segment, uint32_t c
 	seal = seal_with_key(signer, QL_WHY_FULL, &key);
 	assert_int_equal(seal.segment, segment);
 	assert_int_equal(seal.records, count);
+	assert_int_equal(seal.tags, signer->tags);
 	assert_block_equal(seal.sum, sum);
 }
 
 static void segments_follow_the_format(void **state)
 {
 	(void)state;
-	for (int tags = 0; tags <= 1; tags++) {
-		struct ql_signer signer = open_signer(tags);
+	for (size_t i = 0; i < QL_COUNT(group_sizes); i++) {
+		struct ql_signer signer = open_signer(group_sizes[i]);
 
 		for (uint64_t segment = 0; segment < 260; segment++)
 			check_segment(&signer, segment, segment % 12);
+		check_segment(&signer, 260, 70);
 	}
+}
+
+static void an_abandoned_segment_leaves_nothing_in_the_next_group(void **state)
+{
+	struct ql_signer signer = open_signer(5);
+	struct ql_record record = { text, 100, 1300 };
+	char trailer[QL_TRAILER_MAX];
+
+	(void)state;
+	for (int i = 0; i < 7; i++)
+		ql_signer_sign(tested, &signer, &record, trailer);
+	ql_signer_abandon_segment(tested, &signer);
+	check_segment(&signer, 1, 11);
+}
+
+/* All that groups add to the secrets can be read in the log, and a seal erases even that. */
+static void groups_add_no_secret(void **state)
+{
+	struct ql_signer plain = open_signer(0), grouped = open_signer(5);
+	struct ql_record record = { text, 100, 1300 };
+	uint8_t in_log[QL_TRAILER_TAG_BYTES] = { 0 }, tag[sizeof(in_log)];
+	char trailer[QL_TRAILER_MAX];
+
+	(void)state;
+	for (int i = 0; i < 23; i++) {
+		int length = ql_signer_sign(tested, &grouped, &record, trailer);
+		struct ql_signer_secrets expected;
+
+		if (length) {
+			struct ql_scanner digits = { trailer + length - 2 * sizeof(tag),
+						     trailer + length };
+
+			assert_true(ql_scan_hex(&digits, tag, sizeof(tag)));
+			for (size_t at = 0; at < sizeof(tag); at++)
+				in_log[at] ^= tag[at];
+		}
+		ql_signer_sign(tested, &plain, &record, trailer);
+		expected = plain.secrets;
+		memcpy(expected.published, in_log, sizeof(in_log));
+		assert_memory_equal(&grouped.secrets, &expected, sizeof(expected));
+	}
+	seal_with_key(&plain, QL_WHY_TICK, NULL);
+	seal_with_key(&grouped, QL_WHY_TICK, NULL);
+	assert_memory_equal(&grouped.secrets, &plain.secrets, sizeof(plain.secrets));
 }
 
 static void unreported_faults_outlive_their_stream(void **state)
@@ -162,8 +212,8 @@ static bool leaves_a_trace(uint32_t length, bool leak)
 static void no_spent_key_stays_on_the_stack(void **state)
 {
 	(void)state;
-	for (int tags = 0; tags <= 1; tags++) {
-		watched = open_signer(tags);
+	for (size_t i = 0; i < QL_COUNT(group_sizes); i++) {
+		watched = open_signer(group_sizes[i]);
 		for (uint32_t length = 0; length < sizeof(text); length++)
 			assert_false(leaves_a_trace(length, false));
 	}
@@ -201,6 +251,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(segments_follow_the_format),
+		cmocka_unit_test(an_abandoned_segment_leaves_nothing_in_the_next_group),
+		cmocka_unit_test(groups_add_no_secret),
 		cmocka_unit_test(unreported_faults_outlive_their_stream),
 		cmocka_unit_test(a_stream_ends_with_its_last_leaf),
 		cmocka_unit_test(no_spent_key_stays_on_the_stack),

@@ -60,6 +60,7 @@ static void longest_texts_fit_their_limits(void **state)
 	struct ql_seal seal = { .label.stream = QL_TREE_LEAVES - 1,
 				.segment = QL_TREE_LEAVES - 1,
 				.records = QL_SEGMENT_MAX,
+				.tags = QL_GROUP_MAX,
 				.why = QL_WHY_CLOSE,
 				.faults = UINT64_MAX,
 				.dropped = UINT64_MAX };
@@ -72,7 +73,7 @@ static void longest_texts_fit_their_limits(void **state)
 	assert_in_range(ql_seal_format_fields(text, &seal), 1,
 			QL_SEAL_MAX - QL_STAMP_MAX - QL_SEAL_MAC_FIELD_BYTES);
 	assert_int_equal(ql_seal_format_mac(text, &seal.mac), QL_SEAL_MAC_FIELD_BYTES);
-	assert_int_equal(ql_trailer_format(text, seal.segment, seal.records, &seal.sum),
+	assert_int_equal(ql_trailer_format(text, seal.segment, seal.records, seal.sum.bytes),
 			 QL_TRAILER_MAX);
 }
 
@@ -162,8 +163,31 @@ static void only_exact_seals_are_well_formed(void **state)
 		assert_int_equal(parse_with(malformed[i][0], malformed[i][1]), QL_SEAL_MALFORMED);
 	for (size_t length = 0; length < strlen(SEAL); length++)
 		assert_int_not_equal(ql_seal_parse(SEAL, length, &seal), QL_SEAL_WELL_FORMED);
-	assert_int_equal(parse_with("v=1", "v=2"), QL_SEAL_UNKNOWN_VERSION);
+	assert_int_equal(parse_with("v=1", "v=3"), QL_SEAL_UNKNOWN_VERSION);
 	assert_int_equal(parse_with("op=", "x op="), QL_SEAL_NOT_A_SEAL);
+}
+
+static void groups_take_version_2(void **state)
+{
+	char text[QL_SEAL_MAX] = "audit(1.000:1): ";
+	size_t stamp = strlen(text), length;
+	struct ql_seal seal, read;
+
+	(void)state;
+	assert_int_equal(ql_seal_parse(SEAL, strlen(SEAL), &seal), QL_SEAL_WELL_FORMED);
+	for (seal.tags = 0; seal.tags <= QL_GROUP_MAX; seal.tags++) {
+		length = stamp + ql_seal_format_fields(text + stamp, &seal);
+		length += ql_seal_format_mac(text + length, &seal.mac);
+		assert_non_null(memmem(text, length, seal.tags > 1 ? " v=2 " : " v=1 ", 5));
+		assert_int_equal(ql_seal_parse(text, length, &read), QL_SEAL_WELL_FORMED);
+		assert_int_equal(read.tags, seal.tags);
+	}
+	/* A power cut tears seals, and that must not ask for a newer verifier. */
+	for (size_t torn = stamp + strlen(QL_SEAL_PREFIX); torn < length; torn++)
+		assert_int_equal(ql_seal_parse(text, torn, &read), QL_SEAL_MALFORMED);
+	assert_int_equal(parse_with("v=1", "v=2"), QL_SEAL_UNKNOWN_VERSION);
+	assert_int_equal(parse_with("v=1 " LABEL " tags=0", "v=2 " LABEL " tags=1025"),
+			 QL_SEAL_UNKNOWN_VERSION);
 }
 
 static void a_label_is_parsed_whole(void **state)
@@ -190,6 +214,7 @@ int main(void)
 		cmocka_unit_test(bytes_are_written_as_printf_does),
 		cmocka_unit_test(a_seal_reads_back_as_it_was_written),
 		cmocka_unit_test(only_exact_seals_are_well_formed),
+		cmocka_unit_test(groups_take_version_2),
 		cmocka_unit_test(a_label_is_parsed_whole),
 	};
 

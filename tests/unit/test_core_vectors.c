@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/core/keytree.h"
+#include "common/core/signer.h"
 #include "common/core/text.h"
 #include "common/core/xmac.h"
 #include "tests/unit/core_support.h"
@@ -111,6 +112,23 @@ static void check_cursor(struct ql_scanner *line)
 	assert_memory_equal(&stepped, &sought, sizeof(sought));
 }
 
+static void check_trailer(struct ql_scanner *line)
+{
+	uint32_t tags = (uint32_t)read_number(line), index = (uint32_t)read_number(line);
+	char trailer[QL_TRAILER_MAX + 1];
+	struct ql_signer signer = { 0 };
+	int length = 0;
+
+	ql_signer_start(tested, &signer, &seed, tags);
+	for (uint32_t i = 1; i <= index; i++)
+		length = ql_signer_sign(tested, &signer,
+					&(struct ql_record){ message_of_length(i), i, 1300 },
+					trailer);
+	assert_in_range(length, 1, QL_TRAILER_MAX);
+	trailer[length] = '\0';
+	assert_true(ql_scan_string(line, trailer));
+}
+
 static void known_answers(void **state)
 {
 	(void)state;
@@ -119,6 +137,7 @@ static void known_answers(void **state)
 	check_lines("tag", 6, check_tag);
 	check_lines("leaf", 9, check_leaf);
 	check_lines("cursor", 6, check_cursor);
+	check_lines("trailer", 8, check_trailer);
 }
 
 static void cursor_hands_out_the_leaves_in_order(void **state)

@@ -52,6 +52,13 @@ def test_leaf_and_cursor():
         assert [level.hex() for level in primitives.cursor(S, int(index))] == levels
 
 
+def test_trailers():
+    for tags, index, trailer in vectors("trailer"):
+        stream = Stream(S, "", int(tags))
+        texts = [stream.sign(1300, message(i)) for i in range(1, int(index) + 1)]
+        assert texts[-1] == message(index) + b" " + trailer.encode()
+
+
 def test_roots(web01):
     assert vectors("host") == [[web01.host, web01.root.hex()]]
     for number, *fields in vectors("stream"):
