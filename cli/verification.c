@@ -33,6 +33,7 @@ const struct cli_option cli_verify_options[] = {
 	{ .name = "range",
 	  "FILE[:A-B]",
 	  "with --mount: check this file alone, or these bytes of it" },
+	{ .name = "format", "KIND", "audit, to say that an audit log is meant, whatever its name" },
 	{ .name = "host", "NAME", "expect this host alone, and leave other nodes out" },
 	{ "witness", "FILE", "any text with seals that was kept off the host", .repeats = true },
 	{ .name = "until", "TIME", "leave out witness seals that are newer than this" },
@@ -135,6 +136,17 @@ static bool take_mount(struct request *request)
 						&request->error);
 }
 
+static bool take_format(struct request *request)
+{
+	struct ql_verify_options *options = &request->options;
+	const char *name = cli_value(request->call, "format");
+
+	if (name && (options->mount || options->keystream_path))
+		return ql_fail(&request->error, "leave it out",
+			       "--format does not go with --mount or --keystream");
+	return !name || ql_format_parse(name, &options->format, &request->error);
+}
+
 static bool take_witnesses(struct request *request)
 {
 	struct ql_verify_options *options = &request->options;
@@ -232,19 +244,19 @@ static bool take_options(struct request *request)
 	options->hosts_path = cli_value(call, "hosts");
 	options->host = cli_value(call, "host");
 	options->since_path = cli_value(call, "since");
-	options->receipt_path = cli_value(call, "receipt");
+	options->wants_receipt = cli_flag(call, "receipt");
 	options->accept = cli_flag(call, "accept");
 	options->partial = cli_flag(call, "partial");
 	options->hash_inputs = cli_flag(call, "html");
 	options->log_paths = call->operands;
 	options->log_count = call->operand_count;
 	choose_spool_folders(request);
-	if (options->accept && !options->receipt_path)
+	if (options->accept && !options->wants_receipt)
 		return ql_fail(&request->error, "add --receipt FILE", "--accept needs --receipt");
 	return take_jobs(request) && take_nonce(request) && take_witnesses(request) &&
 	       take_until(request) && take_keystream(request) && take_mount(request) &&
-	       reads_stdin_once(request) && spares_inputs(request, "receipt") &&
-	       spares_inputs(request, "html");
+	       take_format(request) && reads_stdin_once(request) &&
+	       spares_inputs(request, "receipt") && spares_inputs(request, "html");
 }
 
 /* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */
@@ -279,7 +291,7 @@ static void verify_with_key(struct request *request, struct ql_result *result)
 	request->options = (struct ql_verify_options){ 0 };
 }
 
-static void write_html(const struct cli_call *call, const char *path, struct ql_result *result)
+static bool write_html(const struct cli_call *call, const char *path, struct ql_result *result)
 {
 	struct ql_error error;
 	char *page = NULL;
@@ -289,12 +301,11 @@ static void write_html(const struct cli_call *call, const char *path, struct ql_
 
 	if ((out && fclose(out)) || !ok)
 		ok = ql_fail(&error, NULL, "cannot write %s: out of memory", path);
-	if (ok && ql_result_rests_on(result, path))
-		ok = ql_fail(&error, "choose another name",
-			     "--html %s would overwrite a file that this run uses", path);
-	if (!ok || !ql_file_replace(path, page, size, 0666, &error))
+	ok = ok && ql_file_replace(path, page, size, 0666, &error);
+	if (!ok)
 		ql_ledger_error(result, QL_PROBLEM_UNREADABLE, &error);
 	free(page);
+	return ok;
 }
 
 int cli_verification_run_with(const struct cli_call *call, FILE *out,
@@ -303,20 +314,27 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 	struct request request = { .call = call, .options = *preset };
 	struct ql_result result;
 	enum ql_verdict verdict;
+	bool ok = true;
 
 	cli_tune_process();
 	if (take_options(&request)) {
 		verify_with_key(&request, &result);
 		if (cli_flag(call, "html"))
-			write_html(call, cli_value(call, "html"), &result);
+			ok = write_html(call, cli_value(call, "html"), &result);
 	} else {
 		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &request.error);
 	}
 	/* Records that cat printed come before the report on them. */
-	fflush(stdout);
-	verdict = result.verdict;
-	if (!(cli_flag(call, "json") ? ql_report_json : ql_report_text)(out, &result))
-		verdict = ql_worse_verdict(verdict, QL_UNVERIFIABLE);
+	ok &= !fflush(stdout) && !ferror(stdout);
+	ok &= (cli_flag(call, "json") ? ql_report_json : ql_report_text)(out, &result) &&
+	      !fflush(out);
+	if (ok && result.receipt &&
+	    !ql_file_replace(cli_value(call, "receipt"), result.receipt, strlen(result.receipt),
+			     0666, &request.error)) {
+		cli_fail(&request.error);
+		ok = false;
+	}
+	verdict = ok ? result.verdict : ql_worse_verdict(result.verdict, QL_UNVERIFIABLE);
 	ql_result_free(&result);
 	free(request.witnesses);
 	return (int)verdict;

@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/file.h"
 #include "common/base/secrets.h"
 #include "common/core/secret.h"
 #include "common/format/key_file.h"
 #include "verifier/report/report.h"
+#include "verifier/result/ledger.h"
 #include "verifier/verify.h"
 
 static size_t count_of(const char *const *paths)
@@ -39,10 +41,20 @@ static bool pass_record(void *context, const struct ql_authentic *authentic)
 	return false;
 }
 
+/* A program that was built before a field was added gives a smaller size, and gets its default. */
+static struct quicklog_audit in_full(const struct quicklog_audit *given)
+{
+	struct quicklog_audit audit = { 0 };
+
+	if (given && (given->size == sizeof(audit) ||
+		      given->size == offsetof(struct quicklog_audit, format)))
+		memcpy(&audit, given, given->size);
+	return audit;
+}
+
 static bool is_valid(const struct quicklog_audit *audit, struct ql_error *error)
 {
-	if (!audit || audit->size != sizeof(*audit) || !audit->key || !audit->hosts ||
-	    !count_of(audit->logs))
+	if (!audit->key || !audit->hosts || !count_of(audit->logs))
 		return ql_fail(error, "see quicklog.h",
 			       "quicklog_verify needs its size, a key, a hosts file and a log");
 	return !audit->nonce || ql_nonce_is_valid(audit->nonce, strlen(audit->nonce)) ||
@@ -55,7 +67,7 @@ static __attribute__((noinline)) void verify(const struct quicklog_audit *audit,
 {
 	static const char *const spool_folders[] = { "/var/tmp", "/tmp", "/dev/shm", NULL };
 	struct ql_key_pair auditor;
-	const struct ql_verify_options options = {
+	struct ql_verify_options options = {
 		.auditor = &auditor,
 		.hosts_path = audit->hosts,
 		.host = audit->host,
@@ -67,7 +79,7 @@ static __attribute__((noinline)) void verify(const struct quicklog_audit *audit,
 		.log_count = count_of(audit->logs),
 		.partial = audit->partial,
 		.jobs = 1,
-		.receipt_path = audit->receipt,
+		.wants_receipt = audit->receipt != NULL,
 		.accept = audit->accept,
 		.spool_folders = spool_folders,
 		.authentic = audit->record ? pass_record : NULL,
@@ -75,8 +87,10 @@ static __attribute__((noinline)) void verify(const struct quicklog_audit *audit,
 	};
 	struct ql_error error;
 
-	if (ql_private_key_load(audit->key, audit->passphrase ? give_passphrase : NULL,
-				(void *)audit, &auditor, &error))
+	if (audit->format && !ql_format_parse(audit->format, &options.format, &error))
+		ql_verify_refuse(result, QL_PROBLEM_USAGE, &error);
+	else if (ql_private_key_load(audit->key, audit->passphrase ? give_passphrase : NULL,
+				     (void *)audit, &auditor, &error))
 		ql_verify(&options, result);
 	else
 		ql_verify_refuse(result, QL_PROBLEM_UNREADABLE, &error);
@@ -98,19 +112,30 @@ static char *write_report(const struct ql_result *result, bool as_json)
 
 enum quicklog_verdict quicklog_verify(const struct quicklog_audit *audit, char **report)
 {
+	const struct quicklog_audit full = in_full(audit);
 	enum quicklog_verdict verdict;
 	struct ql_result result;
 	struct ql_error error;
 
-	if (is_valid(audit, &error))
-		verify(audit, &result);
+	if (is_valid(&full, &error))
+		verify(&full, &result);
 	else
 		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &error);
 	ql_secrets_wipe_traces();
-	verdict = (enum quicklog_verdict)result.verdict;
 	if (report)
-		*report = write_report(&result,
-				       audit && audit->size == sizeof(*audit) && audit->json);
+		*report = write_report(&result, full.json);
+	/* The next audit starts behind the receipt, so nothing may fail after it is stored. */
+	if (result.receipt && report && !*report) {
+		ql_ledger_no_memory(&result);
+	} else if (result.receipt && !ql_file_replace(full.receipt, result.receipt,
+						      strlen(result.receipt), 0666, &error)) {
+		ql_ledger_error(&result, QL_PROBLEM_UNREADABLE, &error);
+		if (report) {
+			free(*report);
+			*report = write_report(&result, full.json);
+		}
+	}
+	verdict = (enum quicklog_verdict)result.verdict;
 	ql_result_free(&result);
 	return verdict;
 }

@@ -106,6 +106,8 @@ struct quicklog_audit {
 	int (*record)(void *context, const char *host, const char *log, const void *bytes,
 		      size_t size);
 	void *context;
+	/* NULL, or "audit" to say that an audit log is meant, whatever the files are called. */
+	const char *format;
 };
 
 /*

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/verify.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
 #include "verifier/audit/source.h"
 #include "verifier/file/source.h"
 #include "verifier/judge/receipt.h"
@@ -15,10 +18,19 @@ void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,
 		ql_ledger_stop(result, kind, error);
 }
 
+bool ql_format_parse(const char *name, enum ql_format *format, struct ql_error *error)
+{
+	*format = QL_FORMAT_AUDIT;
+	return strcmp(name, "audit") == 0 ||
+	       ql_fail(error, "give the format audit, or none", "%s is no format of logs", name);
+}
+
 static ql_source_fn *source_for(const struct ql_verify_options *options)
 {
 	if (options->source)
 		return options->source;
+	if (options->format == QL_FORMAT_AUDIT)
+		return ql_audit_logs_verify;
 	if (options->mount)
 		return ql_mount_verify;
 	return options->keystream_path || ql_sidecar_claims(options) ? ql_sidecar_verify :
@@ -33,17 +45,58 @@ static void require_seals(struct ql_result *result)
 								.place = QL_NOWHERE });
 }
 
+/* A file log is always named as a file, since its sidecar is found by that name. */
+static bool means_audit_log(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 ||
+	       strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+	       strcasestr(basename(path), "audit") ||
+	       (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+/*
+ * All signers of a host answer the same nonce. So an intruder could delete a file log and its
+ * sidecar, and give its name to the intact audit log. Only the auditor knows which was meant.
+ */
+static void require_audit_log_meant(const struct ql_verify_options *options,
+				    struct ql_result *result)
+{
+	bool is_answered = false;
+	struct ql_error error;
+
+	if (options->format != QL_FORMAT_UNSAID)
+		return;
+	for (size_t i = 0; i < options->log_count; i++)
+		if (means_audit_log(options->log_paths[i]))
+			return;
+	for (size_t i = 0; i < result->input_count; i++)
+		if (result->inputs[i].role == QL_ROLE_WITNESS && result->inputs[i].genuine_seals)
+			return;
+	for (size_t i = 0; i < result->host_count; i++)
+		is_answered |= result->hosts[i].end_proof == QL_PROOF_NONCE;
+	if (!is_answered)
+		return;
+	ql_error_set(
+		&error, "if an audit log is meant, add --format audit",
+		"%s holds an audit log, but its name does not say so: either it was renamed, or a file log and its sidecar were removed and an audit log was put in their place",
+		options->log_paths[0]);
+	ql_ledger_stop(result, QL_PROBLEM_USAGE, &error);
+}
+
 /* A run that saw no genuine seal, or not all of them, has nothing to accept. */
-static void write_receipt(struct ql_session *session)
+static void compose_receipt(struct ql_session *session)
 {
 	const struct ql_verify_options *options = session->options;
 	struct ql_result *result = session->result;
-	struct ql_error error;
 
-	if (options->receipt_path && result->seals && !result->stopped_early &&
-	    (result->verdict == QL_INTACT || options->accept) &&
-	    !ql_receipt_write(options->receipt_path, &session->evidence, &error))
-		ql_ledger_error(result, QL_PROBLEM_UNREADABLE, &error);
+	if (!options->wants_receipt || !result->seals || result->stopped_early ||
+	    (result->verdict != QL_INTACT && !options->accept))
+		return;
+	result->receipt = ql_receipt_text(&session->evidence);
+	if (!result->receipt)
+		ql_ledger_no_memory(result);
 }
 
 void ql_verify(const struct ql_verify_options *options, struct ql_result *result)
@@ -51,9 +104,13 @@ void ql_verify(const struct ql_verify_options *options, struct ql_result *result
 	struct ql_session session;
 
 	if (ql_session_open(&session, options, result)) {
-		source_for(options)(&session);
+		ql_source_fn *source = source_for(options);
+
+		source(&session);
+		if (source == ql_audit_logs_verify)
+			require_audit_log_meant(options, result);
 		require_seals(result);
-		write_receipt(&session);
+		compose_receipt(&session);
 	}
 	ql_session_close(&session);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Verifies logs. Never exits, prints nothing, and writes only where the options say. */
+/* Verifies logs. Never exits, prints nothing, and writes no file. */
 #ifndef QL_VERIFIER_VERIFY_H
 #define QL_VERIFIER_VERIFY_H
 
@@ -7,6 +7,9 @@
 
 /* Whatever goes wrong is in the result. Free it with ql_result_free(). */
 void ql_verify(const struct ql_verify_options *options, struct ql_result *result);
+
+/* From a name such as "audit". */
+bool ql_format_parse(const char *name, enum ql_format *format, struct ql_error *error);
 
 /* The result of a run that could not start. */
 void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,

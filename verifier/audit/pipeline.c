@@ -189,6 +189,8 @@ static void describe_input(struct pipeline *pipeline, const struct chunk *chunk)
 	if (!chunk->is_last)
 		return;
 	input->compression = chunk->description.compression;
+	input->text_bytes = chunk->description.text_bytes;
+	input->hidden_bytes = chunk->description.hidden_bytes;
 	input->has_sha256 = chunk->description.has_sha256;
 	memcpy(input->sha256, chunk->description.sha256, sizeof(input->sha256));
 	pipeline->stored_before += chunk->stored;

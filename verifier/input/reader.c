@@ -25,6 +25,8 @@ struct lookahead {
 struct ql_reader {
 	const struct ql_file *file;
 	uint64_t stored;
+	uint64_t text_bytes;
+	bool has_ended;
 	EVP_MD_CTX *digest;
 	struct archive *archive;
 	const char *compression;
@@ -399,8 +401,12 @@ void ql_reader_close(struct ql_reader *reader)
 bool ql_reader_read(struct ql_reader *reader, void *data, size_t capacity, size_t *size,
 		    struct ql_error *error)
 {
-	return fill(reader, reader->encoding == BYTES ? read_plain : read_utf16, data, capacity,
-		    size, error);
+	bool ok = fill(reader, reader->encoding == BYTES ? read_plain : read_utf16, data, capacity,
+		       size, error);
+
+	reader->text_bytes += *size;
+	reader->has_ended |= ok && *size < capacity;
+	return ok;
 }
 
 bool ql_reader_reserve(struct ql_reader *reader, size_t capacity, uint64_t *offset, size_t *size)
@@ -414,6 +420,8 @@ bool ql_reader_reserve(struct ql_reader *reader, size_t capacity, uint64_t *offs
 	*offset = file->start + reader->stored;
 	*size = QL_MIN(capacity, file->end - *offset);
 	reader->stored += *size;
+	reader->text_bytes += *size;
+	reader->has_ended |= *size < capacity;
 	return true;
 }
 
@@ -426,11 +434,15 @@ bool ql_reader_describe(struct ql_reader *reader, struct ql_input *input, struct
 {
 	ssize_t got = reader->archive && reader->digest;
 
+	if (!reader->has_ended)
+		return ql_fail(error, "report this fault in quicklog", "%s was not read to its end",
+			       reader->file->path);
 	/* A compressed stream may end before its file does, and the digest is the file's. */
 	while (got > 0)
 		got = read_stored(reader, reader->packed, BUFFER_BYTES, error);
 	input->compression = reader->compression;
 	input->bytes = reader->stored;
+	input->text_bytes = reader->text_bytes;
 	input->has_sha256 =
 		!got && reader->digest && EVP_DigestFinal_ex(reader->digest, input->sha256, NULL);
 	return !got;

@@ -49,7 +49,10 @@ bool ql_reader_reserve(struct ql_reader *reader, size_t capacity, uint64_t *offs
 /* The bytes consumed so far, as stored. */
 uint64_t ql_reader_stored(const struct ql_reader *reader);
 
-/* Once the text has ended: sets the input's compression, bytes and SHA-256. */
+/*
+ * Sets the input's compression, its three counts of bytes and its SHA-256. Fails unless the text has
+ * ended, which a read or a reservation shows by giving less than was asked for.
+ */
 bool ql_reader_describe(struct ql_reader *reader, struct ql_input *input, struct ql_error *error);
 
 /* Whether so much text from so few stored bytes is past QL_EXPANSION_MAX. */

@@ -32,6 +32,12 @@ struct ql_range_request {
 	uint64_t end; /* the first after them, or UINT64_MAX */
 };
 
+/* What the auditor says that the logs are. */
+enum ql_format {
+	QL_FORMAT_UNSAID, /* a file log if it has a sidecar, and otherwise an audit log */
+	QL_FORMAT_AUDIT,
+};
+
 struct ql_verify_options {
 	ql_source_fn *source; /* NULL: the one that the logs call for */
 	const void *source_options;
@@ -52,11 +58,12 @@ struct ql_verify_options {
 	ql_time until; /* witness seals with later stamps are left out; 0 for none */
 	const char *const *log_paths; /* files, directories, or "-" */
 	size_t log_count;
+	enum ql_format format;
 	bool partial;
 	bool hash_inputs;
 	unsigned int jobs; /* 1 to QL_JOBS_MAX */
 
-	const char *receipt_path; /* written if the verdict is intact, or with accept */
+	bool wants_receipt; /* left in the result if the verdict is intact, or with accept */
 	bool accept;
 	const char *const *spool_folders; /* for an unlinked file; best first, ended by NULL */
 

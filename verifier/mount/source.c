@@ -107,7 +107,7 @@ static bool is_usable(const struct ql_verify_options *options, char journal[PATH
 	    !ql_path_join(journal, options->log_paths[0], QL_MOUNT_JOURNAL))
 		return ql_fail(error, "give a copy of the whole folder, with its " QL_MOUNT_FOLDER,
 			       "--mount takes one folder");
-	return !options->range.path || !options->receipt_path ||
+	return !options->range.path || !options->wants_receipt ||
 	       ql_fail(error, "verify the whole folder for a receipt",
 		       "a receipt would vouch for what --range leaves unchecked");
 }

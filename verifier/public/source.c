@@ -272,7 +272,7 @@ static void prepare_receipt(struct run *run)
 	const struct ql_trail *trail = run->trail_is_newest ? &run->trail : &run->newest_trail;
 	char **seal = &run->result->hosts[0].last_seal, *text;
 
-	if (!*seal || !run->session->options->receipt_path)
+	if (!*seal || !run->session->options->wants_receipt)
 		return;
 	text = calloc(1, QL_TRAIL_TEXT_MAX);
 	if (!text) {

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "common/base/file.h"
 #include "verifier/result/result.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const char *ql_verdict_name(enum ql_verdict verdict)
 {
@@ -45,19 +43,6 @@ enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b)
 	return badness[a] >= badness[b] ? a : b;
 }
 
-bool ql_result_rests_on(const struct ql_result *result, const char *path)
-{
-	struct stat file, input;
-
-	if (stat(path, &file))
-		return false;
-	for (size_t i = 0; i < result->input_count; i++)
-		if (result->inputs[i].role != QL_ROLE_RECEIPT &&
-		    !stat(result->inputs[i].path, &input) && ql_is_same_file(&input, &file))
-			return true;
-	return false;
-}
-
 void ql_result_free(struct ql_result *result)
 {
 	for (size_t i = 0; i < result->input_count; i++) {
@@ -86,6 +71,7 @@ void ql_result_free(struct ql_result *result)
 	free(result->findings);
 	free(result->uncovered_ranges);
 	free(result->problems);
+	free(result->receipt);
 	free(result->nodes);
 	memset(result, 0, sizeof(*result));
 }

@@ -65,6 +65,9 @@ struct ql_input {
 	enum ql_role role;
 	const char *compression; /* "gzip", "xz", "zstd", "bzip2", ..., or NULL */
 	uint64_t bytes; /* read, as stored */
+	uint64_t text_bytes; /* that they yielded, those that were skipped too */
+	uint64_t
+		hidden_bytes; /* stored, but neither text nor permitted framing: no check saw them */
 	uint64_t lines;
 	uint64_t genuine_seals;
 	uint64_t ignored_seals; /* in a witness: not genuine, and so ignored */
@@ -351,6 +354,8 @@ struct ql_result {
 	size_t problem_count;
 	uint64_t problems_left_out;
 
+	char *receipt; /* its text, for the caller to store; NULL if none may be written */
+
 	char **nodes; /* owns the strings that the node fields point to */
 	size_t node_count;
 };
@@ -363,9 +368,6 @@ const char *ql_kind_name(enum ql_kind kind);
 /* QL_TAMPERED or QL_INCOMPLETE. */
 enum ql_verdict ql_kind_class(enum ql_kind kind);
 enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b);
-
-/* Whether the file at path is one of the inputs, other than a receipt. */
-bool ql_result_rests_on(const struct ql_result *result, const char *path);
 
 /* Frees what the result owns, and zeroes it. */
 void ql_result_free(struct ql_result *result);
