@@ -15,10 +15,12 @@ QL_CPPFLAGS := -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DQL_VERSION='"$(VERSION
 QL_CFLAGS := -std=c11 -pthread -fstack-protector-strong $(WARNINGS) $(CHECK_FLAGS)
 # Lazy binding would save the vector registers, and keys in them, on the stack.
 QL_LDFLAGS := -pthread -Wl,-z,relro,-z,now -Wl,--as-needed $(CHECK_FLAGS)
-LIBRARIES := libcrypto audit libarchive jansson
-QL_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+LIBRARIES := libcrypto audit jansson zlib liblzma libzstd liblz4
+# bzip2 has no pkg-config file.
+QL_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lbz2
 
-BUILD_PACKAGES := gcc libc6-dev pkgconf libssl-dev libaudit-dev libarchive-dev libjansson-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libssl-dev libaudit-dev libjansson-dev \
+	zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(addsuffix /*.c,$(1)) $(addsuffix /*/*.c,$(1)))))
 # An archive for each layer, the highest first. A program names only the side that it runs on, so
@@ -38,7 +40,8 @@ LINK = $(CC) $(QL_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 all: $(BUILD)/quicklog $(BUILD)/quicklog-plugin ## the quicklog command and the auditd plugin
 
 build-packages:
-	@command -v $(firstword $(CC)) >/dev/null && $(PKG_CONFIG) --exists $(LIBRARIES) 2>/dev/null || \
+	@command -v $(firstword $(CC)) >/dev/null && $(PKG_CONFIG) --exists $(LIBRARIES) 2>/dev/null && \
+		$(CC) -E -include bzlib.h -x c /dev/null >/dev/null 2>&1 || \
 		scripts/need-packages $(BUILD_PACKAGES)
 
 $(BUILD)/%.o: %.c | build-packages

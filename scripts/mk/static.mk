@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: MIT
 # One file with no dependencies, for rescue media.
 
-# Debian's libarchive-dev does not bring the archives that its own needs.
-STATIC_PACKAGES := libacl1-dev libbz2-dev libcap-ng-dev liblz4-dev liblzma-dev libxml2-dev \
-	libzstd-dev nettle-dev zlib1g-dev
+# Debian's libaudit-dev does not bring the archive that its own needs.
+STATIC_PACKAGES := libcap-ng-dev
 
 TEST_SUITES += test-static
 
@@ -17,7 +16,7 @@ static-packages:
 # The linker warns of name look-ups and dlopen in the libraries, which quicklog never reaches.
 $(BUILD)/static/quicklog: $(call objects,cli) $(LAYERS) | static-packages
 	@mkdir -p $(@D)
-	$(LINK) -static-pie -s $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES))
+	$(LINK) -static-pie -s $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lbz2
 
 test-static: static python-tools ## the static build, alone in an empty root
 	$(PYTEST) tests/static

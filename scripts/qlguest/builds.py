@@ -13,7 +13,11 @@ from .paths import BUILD, CACHE, DEBIAN_ARCH, REPOSITORY, SCRIPTS, is_native, tr
 PRODUCT_LIBRARIES = (
     ("libcrypto.so.3", "libssl3", "libssl-dev"),
     ("libaudit.so.1", "libaudit1", "libaudit-dev"),
-    ("libarchive.so.13", "libarchive13", "libarchive-dev"),
+    ("libz.so.1", "zlib1g", "zlib1g-dev"),
+    ("libbz2.so.1.0", "libbz2-1.0", "libbz2-dev"),
+    ("liblzma.so.5", "liblzma5", "liblzma-dev"),
+    ("libzstd.so.1", "libzstd1", "libzstd-dev"),
+    ("liblz4.so.1", "liblz4-1", "liblz4-dev"),
     ("libjansson.so.4", "libjansson4", "libjansson-dev"),
 )
 

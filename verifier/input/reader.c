@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/input/reader.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
@@ -10,9 +9,12 @@
 #include <unistd.h>
 
 #include "common/base/array.h"
+#include "verifier/input/unpacker.h"
 
 #define BUFFER_BYTES 65536
 #define FREE_EXPANSION (64ULL << 20)
+#define STAMP_OPENING 0x617564697428ULL /* "audit(" */
+#define STAMP_OPENING_BYTES 6
 
 enum encoding { BYTES, UTF16_LITTLE, UTF16_BIG };
 
@@ -28,30 +30,14 @@ struct ql_reader {
 	uint64_t text_bytes;
 	bool has_ended;
 	EVP_MD_CTX *digest;
-	struct archive *archive;
-	const char *compression;
-	bool archive_is_empty;
-	bool read_failed;
-	struct ql_error read_error; /* libarchive's callback has no other way to pass it on */
+	const struct ql_codec *codec;
+	struct ql_unpacker *unpacker;
 	enum encoding encoding;
 	struct lookahead stored_ahead, plain_ahead, text_ahead;
+	uint64_t wide_hidden;
+	uint64_t wide_latest; /* the last bytes taken from wide */
 	size_t wide_at, wide_size;
 	uint8_t wide[BUFFER_BYTES];
-	uint8_t packed[BUFFER_BYTES];
-};
-
-static const struct compression {
-	const char *name;
-	const char *magic;
-	size_t length;
-	int (*enable)(struct archive *archive);
-} compressions[] = {
-	{ "gzip", "\x1f\x8b\x08", 3, archive_read_support_filter_gzip },
-	{ "xz", "\xfd\x37zXZ", 6, archive_read_support_filter_xz },
-	{ "zstd", "\x28\xb5\x2f\xfd", 4, archive_read_support_filter_zstd },
-	{ "zstd", "\x50\x2a\x4d\x18", 4, archive_read_support_filter_zstd }, /* from pzstd */
-	{ "bzip2", "BZh", 3, archive_read_support_filter_bzip2 },
-	{ "lz4", "\x04\x22\x4d\x18", 4, archive_read_support_filter_lz4 },
 };
 
 static bool cannot(struct ql_error *error, const char *verb, const char *path)
@@ -176,44 +162,18 @@ static ssize_t read_stored(struct ql_reader *reader, uint8_t *data, size_t capac
 	return got;
 }
 
-static la_ssize_t feed_archive(struct archive *archive, void *context, const void **data)
+static ssize_t fetch_packed(void *reader, uint8_t *data, size_t capacity, struct ql_error *error)
 {
-	struct ql_reader *reader = context;
-	ssize_t got = read_stored(reader, reader->packed, BUFFER_BYTES, &reader->read_error);
-
-	(void)archive;
-	reader->read_failed |= got < 0;
-	*data = reader->packed;
-	return got;
-}
-
-static bool cannot_unpack(struct ql_reader *reader, struct ql_error *error)
-{
-	const char *cause = reader->archive ? archive_error_string(reader->archive) : NULL;
-
-	if (reader->read_failed) {
-		*error = reader->read_error;
-		return false;
-	}
-	return ql_fail(error, "fetch it again, or decompress what is left of it and verify that",
-		       "cannot decompress %s (%s): %s", reader->file->path, reader->compression,
-		       cause ? cause : "it is damaged or cut short");
+	return read_stored(reader, data, capacity, error);
 }
 
 static ssize_t read_plain(struct ql_reader *reader, uint8_t *data, size_t capacity,
 			  struct ql_error *error)
 {
-	ssize_t got;
-
 	if (reader->plain_ahead.size)
 		return (ssize_t)take_ahead(&reader->plain_ahead, data, capacity);
-	if (!reader->archive)
-		return read_stored(reader, data, capacity, error);
-	got = reader->archive_is_empty ? 0 : archive_read_data(reader->archive, data, capacity);
-	if (got >= 0)
-		return got;
-	cannot_unpack(reader, error);
-	return -1;
+	return reader->unpacker ? ql_unpacker_read(reader->unpacker, data, capacity, error) :
+				  read_stored(reader, data, capacity, error);
 }
 
 static bool fill(struct ql_reader *reader, layer_fn *layer, uint8_t *data, size_t capacity,
@@ -231,6 +191,22 @@ static uint32_t wide_unit(const struct ql_reader *reader, size_t at)
 	size_t high = reader->encoding == UTF16_LITTLE;
 
 	return (uint32_t)reader->wide[at + high] << 8 | reader->wide[at + 1 - high];
+}
+
+/*
+ * An unsigned part of a line could hold characters whose bytes spell a forged record, which grep
+ * and ausearch would show. No real text spells a record's stamp that way.
+ */
+static uint32_t take_wide_unit(struct ql_reader *reader)
+{
+	uint32_t unit = wide_unit(reader, reader->wide_at);
+
+	for (int i = 0; i < 2; i++) {
+		reader->wide_latest = reader->wide_latest << 8 | reader->wide[reader->wide_at++];
+		if (reader->wide_latest << 16 == STAMP_OPENING << 16)
+			reader->wide_hidden += STAMP_OPENING_BYTES;
+	}
+	return unit;
 }
 
 static size_t put_utf8(uint8_t *out, uint32_t point)
@@ -259,16 +235,16 @@ static ssize_t read_utf16(struct ql_reader *reader, uint8_t *data, size_t capaci
 			reader->wide_at = 0;
 			reader->wide_size = left += got;
 		}
-		if (left < 2)
+		if (left < 2) {
+			reader->wide_hidden += left;
+			reader->wide_size = 0;
 			return 0;
-		point = wide_unit(reader, reader->wide_at);
-		reader->wide_at += 2;
-		if (point >> 10 == 0x36 && left >= 4 &&
-		    wide_unit(reader, reader->wide_at) >> 10 == 0x37) {
-			point = 0x10000 + ((point & 0x3ff) << 10) +
-				(wide_unit(reader, reader->wide_at) & 0x3ff);
-			reader->wide_at += 2;
 		}
+		point = take_wide_unit(reader);
+		if (point >> 10 == 0x36 && left >= 4 &&
+		    wide_unit(reader, reader->wide_at) >> 10 == 0x37)
+			point = 0x10000 + ((point & 0x3ff) << 10) +
+				(take_wide_unit(reader) & 0x3ff);
 		reader->text_ahead.size = put_utf8(reader->text_ahead.bytes, point);
 	}
 	return (ssize_t)take_ahead(&reader->text_ahead, data, capacity);
@@ -290,37 +266,15 @@ static bool starts_with(const struct lookahead *ahead, const char *magic, size_t
 	return ahead->size >= length && memcmp(ahead->bytes, magic, length) == 0;
 }
 
-static bool start_unpacking(struct ql_reader *reader, const struct compression *compression,
-			    struct ql_error *error)
-{
-	struct archive *archive = reader->archive = archive_read_new();
-	struct archive_entry *entry;
-	int status;
-
-	reader->compression = compression->name;
-	/* Anything less than OK would have libarchive run an outside program. */
-	if (!archive || compression->enable(archive) != ARCHIVE_OK ||
-	    archive_read_support_format_raw(archive) != ARCHIVE_OK ||
-	    archive_read_support_format_empty(archive) != ARCHIVE_OK ||
-	    archive_read_open(archive, reader, NULL, feed_archive, NULL) != ARCHIVE_OK)
-		return cannot_unpack(reader, error);
-	status = archive_read_next_header(archive, &entry);
-	reader->archive_is_empty = status == ARCHIVE_EOF;
-	if ((status != ARCHIVE_OK && status != ARCHIVE_EOF) ||
-	    archive_filter_code(archive, 0) == ARCHIVE_FILTER_NONE)
-		return cannot_unpack(reader, error);
-	return true;
-}
-
 static bool detect_compression(struct ql_reader *reader, struct ql_error *error)
 {
 	if (!look_ahead(reader, read_stored, &reader->stored_ahead, error))
 		return false;
-	for (size_t i = 0; i < QL_COUNT(compressions); i++)
-		if (starts_with(&reader->stored_ahead, compressions[i].magic,
-				compressions[i].length))
-			return start_unpacking(reader, &compressions[i], error);
-	return true;
+	reader->codec = ql_codec_of(reader->stored_ahead.bytes, reader->stored_ahead.size);
+	if (!reader->codec)
+		return true;
+	reader->unpacker = ql_unpacker_new(reader->codec, reader->file->path, fetch_packed, reader);
+	return reader->unpacker || ql_fail(error, NULL, "out of memory");
 }
 
 static bool detect_encoding(struct ql_reader *reader, struct ql_error *error)
@@ -330,6 +284,10 @@ static bool detect_encoding(struct ql_reader *reader, struct ql_error *error)
 
 	if (!look_ahead(reader, read_plain, ahead, error))
 		return false;
+	/* zcat undoes one layer, so a second would hide the text from those who read the log. */
+	if (reader->codec && ql_codec_of(ahead->bytes, ahead->size))
+		return ql_fail(error, "decompress it once, and verify that",
+			       "%s is compressed twice", reader->file->path);
 	if (starts_with(ahead, "\xef\xbb\xbf", 3)) {
 		take_ahead(ahead, mark, 3);
 	} else if (starts_with(ahead, "\xff\xfe", 2) || starts_with(ahead, "\xfe\xff", 2)) {
@@ -393,7 +351,7 @@ void ql_reader_close(struct ql_reader *reader)
 {
 	if (!reader)
 		return;
-	archive_read_free(reader->archive);
+	ql_unpacker_free(reader->unpacker);
 	EVP_MD_CTX_free(reader->digest);
 	free(reader);
 }
@@ -413,7 +371,7 @@ bool ql_reader_reserve(struct ql_reader *reader, size_t capacity, uint64_t *offs
 {
 	const struct ql_file *file = reader->file;
 
-	if (!file->seekable || reader->archive || reader->digest || reader->encoding != BYTES)
+	if (!file->seekable || reader->codec || reader->digest || reader->encoding != BYTES)
 		return false;
 	reader->stored -= reader->plain_ahead.size;
 	reader->plain_ahead.size = 0;
@@ -432,20 +390,17 @@ uint64_t ql_reader_stored(const struct ql_reader *reader)
 
 bool ql_reader_describe(struct ql_reader *reader, struct ql_input *input, struct ql_error *error)
 {
-	ssize_t got = reader->archive && reader->digest;
-
 	if (!reader->has_ended)
 		return ql_fail(error, "report this fault in quicklog", "%s was not read to its end",
 			       reader->file->path);
-	/* A compressed stream may end before its file does, and the digest is the file's. */
-	while (got > 0)
-		got = read_stored(reader, reader->packed, BUFFER_BYTES, error);
-	input->compression = reader->compression;
+	input->compression = reader->codec ? reader->codec->name : NULL;
 	input->bytes = reader->stored;
 	input->text_bytes = reader->text_bytes;
+	input->hidden_bytes =
+		reader->wide_hidden + (reader->codec ? ql_unpacker_hidden(reader->unpacker) : 0);
 	input->has_sha256 =
-		!got && reader->digest && EVP_DigestFinal_ex(reader->digest, input->sha256, NULL);
-	return !got;
+		reader->digest && EVP_DigestFinal_ex(reader->digest, input->sha256, NULL);
+	return true;
 }
 
 bool ql_is_overexpanded(uint64_t text_bytes, uint64_t stored_bytes)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A file's text, however it was saved: compressed, with a byte-order mark, or as UTF-16. */
+/*
+ * A file's text, however it was saved: compressed, with a byte-order mark, or as UTF-16. Every
+ * stored byte becomes text, or is framing that can hold no line, or is counted as hidden.
+ */
 #ifndef QL_VERIFIER_INPUT_READER_H
 #define QL_VERIFIER_INPUT_READER_H
 

@@ -253,6 +253,8 @@ static void fill_input(struct writer *writer, json_t *object, size_t index)
 	set_text(writer, object, "role", ql_role_names[input->role]);
 	set_text(writer, object, "compression", input->compression);
 	set_number(writer, object, "bytes", input->bytes);
+	if (input->hidden_bytes)
+		set_number(writer, object, "hidden_bytes", input->hidden_bytes);
 	set_number(writer, object, "lines", input->lines);
 	set_number(writer, object, "genuine_seals", input->genuine_seals);
 	set_number(writer, object, "ignored_seals", input->ignored_seals);
