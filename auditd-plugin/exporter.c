@@ -1,25 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "auditd-plugin/exporter.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/file.h>
 #include <syslog.h>
 
-#include "common/base/file.h"
+#include "common/base/system_path.h"
+#include "host/audit/control.h"
 
-#define BATCH 64 /* seals that share one sync */
+#define LOCK_FILE "/run/quicklog/exporter.lock"
+#define PAUSE_MS 500 /* leaves the other half of a second for the syncs */
 
-void exporter_init(struct exporter *exporter, const char *log_option, const char *export_path,
-		   struct messenger *messenger)
-{
-	queue_init(&exporter->queue, exporter->storage, sizeof(exporter->storage[0]));
-	outbox_init(&exporter->outbox);
-	atomic_init(&exporter->reload, true);
-	exporter->log_option = log_option;
-	exporter->export_path = export_path;
-	exporter->messenger = messenger;
-}
-
-/* Once for each spell of trouble. It never quotes the seal, which would make it a witness. */
+/* Once for each spell of trouble. It never quotes a seal, which would make it a witness. */
 static void warn(struct exporter *exporter, const struct ql_error *error)
 {
 	char text[sizeof(*error) + 2];
@@ -31,58 +26,162 @@ static void warn(struct exporter *exporter, const struct ql_error *error)
 	messenger_post(exporter->messenger, LOG_WARNING, text);
 }
 
-static bool write_file(const char *path, const struct ql_seal_text *seal, struct ql_error *error)
+/* While no stream is open, the kernel has no name to tell, and the last one holds. */
+static void learn_own_name(struct exporter *exporter)
 {
-	char line[sizeof(seal->text) + 1];
-	int length = snprintf(line, sizeof(line), "%s\n", seal->text);
+	struct ql_signer_status signer;
+	struct ql_error ignored;
 
-	(void)ql_make_parent(path); /* if this fails, so does the next step, with a message */
-	return ql_file_replace(path, line, (size_t)length, 0644, error);
+	if (ql_control_status(&signer, &ignored) && signer.host[0])
+		snprintf(exporter->own_name, sizeof(exporter->own_name), "%.*s",
+			 (int)strcspn(signer.host, ":"), signer.host);
 }
 
-/*
- * auditd writes a record before it dispatches it, so there is nothing to wait for. But it also
- * dispatches what it failed to write, or discarded because the disk is full.
- */
-static bool export(struct exporter *exporter, const struct ql_seal_text *seals, size_t count,
-		   struct ql_error *error)
+static bool write_files(struct exporter *exporter, struct ql_error *error)
 {
-	const struct ql_seal_text *newest = NULL;
-	bool found[BATCH], all = true, written;
+	const bool is_flushed = outbox_flush(&exporter->outbox, error);
+	char line[sizeof(exporter->unwritten.text) + 1];
+	const int length = snprintf(line, sizeof(line), "%s\n", exporter->unwritten.text);
 
-	if (!ql_audit_log_confirm(&exporter->log, seals, count, found, error))
+	if (!exporter->unwritten.text[0])
+		return is_flushed;
+	(void)ql_make_parent(exporter->export_path); /* if this fails, so does the next step */
+	if (!ql_file_replace(exporter->export_path, line, (size_t)length, 0644, error))
 		return false;
+	exporter->unwritten.text[0] = '\0';
+	return is_flushed;
+}
+
+static bool is_exported(const struct exporter *exporter, const struct feed_seal *seal)
+{
+	return !exporter->auditd.hides_remote_events ||
+	       strcmp(seal->fields.label.name, exporter->own_name) == 0;
+}
+
+static void export(void *argument, const struct feed_seal *seals, size_t count)
+{
+	struct exporter *exporter = argument;
+	struct ql_error
+		ignored; /* what fails is tried again at the end of the round, and told then */
+
+	if (exporter->auditd.hides_remote_events)
+		learn_own_name(exporter);
 	for (size_t i = 0; i < count; i++) {
-		newest = found[i] ? &seals[i] : newest;
-		all &= found[i];
-		if (found[i])
-			outbox_add(&exporter->outbox, &seals[i]);
+		if (!is_exported(exporter, &seals[i]))
+			continue;
+		exporter->unwritten = seals[i].text;
+		if (exporter->leads)
+			outbox_add(&exporter->outbox, &seals[i].text);
 	}
-	written = outbox_flush(&exporter->outbox, error);
-	written &= !newest || write_file(exporter->export_path, newest, error);
-	for (size_t i = 0; i < count; i++)
-		if (found[i])
-			messenger_post(exporter->messenger, LOG_INFO, seals[i].text);
-	return written &&
-	       (all || ql_fail(error, "check its free space, and auditd's messages",
-			       "seals are withheld, because auditd did not write them to %s",
-			       exporter->log.path));
+	(void)write_files(exporter, &ignored);
+	for (size_t i = 0; exporter->leads && i < count; i++)
+		if (is_exported(exporter, &seals[i]))
+			messenger_post(exporter->messenger, LOG_INFO, seals[i].text.text);
+}
+
+static const char *log_path(const struct exporter *exporter)
+{
+	return exporter->log_option ? exporter->log_option : exporter->auditd.log_file;
+}
+
+static void open_feed(struct exporter *exporter)
+{
+	struct ql_seal_text after;
+	struct ql_seal fields;
+
+	outbox_read_last(&exporter->outbox, &after);
+	if (!after.text[0])
+		last_seal_in(exporter->export_path, &after);
+	if (ql_seal_parse(after.text, strlen(after.text), &fields) == QL_SEAL_WELL_FORMED)
+		memcpy(exporter->own_name, fields.label.name, sizeof(exporter->own_name));
+	feed_open(&exporter->feed, log_path(exporter), &after, export, exporter);
+}
+
+/* Root alone may open it, or any user could hold the lock and silence the host. */
+static int open_lock(void)
+{
+	char path[PATH_MAX];
+
+	(void)ql_make_parent(ql_system_path(path, LOCK_FILE));
+	return open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+}
+
+/* Where there can be no lock, each exporter leads: a seal that repeats does no harm. */
+static bool takes_lead(const struct exporter *exporter)
+{
+	return !flock(exporter->lock, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+}
+
+/* The file is opened only if it has changed, because a rule may audit each look at it. */
+static void read_settings(struct exporter *exporter)
+{
+	const struct stat *known = &exporter->auditd_file;
+	struct stat file = { 0 };
+	char path[PATH_MAX];
+
+	(void)stat(ql_system_path(path, QL_AUDITD_CONFIG), &file);
+	if (exporter->auditd.log_file[0] && ql_is_same_file(&file, known) &&
+	    file.st_size == known->st_size &&
+	    memcmp(&file.st_ctim, &known->st_ctim, sizeof(file.st_ctim)) == 0)
+		return;
+	exporter->auditd_file = file;
+	ql_auditd_config_read(&exporter->auditd);
+}
+
+/* A service gets no HUP. auditd has taken to a new log_file once it has let go of the old one. */
+static bool log_has_moved(const struct exporter *exporter)
+{
+	return strcmp(log_path(exporter), exporter->feed.path) != 0 &&
+	       !feed_has_writer(&exporter->feed);
+}
+
+static void run_round(struct exporter *exporter)
+{
+	struct ql_error error;
+	bool ok = true, starts_anew;
+
+	read_settings(exporter);
+	starts_anew = log_has_moved(exporter);
+	if (starts_anew)
+		ok = feed_catch_up(&exporter->feed, &error);
+	if (!exporter->leads && takes_lead(exporter))
+		exporter->leads = starts_anew = true;
+	if (starts_anew) {
+		feed_close(&exporter->feed);
+		open_feed(exporter);
+	}
+	ok &= feed_catch_up(&exporter->feed, &error);
+	ok &= write_files(exporter, &error);
+	if (ok)
+		exporter->last_warning.cause[0] = '\0';
+	else
+		warn(exporter, &error);
+}
+
+/* False once it is asked to stop. */
+static bool rest(struct exporter *exporter)
+{
+	const struct ql_rest rest = ql_follower_rest(&exporter->feed.log, PAUSE_MS);
+	struct pollfd ready[] = { { exporter->stop, POLLIN, 0 }, { rest.fd, POLLIN, 0 } };
+
+	(void)poll(ready, QL_COUNT(ready), (int)rest.limit_ms);
+	if (ready[1].revents)
+		ql_follower_wake(&exporter->feed.log);
+	return !ready[0].revents;
 }
 
 void *exporter_run(void *argument)
 {
 	struct exporter *exporter = argument;
-	struct ql_seal_text seals[BATCH];
-	struct ql_error error;
-	size_t count;
 
-	while ((count = queue_take(&exporter->queue, seals, BATCH))) {
-		if (atomic_exchange(&exporter->reload, false))
-			ql_audit_log_init(&exporter->log, exporter->log_option);
-		if (export(exporter, seals, count, &error))
-			exporter->last_warning.cause[0] = '\0';
-		else
-			warn(exporter, &error);
-	}
+	exporter->lock = open_lock();
+	exporter->leads = takes_lead(exporter);
+	outbox_init(&exporter->outbox);
+	read_settings(exporter);
+	open_feed(exporter);
+	do
+		run_round(exporter);
+	while (rest(exporter));
+	run_round(exporter);
 	return NULL;
 }

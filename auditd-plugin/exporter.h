@@ -1,30 +1,37 @@
 /* SPDX-License-Identifier: MIT */
-/* The thread that finds seals in auditd's log, syncs it, and only then exports them. */
+/*
+ * The thread that follows auditd's log, and sends each seal to the outbox, to the file with the
+ * newest seal, and to syslog.
+ *
+ * The outbox is also its saved position: after a restart it goes on behind the outbox's last seal.
+ * Of several exporters, only the one that holds the lock writes to the outbox and to syslog.
+ */
 #ifndef QL_PLUGIN_EXPORTER_H
 #define QL_PLUGIN_EXPORTER_H
 
-#include <stdatomic.h>
-
 #include "auditd-plugin/messenger.h"
 #include "auditd-plugin/outbox.h"
-#include "host/audit/audit_log.h"
+#include "auditd-plugin/seal_feed.h"
+#include "host/audit/auditd_config.h"
 
 struct exporter {
-	struct queue queue;
-	struct ql_seal_text storage[QUEUE_ENTRIES];
-	atomic_bool reload; /* any thread may set it: auditd.conf is then read again */
-
 	const char *log_option; /* NULL for the log that auditd.conf names */
 	const char *export_path;
 	struct messenger *messenger;
+	int stop; /* once this is readable, the thread reads to the log's end and returns */
+
+	int lock;
+	bool leads;
+	struct ql_auditd_config auditd;
+	struct stat auditd_file;
+	char own_name[QL_NAME_MAX + 1];
+	struct seal_feed feed;
 	struct outbox outbox;
-	struct ql_audit_log log;
+	struct ql_seal_text unwritten; /* the newest seal, until export_path holds it */
 	struct ql_error last_warning;
 };
 
-void exporter_init(struct exporter *exporter, const char *log_option, const char *export_path,
-		   struct messenger *messenger);
-/* The thread's function. Ends when the queue is closed and empty. */
+/* The thread's function. Set the first four fields, and leave the others zero. */
 void *exporter_run(void *exporter);
 
 #endif

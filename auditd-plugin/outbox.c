@@ -9,13 +9,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/system_path.h"
 #include "common/core/text.h"
 
 #define FILE_BYTES (1 << 20)
 #define FILES_KEPT 64
+#define TAIL_SEALS 8 /* the last few lines may be torn */
 #define PATH_SIZE (PATH_MAX + 32)
+
+void last_seal_in(const char *path, struct ql_seal_text *seal)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char text[TAIL_SEALS * sizeof(seal->text)];
+	const char *line_end;
+	struct ql_seal fields;
+	ssize_t size;
+
+	if (fd < 0)
+		return;
+	size = pread(fd, text, sizeof(text),
+		     QL_MAX(0, lseek(fd, 0, SEEK_END) - (off_t)sizeof(text)));
+	close(fd);
+	for (const char *at = text, *end = text + QL_MAX(size, 0);
+	     (line_end = memchr(at, '\n', (size_t)(end - at))); at = line_end + 1)
+		if (ql_seal_parse(at, (size_t)(line_end - at), &fields) == QL_SEAL_WELL_FORMED)
+			snprintf(seal->text, sizeof(seal->text), "%.*s", (int)(line_end - at), at);
+}
 
 void outbox_init(struct outbox *outbox)
 {
@@ -71,6 +92,18 @@ static bool find_newest(struct outbox *outbox)
 			outbox->number = number_of(entry->d_name);
 	closedir(listing);
 	return true;
+}
+
+void outbox_read_last(struct outbox *outbox, struct ql_seal_text *seal)
+{
+	char path[PATH_SIZE];
+
+	seal->text[0] = '\0';
+	if (!find_newest(outbox))
+		return;
+	/* A crash may have left the newest file empty. */
+	for (uint64_t back = 0; back < 2 && !seal->text[0]; back++)
+		last_seal_in(path_of(path, outbox, outbox->number - back), seal);
 }
 
 /* Opened anew for each flush, so that it does not matter what else removes a file. */

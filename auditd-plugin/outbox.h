@@ -21,7 +21,12 @@ struct outbox {
 	char waiting[QUEUE_ENTRIES * sizeof(struct ql_seal_text)];
 };
 
+/* The last whole seal in a file with one on each line. Leaves seal alone if there is none. */
+void last_seal_in(const char *path, struct ql_seal_text *seal);
+
 void outbox_init(struct outbox *outbox);
+/* The newest seal on the disk, or an empty text. */
+void outbox_read_last(struct outbox *outbox, struct ql_seal_text *seal);
 /* Only in memory. When that is full, the oldest seals go. */
 void outbox_add(struct outbox *outbox, const struct ql_seal_text *seal);
 /* Writes and syncs the seals that wait. After a failure they go on waiting. */

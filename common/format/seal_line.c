@@ -19,6 +19,9 @@ static bool scan_seal_type(struct ql_scanner *line)
 	if (!ql_scan_string(line, "type="))
 		return false;
 	name = line->at;
+	/* Whoever follows a log asks this of every line, and looking a name up is slow. */
+	if (name == line->end || (*name != 'K' && *name != 'U'))
+		return false;
 	return ql_record_type_parse(name, ql_scan_until(line, ' ')) == QL_SEAL_TYPE &&
 	       ql_scan_string(line, " msg=");
 }

@@ -50,6 +50,8 @@ void ql_auditd_config_read(struct ql_auditd_config *config)
 	config->writes_logs = is_yes(path, "write_logs", "yes");
 	ql_system_path(config->log_file,
 		       setting(path, "log_file", "/var/log/audit/audit.log", value));
+	config->hides_remote_events = setting(path, "tcp_listen_port", "", value)[0] &&
+				      !is_yes(path, "distribute_network", "no");
 	setting(path, "disk_full_action", "ignore", value);
 	for (size_t i = 0; value[i] && i < sizeof(config->disk_full_action) - 1; i++)
 		config->disk_full_action[i] = (char)tolower((unsigned char)value[i]);

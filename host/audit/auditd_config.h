@@ -12,6 +12,7 @@ struct ql_auditd_config {
 	bool found;
 	bool writes_logs;
 	char log_file[PATH_MAX];
+	bool hides_remote_events; /* it logs other hosts' records, and keeps them from its plugins */
 	char disk_full_action[32]; /* in lower case */
 	bool plugin_is_active;
 };

@@ -193,12 +193,13 @@ static void check_plugin(const struct ql_host_facts *facts, struct ql_diagnosis 
 	if (!facts->plugin_is_running && !facts->auditd.plugin_is_active)
 		ql_error_set(
 			warning(out, "plugin-inactive"),
-			"install quicklog.conf in /etc/audit/plugins.d/ with active = yes, and restart auditd",
-			"auditd is not set to run quicklog-plugin, so no seal leaves this host");
+			"run `systemctl enable --now quicklog-export`. Without systemd, start `quicklog-plugin --follow` at boot",
+			"quicklog-plugin is not running, so no seal leaves this host");
 	else if (!facts->plugin_is_running)
-		ql_error_set(warning(out, "plugin-dead"),
-			     "restart auditd, and read its messages in syslog",
-			     "quicklog-plugin is not running, so no seal leaves this host");
+		ql_error_set(
+			warning(out, "plugin-dead"),
+			"restart auditd, and read its messages in syslog",
+			"auditd is set to run quicklog-plugin but does not, so no seal leaves this host");
 	else if (export_is_behind(facts))
 		ql_error_set(
 			warning(out, "plugin-behind"),

@@ -1,71 +1,28 @@
 // SPDX-License-Identifier: MIT
-/* Signs each file of a rotated log to its end, in order, and from where the last run stopped. */
+/*
+ * Signs each file of a rotated log to its end, in order, and from where the last run stopped. No
+ * line is signed twice, and a line that a rotation may have kept from every file is counted as lost.
+ */
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <string.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
+#include "host/follow/follower.h"
+#include "host/follow/successor.h"
 #include "host/public/batcher.h"
-#include "host/public/successor.h"
 
-#define WATCHED_MS 1000 /* a network file system may send no events */
-#define UNWATCHED_MS 1
+#define PAUSE_MS 10 /* for this long, a line of a busy log may wait for its signature */
 #define ATTEMPTS 100
-#define TAIL_BYTES 64U
 
 struct follower {
 	struct ql_batcher batcher;
-	const char *path;
-	int watch;
-	int file;
-	int next; /* held from when it is known: a compressor may remove the evidence of the order */
-	bool has_gap; /* before next */
-
-	/* The last bytes that were read. A file that is emptied may have grown past them again. */
-	uint8_t tail[TAIL_BYTES];
-	size_t tail_size;
-	uint64_t position;
-	bool is_cut;
-
+	struct ql_follower log;
 	uint64_t safe; /* so many bytes were there before any compressor began */
 	bool is_ended; /* its signatures are put aside, and no more of it is signed */
 };
 
 static bool cannot_read(const struct follower *follower)
 {
-	return ql_fail(follower->batcher.error, "check the path, and that this user may read it",
-		       "cannot read %s or its rotated files: %m", follower->path);
-}
-
-static size_t index_of(const struct ql_rotated *set, const struct stat *ours)
-{
-	size_t at = 0;
-
-	while (at < set->count && !ql_is_same_file(&set->members[at].status, ours))
-		at++;
-	return at;
-}
-
-/* Leaves next at -1 if there is none yet, or if a rotation is under way. */
-static bool find_next(struct follower *follower, const struct stat *ours)
-{
-	struct ql_rotated set;
-	bool ok = ql_rotated_list(&set, follower->path, "", follower->batcher.error);
-	const size_t at = index_of(&set, ours);
-
-	follower->has_gap = at == set.count;
-	if (ok) {
-		follower->next =
-			follower->has_gap ?
-				ql_successor_open(&set, 0, (uint64_t)ours->st_mtime * 1000 + 1000,
-						  &follower->has_gap) :
-				ql_successor_open(&set, at + 1, 0, &follower->has_gap);
-		ok = follower->next >= 0 || errno == ENOENT || cannot_read(follower);
-	}
-	ql_rotated_free(&set);
-	return ok;
+	return ql_follower_cannot_read(&follower->log, follower->batcher.error);
 }
 
 static void note_gap(struct follower *follower)
@@ -74,7 +31,7 @@ static void note_gap(struct follower *follower)
 
 	follower->batcher.signer->lost++;
 	ql_error_set(&warning, "keep more rotated files, or compress them later",
-		     "lines of %s may have been rotated away unsigned", follower->path);
+		     "lines of %s may have been rotated away unsigned", follower->log.path);
 	follower->batcher.options->warn(&warning);
 }
 
@@ -115,103 +72,79 @@ static bool find_batch(const struct follower *follower, const struct ql_rotated 
 	return true;
 }
 
-/* Sets file and its place, or leaves file at -1 with errno set. */
-static void resume_in(struct follower *follower, const struct ql_rotated *set, uint64_t *file,
-		      uint64_t *at)
+/* Opens the file to go on with, and sets its number and the place in it. -1 with errno set. */
+static int resume_in(struct follower *follower, const struct ql_rotated *set, uint64_t *file,
+		     uint64_t *at)
 {
 	const struct ql_past *past = &follower->batcher.past;
 	const bool was_left = past->seal.file != past->batch.file;
 	size_t end;
+	int fd;
 
 	*file = past->seal.file;
 	*at = 0;
-	follower->has_gap = false;
+	follower->log.has_gap = false;
 	if (!find_batch(follower, set, &end))
-		return;
+		return -1;
 	if (end && !was_left) {
-		follower->file = ql_rotated_open(&set->members[end - 1]);
+		fd = ql_rotated_open(&set->members[end - 1]);
 		*at = past->batch.at + past->batch.bytes;
 	} else if (end) {
-		follower->file = ql_successor_open(set, end, 0, &follower->has_gap);
+		fd = ql_successor_open(set, end, 0, &follower->log.has_gap);
 	} else if (past->has_batch) {
-		follower->file = ql_successor_open_younger(set, past->batch.time);
-		follower->has_gap = true;
+		fd = ql_successor_open_younger(set, past->batch.time);
+		follower->log.has_gap = true;
 		*file += !was_left;
 	} else {
 		/* Seals that go back to file 0 without a batch say that nothing is signed yet. */
-		follower->file = ql_successor_open(set, 0, past->batch.file ? past->batch.time : 0,
-						   &follower->has_gap);
+		fd = ql_successor_open(set, 0, past->batch.file ? past->batch.time : 0,
+				       &follower->log.has_gap);
 		/* With no signatures at hand, nothing says what an earlier stream left unsigned. */
-		follower->has_gap =
+		follower->log.has_gap =
 			!past->has_seal && follower->batcher.signer->signing.site.stream;
 	}
-}
-
-static bool read_tail(const struct follower *follower, uint8_t tail[TAIL_BYTES])
-{
-	const size_t size = follower->tail_size;
-
-	return pread(follower->file, tail, size, (off_t)(follower->position - size)) ==
-	       (ssize_t)size;
+	return fd;
 }
 
 static bool resume(struct follower *follower)
 {
 	uint64_t file = 0, at = 0;
+	int fd = -1;
 
-	for (int attempt = 1; follower->file < 0; attempt++) {
+	for (int attempt = 1; fd < 0; attempt++) {
 		struct ql_rotated set;
-		bool ok = ql_rotated_list(&set, follower->path, "", follower->batcher.error);
+		bool ok = ql_rotated_list(&set, follower->log.path, "", follower->batcher.error);
 
 		if (ok) {
-			resume_in(follower, &set, &file, &at);
-			ok = follower->file >= 0 || (errno == ENOENT && attempt < ATTEMPTS) ||
+			fd = resume_in(follower, &set, &file, &at);
+			ok = fd >= 0 || (errno == ENOENT && attempt < ATTEMPTS) ||
 			     cannot_read(follower);
 		}
 		ql_rotated_free(&set);
 		if (!ok)
 			return false;
 	}
-	if (follower->has_gap)
+	if (follower->log.has_gap)
 		note_gap(follower);
-	follower->position = follower->safe = at;
-	follower->tail_size = at < TAIL_BYTES ? (size_t)at : TAIL_BYTES;
-	if (!read_tail(follower, follower->tail) || lseek(follower->file, (off_t)at, SEEK_SET) < 0)
+	follower->safe = at;
+	if (!ql_follower_enter(&follower->log, fd, at))
 		return cannot_read(follower);
-	return ql_batcher_open(&follower->batcher, follower->file, file, at);
-}
-
-static void extend_tail(struct follower *follower, const uint8_t *end, size_t count)
-{
-	const size_t fresh = count < TAIL_BYTES ? count : TAIL_BYTES;
-	const size_t kept =
-		follower->tail_size < TAIL_BYTES - fresh ? follower->tail_size : TAIL_BYTES - fresh;
-
-	memmove(follower->tail, follower->tail + follower->tail_size - kept, kept);
-	memcpy(follower->tail + kept, end - fresh, fresh);
-	follower->tail_size = kept + fresh;
-	follower->position += count;
+	return ql_batcher_open(&follower->batcher, follower->log.file, file, at);
 }
 
 /* As read(). What follows other bytes than those that were read before is not of this file. */
 static ssize_t read_on(struct follower *follower)
 {
 	struct ql_batcher *batcher = &follower->batcher;
-	uint8_t tail[TAIL_BYTES];
+	uint8_t *const fresh = batcher->input + batcher->size;
 	ssize_t count;
 
-	if (follower->is_cut || follower->is_ended)
+	if (follower->log.is_cut || follower->is_ended)
 		return 0;
-	count = ql_batcher_read(batcher, follower->file);
-	if (count < 0)
-		return count;
-	errno = 0;
-	if (!read_tail(follower, tail) || memcmp(tail, follower->tail, follower->tail_size) != 0) {
-		follower->is_cut = true;
+	count = ql_follower_accept(&follower->log, fresh,
+				   ql_batcher_read(batcher, follower->log.file));
+	if (follower->log.is_cut)
 		batcher->size = 0;
-		return errno ? -1 : 0;
-	}
-	extend_tail(follower, batcher->input + batcher->size, (size_t)count);
 	return count;
 }
 
@@ -236,14 +169,14 @@ static bool look_for_compressor(struct follower *follower)
 	size_t at;
 	bool ok;
 
-	if (follower->safe == follower->position)
+	if (follower->safe == follower->log.position)
 		return true;
-	if (fstat(follower->file, &ours))
+	if (fstat(follower->log.file, &ours))
 		return cannot_read(follower);
-	ok = ql_rotated_list(&set, follower->path, "", follower->batcher.error);
-	at = index_of(&set, &ours);
+	ok = ql_rotated_list(&set, follower->log.path, "", follower->batcher.error);
+	at = ql_rotated_index(&set, &ours);
 	if (at < set.count && !set.members[at].is_being_compressed)
-		follower->safe = follower->position;
+		follower->safe = follower->log.position;
 	ql_rotated_free(&set);
 	return ok;
 }
@@ -255,13 +188,13 @@ static bool end_file(struct follower *follower)
 
 	if (!read_to_the_end(follower) || !look_for_compressor(follower) ||
 	    !ql_batcher_sign(batcher, true) || !ql_batcher_flush(batcher) ||
-	    !ql_batcher_next_file(batcher, follower->file, 0))
+	    !ql_batcher_next_file(batcher, follower->log.file, 0))
 		return false;
 	follower->is_ended = true;
-	if (follower->has_gap || follower->is_cut)
+	if (follower->log.has_gap || follower->log.is_cut)
 		note_gap(follower);
-	follower->has_gap = false;
-	return (!follower->is_cut && follower->safe == follower->position) ||
+	follower->log.has_gap = false;
+	return (!follower->log.is_cut && follower->safe == follower->log.position) ||
 	       ql_batcher_seal(batcher, QL_WHY_FULL);
 }
 
@@ -271,13 +204,12 @@ static bool move_on(struct follower *follower)
 
 	if ((!follower->is_ended && !end_file(follower)) || !ql_batcher_flush(batcher))
 		return false;
-	if (follower->has_gap)
+	if (follower->log.has_gap)
 		note_gap(follower);
-	close(follower->file);
-	batcher->writer.log = follower->file = follower->next;
-	follower->next = -1;
-	follower->position = follower->safe = follower->tail_size = 0;
-	follower->has_gap = follower->is_cut = follower->is_ended = false;
+	ql_follower_move_on(&follower->log);
+	batcher->writer.log = follower->log.file;
+	follower->safe = 0;
+	follower->is_ended = false;
 	return true;
 }
 
@@ -285,24 +217,14 @@ static bool move_on(struct follower *follower)
 static bool watch_rotated_file(struct follower *follower, const struct stat *ours)
 {
 	if (follower->is_ended) {
-		if ((uint64_t)ours->st_size > follower->position) {
-			follower->position = UINT64_MAX; /* to say it once */
+		if ((uint64_t)ours->st_size > follower->log.position) {
+			follower->log.position = UINT64_MAX; /* to say it once */
 			note_gap(follower);
 		}
 		return true;
 	}
 	return look_for_compressor(follower) &&
-	       (ours->st_nlink || follower->safe == follower->position || end_file(follower));
-}
-
-/* The writer has left a file only once a newer one has grown, or has been rotated in its turn. */
-static bool has_left(const struct follower *follower)
-{
-	struct stat next, live;
-
-	return follower->is_cut ||
-	       (!fstat(follower->next, &next) &&
-		(next.st_size || (!stat(follower->path, &live) && !ql_is_same_file(&next, &live))));
+	       (ours->st_nlink || follower->safe == follower->log.position || end_file(follower));
 }
 
 /* At the end of the file. */
@@ -311,18 +233,20 @@ static bool look_for_rotation(struct follower *follower, bool *has_moved)
 	struct stat ours, live = { 0 };
 
 	*has_moved = false;
-	if (fstat(follower->file, &ours))
+	if (fstat(follower->log.file, &ours))
 		return cannot_read(follower);
-	(void)stat(follower->path, &live);
+	(void)stat(follower->log.path, &live);
 	if (ql_is_same_file(&ours, &live))
-		follower->safe = follower->position;
-	else if ((follower->next < 0 && !find_next(follower, &ours)) ||
+		follower->safe = follower->log.position;
+	else if ((follower->log.next < 0 &&
+		  !ql_follower_find_next(&follower->log, &ours, follower->batcher.error)) ||
 		 !watch_rotated_file(follower, &ours))
 		return false;
-	if (follower->next < 0 && follower->is_cut)
-		follower->next = ql_rotated_open(&(struct ql_rotated_file){
-			.path = (char *)follower->path, .status = ours });
-	*has_moved = follower->next >= 0 && has_left(follower);
+	if (follower->log.next < 0 && follower->log.is_cut)
+		follower->log.next = ql_rotated_open(&(struct ql_rotated_file){
+			.path = (char *)follower->log.path, .status = ours });
+	*has_moved = follower->log.next >= 0 &&
+		     (follower->log.is_cut || ql_follower_next_has_begun(&follower->log));
 	return !*has_moved || move_on(follower);
 }
 
@@ -336,24 +260,10 @@ static bool catch_up(struct follower *follower)
 	return true;
 }
 
-static void start_watching(struct follower *follower)
-{
-	char folder[PATH_MAX];
-
-	snprintf(folder, sizeof(folder), "%s", follower->path);
-	follower->watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (follower->watch >= 0 &&
-	    inotify_add_watch(follower->watch, dirname(folder),
-			      IN_MODIFY | IN_CREATE | IN_MOVE | IN_DELETE) < 0) {
-		close(follower->watch);
-		follower->watch = -1;
-	}
-}
-
 static bool pump(struct follower *follower)
 {
 	struct ql_batcher *batcher = &follower->batcher;
-	char events[4096];
+	struct ql_rest rest;
 	bool has_events;
 
 	for (;;) {
@@ -366,33 +276,25 @@ static bool pump(struct follower *follower)
 			return true;
 		if (batcher->nonce[0])
 			continue;
-		if (!ql_batcher_wait(batcher, follower->watch,
-				     follower->watch < 0 ? UNWATCHED_MS : WATCHED_MS, &has_events))
+		rest = ql_follower_rest(&follower->log, PAUSE_MS);
+		if (!ql_batcher_wait(batcher, rest.fd, rest.limit_ms, &has_events))
 			return false;
 		if (has_events)
-			(void)!read(follower->watch, events, sizeof(events));
+			ql_follower_wake(&follower->log);
 	}
-}
-
-static void close_if_open(int fd)
-{
-	if (fd >= 0)
-		close(fd);
 }
 
 bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *error)
 {
-	struct follower follower = { .path = options->log_path, .file = -1, .next = -1 };
+	struct follower follower = { 0 };
 	bool ok = ql_batcher_prepare(&follower.batcher, options, error);
 
 	if (ok && follower.batcher.hashes)
 		ok = ql_fail(error, "pipe the records in instead, or use other keys",
 			     "%s is for a log of hashes, but --follow leaves records as they are",
 			     options->signer_path);
-	start_watching(&follower);
+	ql_follower_init(&follower.log, options->log_path);
 	ok = ql_batcher_finish(&follower.batcher, ok && resume(&follower) && pump(&follower));
-	close_if_open(follower.watch);
-	close_if_open(follower.file);
-	close_if_open(follower.next);
+	ql_follower_close(&follower.log);
 	return ok;
 }

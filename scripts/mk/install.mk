@@ -27,7 +27,7 @@ HOST_SETTINGS += 644:auditd-plugin/quicklog.conf:$(SYSCONFDIR)/audit/plugins.d/q
 
 field = $(word $(1),$(subst :, ,$(2)))
 destination = '$(DESTDIR)$(call field,3,$(1))'
-FILL_IN = sed -e 's|@BINDIR@|$(BINDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
+FILL_IN = sed -e 's|@BINDIR@|$(BINDIR)|g; s|@SBINDIR@|$(SBINDIR)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@VERSION@|$(VERSION)|g' \
 	-e 's|@HELPERDIR@|$(HELPERDIR)|g; s|@LIBDIR@|$(LIBDIR)|g; s|@INCLUDEDIR@|$(INCLUDEDIR)|g' \
 	-e 's|^path = /usr/sbin/|path = $(SBINDIR)/|' -e '/^@SANDBOX@$$/{r packaging/systemd/sandbox' -e 'd;}'
 # Programs are copied; text has its paths filled in.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A guest that is run as a real host would be: stock auditd, the plugin and an open stream."""
+"""A guest that is run as a real host would be: stock auditd, the exporter and an open stream."""
 
 import itertools
 import re
@@ -16,6 +16,8 @@ CONTROL = "/sys/kernel/security/quicklog"
 LOG_FOLDER = "/var/log/audit"
 SYSLOG = "/var/log/messages"
 EXPORTED_SEAL = "/var/lib/quicklog/last-seal"
+PLUGIN_SETTINGS = "/etc/audit/plugins.d/quicklog.conf"
+EXPORTER_PID = "/run/quicklog-export.pid"
 WATCHED_FILE = "/srv/data/file"
 WORKLOAD_RULE = "-a always,exit -F arch=b64 -S openat -F dir=/srv/data -k workload"
 RECORDS_PER_EVENT = 4  # SYSCALL, CWD, PATH and PROCTITLE
@@ -51,6 +53,7 @@ class AuditedHost(Guest):
         """Shuts down cleanly."""
         self.run(f"quicklog close --wait {PATIENCE}")
         self.stop_auditd()
+        self.stop_exporter()
         self.power_off()
 
     def _rules(self) -> bytes:
@@ -63,8 +66,31 @@ class AuditedHost(Guest):
         self.write("/etc/audit/auditd.conf", text, 0o640)
 
     def start_auditd(self) -> None:
-        """Returns once auditd has registered with the kernel."""
+        """Returns once auditd has registered with the kernel. The exporter comes first."""
+        self.start_exporter()
         self.run(f"auditd || {{ tail {SYSLOG}; false; }}")
+
+    def start_exporter(self) -> None:
+        """As quicklog-export.service, on a host with our settings as they are shipped.
+
+        A guest without that file stands for a host without QuickLog, and one that has made it
+        active for a host that runs the plugin instead.
+        """
+        self.run(
+            f"grep -qsx 'active = no' {PLUGIN_SETTINGS} || exit 0\n"
+            f"if [ -e {EXPORTER_PID} ] && [ -d /proc/$(cat {EXPORTER_PID}) ]; then exit; fi\n"
+            f"quicklog-plugin --follow </dev/null >/dev/console 2>&1 & echo $! >{EXPORTER_PID}"
+        )
+
+    def stop_exporter(self, signal: str = "TERM") -> None:
+        self.run(
+            f"[ -e {EXPORTER_PID} ] || exit 0; pid=$(cat {EXPORTER_PID}); rm {EXPORTER_PID}\n"
+            f"kill -{signal} $pid || true; while [ -d /proc/$pid ]; do sleep 0.05; done"
+        )
+
+    def use_plugin(self) -> None:
+        """From auditd's next start or HUP in this boot, it runs the exporter as its plugin."""
+        self.run(f"sed -i 's/^active = no/active = yes/' {PLUGIN_SETTINGS}")
 
     def signal_auditd(self, signal: str) -> None:
         self.run(f"kill -{signal} $(cat /run/auditd.pid)")

@@ -29,6 +29,7 @@ class Machine:
     parameters: tuple[str, ...] = ()  # more kernel parameters
     audit_parameters: tuple[str, ...] = ("audit=1", "audit_backlog_limit=8192")
     cpus: int = 2
+    parallel: bool = False  # whether emulated CPUs really run at once, as a race needs
     cpu: str | None = None  # QEMU's model, such as "max,-aes"
     memory_mib: int = 384
     disk_mib: int = 512
@@ -53,7 +54,10 @@ def _processor_options(machine: Machine) -> list[str]:
     options += ["-cpu", machine.cpu or ("max" if x86 else "neoverse-n1")]
     if machine.icount:
         return [*options, "-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1"]
-    accelerator = "kvm" if _kvm_works(machine.arch) else "tcg"
+    # With a thread for each CPU, QEMU 7.2 now and then runs a stale translation of code that the
+    # kernel has just patched, and the guest panics on an int3 that is no longer there.
+    emulator = "tcg,thread=multi" if machine.parallel else "tcg,thread=single"
+    accelerator = "kvm" if _kvm_works(machine.arch) else emulator
     return [*options, "-accel", accelerator, "-smp", str(machine.cpus)]
 
 

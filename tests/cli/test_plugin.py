@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The auditd plugin, fed as auditd feeds it, with a syslog socket of the test's own."""
+"""The exporter, as a service and as a plugin, with a syslog socket of the test's own."""
 
 import os
 import re
@@ -15,12 +15,14 @@ PATIENCE = 30
 
 
 class Plugin:
-    def __init__(self, program, host):
+    def __init__(self, program, host, way_in):
+        self.options = ["--follow"] if way_in == "service" else []
         self.host = host
         self.program = program
         self.process = None
         self.syslog = None
-        (host.root / "dev").mkdir()
+        (host.root / "dev").mkdir(exist_ok=True)
+        (host.root / "run").mkdir(exist_ok=True)
 
     def listen(self, kind=socket.SOCK_DGRAM):
         (self.host.root / "dev/log").unlink(missing_ok=True)
@@ -32,11 +34,12 @@ class Plugin:
         self.input, theirs = socket.socketpair()
         self.input.settimeout(PATIENCE)
         with theirs:
-            command = [self.program, *arguments]
+            command = [self.program, *arguments, *self.options]
             self.process = subprocess.Popen(command, stdin=theirs, env=self.host.env)
 
     def dispatch(self, text):
-        self.input.sendall(text.encode())
+        if not self.options:
+            self.input.sendall(text.encode())
 
     def write_and_dispatch(self, text):
         self.host.append_to_log(text)
@@ -51,18 +54,39 @@ class Plugin:
     def expect_export(self, segment):
         assert self.message() == (86, seal_text(segment))  # authpriv.info
 
+    def expect_no_more(self):
+        self.end()
+        self.syslog.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            self.message()
+        self.syslog.settimeout(PATIENCE)
+
     def end(self):
         self.input.close()
+        if self.options:
+            self.process.terminate()
         assert self.process.wait(PATIENCE) == 0
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
+either_way = pytest.mark.parametrize("way_in", ["service", "plugin"])
+as_plugin = pytest.mark.parametrize("way_in", ["plugin"])
 
 
 @pytest.fixture
-def unstarted(build, host):
-    plugin = Plugin(build / "quicklog-plugin", host)
+def way_in():
+    return "service"
+
+
+@pytest.fixture
+def unstarted(build, host, way_in):
+    plugin = Plugin(build / "quicklog-plugin", host, way_in)
     yield plugin
-    if plugin.process:
-        plugin.process.kill()
-        plugin.process.wait()
+    plugin.kill()
 
 
 @pytest.fixture
@@ -79,6 +103,7 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
+@either_way
 def test_each_seal_goes_to_syslog_and_the_newest_to_the_file(plugin, host):
     plugin.write_and_dispatch("".join(RECORD * 50 + seal_line(n) for n in range(200)))
     for segment in range(200):
@@ -88,31 +113,130 @@ def test_each_seal_goes_to_syslog_and_the_newest_to_the_file(plugin, host):
     assert os.listdir(host.export.parent) == ["last-seal"]
 
 
-def test_node_names_enrichment_and_split_reads(plugin, host):
-    line = f"node=web01 type=KERNEL_OTHER msg={seal_text(0)}\x1d\n"
-    host.append_to_log(line)
-    for character in line:
-        plugin.dispatch(character)
+def test_node_names_enrichment_and_a_line_in_pieces(plugin, host):
+    line = f"node=web01 type=KERNEL_OTHER msg={seal_text(1)}\x1d\n"
+    host.append_to_log(seal_line(0) + line[:200])
     plugin.expect_export(0)
+    host.append_to_log(line[200:])
+    plugin.expect_export(1)
 
 
-def test_a_seal_that_auditd_did_not_write_is_withheld(plugin, host):
-    plugin.write_and_dispatch(seal_line(0))
-    plugin.expect_export(0)
-    plugin.dispatch(seal_line(1) + seal_line(2))
-    priority, text = plugin.message()
-    assert priority == 84 and "withheld" in text and "quicklog-seal" not in text
-    assert host.export.read_text() == seal_text(0) + "\n"
-    plugin.write_and_dispatch(seal_line(3))
-    plugin.expect_export(3)
+@as_plugin
+def test_only_the_log_counts_and_not_what_auditd_dispatches(plugin, host):
+    plugin.dispatch(seal_line(0))  # as on a full disk
+    host.append_to_log(seal_line(1))
+    plugin.dispatch(seal_line(1)[:-17] + "\n")  # as auditd 4.2 cuts it
+    plugin.expect_export(1)
+    plugin.expect_no_more()
 
 
-def test_a_seal_is_found_after_a_rotation(plugin, host):
-    host.append_to_log(seal_line(0))
+def shift(host):
+    """As auditd rotates: every file gets another name."""
+    for number in range(len(list(host.log.parent.iterdir())) - 1, 0, -1):
+        os.rename(f"{host.log}.{number}", f"{host.log}.{number + 1}")
     host.rotate()
-    host.append_to_log(RECORD * 3000)
-    plugin.dispatch(seal_line(0))
+
+
+@either_way
+def test_many_rotations_between_two_looks_lose_no_seal(plugin, host):
+    host.append_to_log(seal_line(0))
     plugin.expect_export(0)
+    plugin.process.send_signal(signal.SIGSTOP)
+    for segment in range(1, 13):
+        host.append_to_log(RECORD * 700 + seal_line(segment))
+        shift(host)
+    shift(host)
+    host.append_to_log(seal_line(13))
+    plugin.process.send_signal(signal.SIGCONT)
+    for segment in range(1, 14):
+        plugin.expect_export(segment)
+    plugin.expect_no_more()
+
+
+@either_way
+@pytest.mark.parametrize(
+    "removed", ["var/log/quicklog/seals-00000001.log", "var/lib/quicklog/last-seal"]
+)
+def test_a_restart_goes_on_behind_the_last_seal_that_left(plugin, host, removed):
+    host.append_to_log(seal_line(0) + seal_line(1))
+    plugin.expect_export(0)
+    plugin.expect_export(1)
+    plugin.kill()
+    (host.root / removed).unlink()
+    host.append_to_log(RECORD * 2000 + seal_line(2))
+    shift(host)
+    host.append_to_log(seal_line(0, stream=1))
+    plugin.start()
+    plugin.expect_export(2)
+    assert plugin.message()[1] == seal_text(0, stream=1)
+    plugin.expect_no_more()
+
+
+def test_it_waits_for_a_log_that_does_not_exist_yet(unstarted, host):
+    host.log.unlink()
+    host.log.parent.rmdir()
+    unstarted.listen()
+    unstarted.start()
+    wait_until((host.root / "run/quicklog/exporter.lock").exists)
+    host.write(host.log, seal_line(0))
+    unstarted.expect_export(0)
+
+
+def test_it_stays_with_a_renamed_file_for_as_long_as_that_is_written(plugin, host):
+    with host.log.open("a", buffering=1) as auditd:
+        auditd.write(seal_line(0))
+        plugin.expect_export(0)
+        host.rotate()
+        host.append_to_log(RECORD)
+        for segment in (1, 2, 3):
+            auditd.write(seal_line(segment))
+            plugin.expect_export(segment)
+    host.append_to_log(seal_line(4))
+    plugin.expect_export(4)
+
+
+def test_copytruncate_loses_no_seal_that_is_in_the_copy(plugin, host):
+    host.append_to_log(seal_line(0))
+    plugin.expect_export(0)
+    plugin.process.send_signal(signal.SIGSTOP)
+    host.write(f"{host.log}.1", host.log.read_text() + seal_line(1))
+    host.log.write_text(RECORD * 100 + seal_line(2))
+    plugin.process.send_signal(signal.SIGCONT)
+    plugin.expect_export(1)
+    plugin.expect_export(2)
+    plugin.expect_no_more()
+
+
+def test_two_at_once_export_each_seal_once_and_either_may_end(plugin, build, host, tmp_path):
+    host.append_to_log(seal_line(0))
+    plugin.expect_export(0)
+    second, own_file = Plugin(build / "quicklog-plugin", host, "plugin"), tmp_path / "own"
+    second.syslog = plugin.syslog
+    second.start(f"--export={own_file}")
+    host.append_to_log(seal_line(1))
+    plugin.expect_export(1)
+    wait_until(lambda: own_file.exists() and own_file.read_text() == seal_text(1) + "\n")
+    plugin.kill()
+    host.append_to_log(seal_line(2))
+    second.expect_export(2)
+    second.expect_no_more()
+    outbox = host.root / "var/log/quicklog/seals-00000001.log"
+    assert outbox.read_text().splitlines() == [seal_text(n) for n in range(3)]
+    assert (host.root / "run/quicklog/exporter.lock").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(("distributes", "exported"), [("no", 1), ("yes", 2)])
+def test_other_hosts_seals_leave_only_if_auditd_distributes_them(
+    unstarted, host, distributes, exported
+):
+    host.write("etc/audit/auditd.conf", f"tcp_listen_port = 60\ndistribute_network = {distributes}")
+    host.signer(state="open", segment=1)
+    host.append_to_log(seal_line(0) + "node=db " + seal_line(5).replace("web01", "db"))
+    unstarted.listen()
+    unstarted.start()
+    seals = [seal_text(0), seal_text(5).replace("web01", "db")]
+    assert [unstarted.message()[1] for _ in range(exported)] == seals[:exported]
+    unstarted.expect_no_more()
 
 
 def test_text_that_a_user_can_log_is_never_exported(plugin):
@@ -128,6 +252,7 @@ def test_text_that_a_user_can_log_is_never_exported(plugin):
     plugin.expect_export(8)
 
 
+@as_plugin
 def test_input_is_drained_while_syslog_is_stuck(plugin, host):
     for segment in range(1000):
         plugin.write_and_dispatch(RECORD * 20 + seal_line(segment))
@@ -136,12 +261,14 @@ def test_input_is_drained_while_syslog_is_stuck(plugin, host):
         plugin.expect_export(segment)
 
 
-def test_input_is_drained_while_the_disk_is_stuck(plugin, host):
-    host.log.unlink()
-    os.mkfifo(host.log)  # opening it blocks, as a sync may
+@as_plugin
+def test_input_is_drained_while_the_disk_is_stuck(unstarted, host):
+    (host.root / "etc/audit").mkdir()
+    os.mkfifo(host.root / "etc/audit/auditd.conf")  # opening it blocks, as a sync may
+    unstarted.start()
     for segment in range(3000):
-        plugin.dispatch(RECORD * 20 + seal_line(segment))
-    assert plugin.process.poll() is None and not host.export.exists()
+        unstarted.write_and_dispatch(RECORD * 20 + seal_line(segment))
+    assert unstarted.process.poll() is None and not host.export.exists()
 
 
 def test_seals_wait_for_a_syslog_daemon_that_is_away(unstarted, host):
@@ -159,16 +286,21 @@ def test_seals_wait_for_a_syslog_daemon_that_is_away(unstarted, host):
         assert connection.recv(4096).endswith(seal_text(1).encode() + b"\0")
 
 
-def test_hup_reads_auditd_conf_again(plugin, host):
-    plugin.write_and_dispatch(seal_line(0))
-    plugin.expect_export(0)
-    host.write("etc/audit/auditd.conf", "log_file = /srv/new.log\n")
-    host.log = host.write("srv/new.log", "")
-    plugin.process.send_signal(signal.SIGHUP)
-    plugin.write_and_dispatch(seal_line(1))
-    plugin.expect_export(1)
+@either_way
+def test_a_new_log_file_is_followed_once_auditd_has_left_the_old_one(plugin, host):
+    with host.log.open("a", buffering=1) as auditd:
+        auditd.write(seal_line(0))
+        plugin.expect_export(0)
+        host.write("etc/audit/auditd.conf", "log_file = /srv/new.log\n")
+        for segment in (1, 2):
+            auditd.write(seal_line(segment))
+            plugin.expect_export(segment)
+        plugin.process.send_signal(signal.SIGHUP)
+    host.write("srv/new.log", seal_line(3))
+    plugin.expect_export(3)
 
 
+@either_way
 def test_term_first_exports_what_was_sent(plugin, host):
     plugin.write_and_dispatch(seal_line(0))
     plugin.expect_export(0)
@@ -188,6 +320,7 @@ def test_syslog_gets_the_seal_when_the_file_cannot(unstarted, host):
     assert "cannot write" in unstarted.message()[1]
 
 
+@as_plugin
 def test_the_log_and_its_rotated_file_are_synced_before_any_export(unstarted, host, tmp_path):
     host.rotate()
     trace = tmp_path / "trace"
@@ -202,16 +335,16 @@ def test_the_log_and_its_rotated_file_are_synced_before_any_export(unstarted, ho
     assert synced >= {str(host.log), f"{host.log}.1", str(host.log.parent)}
 
 
+@as_plugin
 def test_the_folder_is_synced_for_a_log_that_was_made_after_the_last_sync(
     unstarted, host, tmp_path
 ):
     trace = tmp_path / "trace"
     unstarted.listen()
     program, unstarted.program = unstarted.program, "strace"
-    unstarted.start("-f", "-y", "-o", trace, "-e", "trace=fsync,fdatasync,sendto", program)
     host.append_to_log(seal_line(0))
     host.log.rename(f"{host.log}.1")
-    unstarted.dispatch(seal_line(0))
+    unstarted.start("-f", "-y", "-o", trace, "-e", "trace=fsync,fdatasync,sendto", program)
     unstarted.expect_export(0)
     unstarted.write_and_dispatch(seal_line(1))
     unstarted.end()

@@ -53,16 +53,15 @@ def test_the_newest_64_files_are_kept(export, host, outbox):
 def test_seals_wait_while_it_cannot_be_written(build, host, outbox):
     obstacle = outbox / "seals-00000001.log"
     obstacle.mkdir(parents=True)
-    host.append_to_log("".join(map(seal_line, range(3))))
+    host.append_to_log("".join(map(seal_line, range(2))))
     command = [build / "quicklog-plugin"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=host.env, text=True) as plugin:
-        print(seal_line(0), seal_line(1), sep="", end="", file=plugin.stdin, flush=True)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=host.env):
         deadline = time.monotonic() + 30
         while not (host.export.exists() and " seg=1 " in host.export.read_text()):
             assert time.monotonic() < deadline
             time.sleep(0.01)
         obstacle.rmdir()
-        plugin.stdin.write(seal_line(2))
+        host.append_to_log(seal_line(2))
     assert obstacle.read_text() == lines(0, 1, 2)
 
 

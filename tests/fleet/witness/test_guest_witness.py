@@ -88,7 +88,7 @@ def test_an_honest_power_cut_is_incomplete(host, collector):
 
 
 def test_a_full_disk_and_then_a_power_cut_is_incomplete(host, collector):
-    """auditd passes on seals that it cannot write. The outbox has room, so they could leave."""
+    """The kernel makes seals that auditd cannot write. The outbox has room for them."""
     host.machine = replace(host.machine, disk_mib=32)
     host.settings |= {
         "space_left": "2",
@@ -106,8 +106,7 @@ def test_a_full_disk_and_then_a_power_cut_is_incomplete(host, collector):
     host.workload(500)
     withheld = host.run("quicklog seal --wait 1", check=False)
     assert withheld.status == 1 and SEAL.match(withheld.output)
-    # The plugin exports what it has before it exits. auditd then starts another.
-    host.run("pid=$(pidof quicklog-plugin); kill $pid; while [ -d /proc/$pid ]; do sleep 0.1; done")
+    host.stop_exporter()  # it exports what it has before it exits
     exported = set(SEAL.findall(host.run("cat /var/log/quicklog/*").output))
     wait_until(lambda: collector.seals() >= exported)
     host.power_cut()

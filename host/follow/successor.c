@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "host/public/successor.h"
+#include "host/follow/successor.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Which file of a rotated log a follower goes on with. No line may be signed twice. */
-#ifndef QL_HOST_PUBLIC_SUCCESSOR_H
-#define QL_HOST_PUBLIC_SUCCESSOR_H
+#ifndef QL_HOST_FOLLOW_SUCCESSOR_H
+#define QL_HOST_FOLLOW_SUCCESSOR_H
 
 #include "common/base/rotated_files.h"
 
