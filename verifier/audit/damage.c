@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
-#include "verifier/audit/unsealed.h"
+#include "verifier/audit/groups.h"
 #include "verifier/result/ledger.h"
 
 #define EVENTS_KEPT 8
@@ -21,7 +21,7 @@ enum nature {
 struct mark {
 	struct ql_origin origin;
 	ql_time time;
-	uint32_t index; /* as its trailer claims, if that names this segment; else 0 */
+	uint32_t index; /* in this segment, as proven or as its trailer claims; else 0 */
 	uint32_t previous; /* for finding the records that kept their order */
 	uint8_t nature;
 	bool in_order;
@@ -39,7 +39,8 @@ struct study {
 	bool has_wrong_extra;
 	uint64_t events[EVENTS_KEPT]; /* the latest first */
 	bool events_interleave;
-	struct mark *marks;
+	struct ql_membership *members; /* of all pending records */
+	struct mark *marks; /* of those from the case's start on */
 	size_t mark_count;
 	bool *present; /* by index */
 	struct ql_finding piles[PILES];
@@ -51,23 +52,16 @@ static const struct ql_seal *fields_of(const struct ql_case *open_case)
 	return &open_case->segment->claim->seal;
 }
 
-static bool is_own(const struct ql_case *open_case, const struct ql_trailer *trailer)
+static struct ql_group_search own_groups(const struct ql_case *open_case,
+					 enum ql_selection selection, uint64_t start, uint64_t end)
 {
-	struct ql_judge *judge = open_case->judge;
-
-	return trailer->segment == fields_of(open_case)->segment &&
-	       trailer->index <= fields_of(open_case)->records &&
-	       ql_trailer_is_right(&judge->sealed_keys, judge->keyring,
-				   open_case->segment->seal.stream, trailer);
-}
-
-static bool viewed_is_own(const struct ql_case *open_case, size_t i)
-{
-	const struct ql_walk *walk = &open_case->judge->walk;
-	struct ql_trailer trailer;
-
-	return walk->origins[i].form == QL_FORM_PLAIN &&
-	       ql_trailer_parse(&walk->records[i], &trailer) && is_own(open_case, &trailer);
+	return (struct ql_group_search){ .judge = open_case->judge,
+					 .node = open_case->node,
+					 .selection = selection,
+					 .start = start,
+					 .end = end,
+					 .next = &open_case->segment->seal,
+					 .own = fields_of(open_case) };
 }
 
 static struct ql_walk *start_walk(const struct ql_case *open_case, enum ql_selection selection,
@@ -82,71 +76,72 @@ static struct ql_walk *start_walk(const struct ql_case *open_case, enum ql_selec
 
 void ql_damage_find_start(struct ql_case *open_case)
 {
-	struct ql_walk *walk = start_walk(open_case, QL_SELECT_ADMITTED, 0, open_case->start);
+	struct ql_group_search search =
+		own_groups(open_case, QL_SELECT_ADMITTED, 0, open_case->start);
+	struct ql_membership *members = ql_groups_find(&search);
 
-	for (uint64_t seen = 0; ql_walk_next(walk); seen += walk->count)
-		for (size_t i = 0; i < walk->count; i++)
-			if (viewed_is_own(open_case, i)) {
-				open_case->start = seen + i;
-				return;
-			}
+	for (uint64_t i = 0; members && i < open_case->start; i++)
+		if (members[i].kinship)
+			open_case->start = i;
+	free(members);
 }
 
 void ql_damage_admit_torn(struct ql_case *open_case)
 {
+	struct ql_pending *pending = &open_case->node->pending;
+	struct ql_group_search search = own_groups(open_case, QL_SELECT_ALL, 0, pending->count);
+	struct ql_membership *members = ql_groups_find(&search);
+	struct ql_walk *walk = start_walk(open_case, QL_SELECT_ALL, 0, pending->count);
 	uint64_t admitted = 0, bit = 1;
-	struct ql_walk *walk;
 
-	open_case->node->pending.admitted = 0;
-	walk = start_walk(open_case, QL_SELECT_LEFT_OUT, 0, UINT64_MAX);
-	while (ql_walk_next(walk))
-		for (size_t i = 0; i < walk->count; i++, bit <<= 1)
-			admitted |= viewed_is_own(open_case, i) ? bit : 0;
-	open_case->node->pending.admitted = admitted;
+	for (uint64_t seen = 0; members && ql_walk_next(walk); seen += walk->count)
+		for (size_t i = 0; i < walk->count; i++) {
+			if (!walk->origins[i].torn)
+				continue;
+			admitted |= members[seen + i].kinship ? bit : 0;
+			bit <<= 1;
+		}
+	pending->admitted = admitted;
+	free(members);
 }
 
-static enum nature nature_of(struct study *study, const struct ql_trailer *trailer)
+static enum nature nature_of(struct study *study, const struct ql_membership *member)
 {
-	struct ql_case *open_case = study->open_case;
-	struct ql_judge *judge = open_case->judge;
-	const struct ql_sighting *seal = &open_case->segment->seal;
-	enum nature nature = STRAY;
+	const struct ql_case *open_case = study->open_case;
+	bool is_repeat;
 
-	if (is_own(open_case, trailer)) {
-		nature = study->present[trailer->index] ? REPEAT : OWN;
-		study->present[trailer->index] = true;
-	} else if (!open_case->follows_directly &&
-		   ql_unsealed_is_authentic(judge, open_case->node, seal, trailer)) {
+	if (member->kinship == QL_KIN_UNSEALED)
 		return EARLIER;
-	} else if (trailer->segment == seal->segment ||
-		   !ql_trailer_is_right(&judge->other_keys, judge->keyring, seal->stream,
-					trailer)) {
-		return WRONG;
-	} else if (!open_case->follows_directly && !open_case->node->seal.stream &&
-		   trailer->segment < seal->segment) {
-		nature = EARLIER;
-	}
-	ql_node_authentic(judge, open_case->node, seal->stream, trailer->segment, trailer->index,
-			  &trailer->signed_part, 1, false);
-	return nature;
+	if (member->kinship == QL_KIN_STRAY)
+		return !open_case->follows_directly && !open_case->node->seal.stream &&
+				       member->segment < fields_of(open_case)->segment ?
+			       EARLIER :
+			       STRAY;
+	is_repeat = study->present[member->index];
+	study->present[member->index] = true;
+	return is_repeat ? REPEAT : OWN;
 }
 
 static void mark_record(struct study *study, const struct ql_record *record,
 			const struct ql_origin *origin)
 {
+	const struct ql_case *open_case = study->open_case;
+	const struct ql_membership *member = &study->members[open_case->start + study->mark_count];
 	struct mark *mark = &study->marks[study->mark_count++];
+	const struct ql_seal *fields = fields_of(open_case);
 	struct ql_trailer trailer;
-	bool has_trailer = ql_trailer_parse(record, &trailer);
+	bool has_trailer = !member->kinship && ql_trailer_parse(record, &trailer);
 
 	*mark = (struct mark){ .origin = *origin, .time = ql_record_time(record), .nature = WRONG };
-	if (has_trailer && trailer.segment == fields_of(study->open_case)->segment &&
-	    trailer.index <= study->expected)
-		mark->index = trailer.index;
-	if (has_trailer && origin->form == QL_FORM_UNKNOWN_TYPE)
+	if (member->kinship) {
+		mark->nature = (uint8_t)nature_of(study, member);
+		mark->index = member->kinship == QL_KIN_OWN ? member->index : 0;
+		ql_groups_count(open_case->judge, open_case->node, member, record);
+	} else if (origin->form == QL_FORM_UNKNOWN_TYPE && (has_trailer || fields->tags > 1)) {
 		mark->nature = UNCHECKED;
-	else if (has_trailer)
-		mark->nature = (uint8_t)nature_of(study, &trailer);
-	study->unchecked += mark->nature == UNCHECKED;
+	}
+	if (has_trailer && trailer.segment == fields->segment && trailer.index <= study->expected)
+		mark->index = trailer.index;
 	study->authentic += mark->nature <= STRAY && mark->nature != REPEAT;
 }
 
@@ -213,6 +208,17 @@ static bool find_order(struct study *study)
 	return true;
 }
 
+static void reach(struct study *study, enum pile pile, const struct ql_origin *origin, ql_time time)
+{
+	struct ql_place place = ql_place_at(origin, time);
+
+	if (study->raised[pile])
+		ql_place_extend(&study->piles[pile].place, &place);
+	else
+		study->piles[pile].place = place;
+	study->raised[pile] = true;
+}
+
 static void name_record(struct study *study, enum pile pile, struct ql_named_record record)
 {
 	struct ql_finding *finding = &study->piles[pile];
@@ -221,13 +227,8 @@ static void name_record(struct study *study, enum pile pile, struct ql_named_rec
 			ql_array_grow(finding->records, finding->record_count, sizeof(*records)) :
 			NULL;
 	struct ql_origin origin = { .input = (uint32_t)record.input, .line = record.line };
-	struct ql_place place = ql_place_at(&origin, record.time);
 
-	if (study->raised[pile])
-		ql_place_extend(&finding->place, &place);
-	else
-		finding->place = place;
-	study->raised[pile] = true;
+	reach(study, pile, &origin, record.time);
 	if (records) {
 		finding->records = records;
 		records[finding->record_count++] = record;
@@ -236,12 +237,20 @@ static void name_record(struct study *study, enum pile pile, struct ql_named_rec
 	}
 }
 
+/* Names `count` records from the mark's on, for which these marks stand. */
+static void name_run(struct study *study, enum pile pile, enum ql_fate fate,
+		     const struct mark *first, const struct mark *last, uint32_t count)
+{
+	name_record(study, pile,
+		    (struct ql_named_record){ fate, first->index, count, first->origin.input,
+					      first->origin.line, first->time });
+	reach(study, pile, &last->origin, last->time);
+}
+
 static void name_mark(struct study *study, enum pile pile, enum ql_fate fate,
 		      const struct mark *mark)
 {
-	name_record(study, pile,
-		    (struct ql_named_record){ fate, mark->index, 1, mark->origin.input,
-					      mark->origin.line, mark->time });
+	name_run(study, pile, fate, mark, mark, 1);
 }
 
 /* Lets a record that is not authentic stand for an absent one: the one it names, or the next. */
@@ -282,6 +291,68 @@ static void name_wrong(struct study *study, struct mark *mark, uint32_t before, 
 	}
 }
 
+/* The absent records that follow number before, up to the next that is present or the limit. */
+static uint32_t hole_after(const struct study *study, uint32_t before, uint32_t limit)
+{
+	uint32_t last = before;
+
+	while (last < QL_MIN(study->expected, before + limit) && !study->present[last + 1])
+		last++;
+	return last - before;
+}
+
+/*
+ * Names the unproven lines from first on, up to a trailer that is in its place or else up to the
+ * next proven record, and returns how many they are. They stand for the groups that are absent
+ * there. A group's tag cannot tell an edit from records that the kernel lost or reordered, so
+ * unlike a wrong trailer under tags=1, all this is damage that a fault can excuse.
+ */
+static size_t name_unproven_groups(struct study *study, struct mark *first, uint32_t before)
+{
+	const struct mark *end = study->marks + study->mark_count;
+	uint32_t tags = fields_of(study->open_case)->tags, lines = 0, hole;
+	bool is_unchecked = false, ends_in_place = false;
+	enum pile pile = pile_for_surplus(study);
+
+	for (; first + lines < end && first[lines].nature >= UNCHECKED && !ends_in_place; lines++) {
+		is_unchecked |= first[lines].nature == UNCHECKED;
+		ends_in_place = first[lines].index == before + lines + 1 && (lines + 1) % tags == 0;
+	}
+	hole = hole_after(study, before, ends_in_place ? lines : study->expected);
+	memset(study->present + before + 1, true, hole);
+	first->index = hole ? before + 1 : 0;
+	/* Where a trailer is gone, the short last group is unproven through no fault of its own. */
+	if (hole == lines && (ends_in_place || before + hole < study->expected))
+		pile = SUM;
+	if (hole == lines && is_unchecked)
+		study->unchecked += lines;
+	else
+		name_run(study, pile, hole ? QL_FATE_UNPROVEN : QL_FATE_ADDED, first,
+			 first + lines - 1, hole ? hole : lines);
+	first[lines - 1].index = hole ? before + hole : 0;
+	return lines;
+}
+
+/* Names the proven records of one group, or with tags=1 one record. Returns how many they are. */
+static size_t name_proven_group(struct study *study, const struct mark *first, uint32_t before)
+{
+	const struct ql_membership *member =
+		&study->members[study->open_case->start + (size_t)(first - study->marks)];
+	size_t left = (size_t)(study->marks + study->mark_count - first);
+	uint32_t count = 1;
+
+	while (count < left && (member->index + count - 1) % member->tags &&
+	       member[count].index == member->index + count)
+		count++;
+	if (first->nature == REPEAT)
+		name_run(study, pile_for_surplus(study), QL_FATE_REPEATED, first, first + count - 1,
+			 count);
+	else if (first->nature == STRAY || (first->nature == OWN && !first->in_order) ||
+		 (first->nature == EARLIER && before))
+		name_run(study, ORDER, QL_FATE_MOVED, first, first + count - 1, count);
+	return count;
+}
+
 static void name_marks(struct study *study)
 {
 	const struct ql_case *open_case = study->open_case;
@@ -289,19 +360,22 @@ static void name_marks(struct study *study)
 			 open_case->node->seal.stream == open_case->segment->seal.stream;
 	uint32_t before = 0;
 
-	for (size_t i = 0; i < study->mark_count; i++) {
+	for (size_t i = 0, count; i < study->mark_count; i += count) {
 		struct mark *mark = &study->marks[i];
 
-		if (mark->nature == WRONG)
+		count = 1;
+		if (mark->nature < UNCHECKED) {
+			count = name_proven_group(study, mark, before);
+		} else if (fields_of(open_case)->tags > 1) {
+			count = name_unproven_groups(study, mark, before);
+		} else if (mark->nature == WRONG) {
 			name_wrong(study, mark, before, in_stream);
-		else if (mark->nature == UNCHECKED)
+		} else {
 			fill_hole(study, mark, before);
-		else if (mark->nature == REPEAT)
-			name_mark(study, pile_for_surplus(study), QL_FATE_REPEATED, mark);
-		else if (mark->nature == STRAY || (mark->nature == OWN && !mark->in_order) ||
-			 (mark->nature == EARLIER && before))
-			name_mark(study, ORDER, QL_FATE_MOVED, mark);
+			study->unchecked++;
+		}
 		in_stream |= mark->nature == OWN;
+		mark += count - 1;
 		if (mark->index && (mark->in_order || mark->nature >= UNCHECKED))
 			before = mark->index;
 	}
@@ -337,17 +411,26 @@ static void name_holes(struct study *study)
 static void study_trailers(struct study *study)
 {
 	struct ql_case *open_case = study->open_case;
+	struct ql_group_search search =
+		own_groups(open_case, QL_SELECT_ADMITTED, open_case->start, open_case->end);
+	bool has_memory;
 
+	search.seeks_unsealed = !open_case->follows_directly;
+	search.seeks_strays = true;
+	study->members = ql_groups_find(&search);
 	study->marks = calloc(open_case->end - open_case->start + 1, sizeof(*study->marks));
 	study->present = calloc(study->expected + 1, sizeof(*study->present));
-	if (study->marks && study->present)
+	has_memory = study->marks && study->present &&
+		     (study->members || open_case->start == open_case->end);
+	if (has_memory)
 		survey(study);
-	if (study->marks && study->present && find_order(study)) {
+	if (has_memory && find_order(study)) {
 		name_marks(study);
 		name_holes(study);
 	} else {
 		ql_ledger_no_memory(open_case->judge->result);
 	}
+	free(study->members);
 	free(study->marks);
 	free(study->present);
 }
@@ -368,10 +451,12 @@ static void file_pile(struct study *study, enum pile pile)
 	const struct ql_finding *names = &study->piles[pile];
 	struct ql_damage *damage = &segment->damages[segment->damage_count++];
 	struct ql_finding *finding = &damage->finding;
+	bool is_pinned = pile == ALTERED || (pile == SUM && names->record_count &&
+					     fields_of(study->open_case)->tags > 1);
 
 	*finding = ql_finding_at(meanings[pile].kind, meanings[pile].cause, &segment->seal);
-	/* Only a wrong trailer pins a change to its lines: two swapped records are both suspects. */
-	finding->place = pile == ALTERED ? names->place : segment->place;
+	/* Only wrong trailers pin a change to their lines: two swapped records are both suspects. */
+	finding->place = is_pinned ? names->place : segment->place;
 	finding->expected = study->expected;
 	finding->found = study->found;
 	finding->has_nul_bytes = study->has_nul;

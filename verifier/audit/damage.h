@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What is wrong with a segment that does not verify. With tags=1, record by record. */
+/*
+ * What is wrong with a segment that does not verify: with trailers, group by group. This only
+ * explains. Records count as authentic by groups.h alone, and the segment stays damaged.
+ */
 #ifndef QL_VERIFIER_AUDIT_DAMAGE_H
 #define QL_VERIFIER_AUDIT_DAMAGE_H
 
@@ -18,7 +21,7 @@ struct ql_case {
 
 /* Moves start back to the first record that proves to be of the segment, if that is earlier. */
 void ql_damage_find_start(struct ql_case *open_case);
-/* Admits the torn records whose trailers are right. */
+/* Admits the torn records that lie in right groups. */
 void ql_damage_admit_torn(struct ql_case *open_case);
 
 /* Counts the records, and sets the segment's place, state and damages. */

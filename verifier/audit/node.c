@@ -127,7 +127,7 @@ static void hand_out(struct ql_judge *judge, const struct ql_node *node,
 
 void ql_node_authentic(struct ql_judge *judge, const struct ql_node *node, struct ql_stream *stream,
 		       uint64_t segment, uint32_t index, const struct ql_record *records,
-		       size_t count, bool have_trailers)
+		       size_t count, uint32_t tags)
 {
 	uint64_t start = record_number(segment, index);
 	uint64_t repeats = ql_ranges_overlap(&stream->counted, start, start + count);
@@ -137,7 +137,7 @@ void ql_node_authentic(struct ql_judge *judge, const struct ql_node *node, struc
 		return;
 	for (size_t i = 0; judge->options->authentic && i < count && !result->stopped_early; i++)
 		if (!repeats || !ql_ranges_overlap(&stream->counted, start + i, start + i + 1))
-			hand_out(judge, node, stream, &records[i], have_trailers);
+			hand_out(judge, node, stream, &records[i], tags && (index + i) % tags == 0);
 	result->verified += count - repeats;
 	result->hosts[stream->enrolment->host].verified += count - repeats;
 	ql_keyring_note(judge->keyring, &stream->counted, start, start + count);

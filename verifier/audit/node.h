@@ -20,7 +20,6 @@ struct ql_node {
 	size_t name_length;
 	struct ql_pending pending;
 	struct ql_sighting seal; /* the last genuine one */
-	bool tags; /* in that seal */
 	uint64_t shed; /* records since that seal which had to leave pending */
 	struct ql_extent unsealed; /* no longer pending, not authentic, and not yet listed */
 	uint64_t unsealed_shared_stamps;
@@ -68,10 +67,13 @@ struct ql_uncovered *ql_node_uncovered(struct ql_judge *judge, struct ql_node *n
 				       enum ql_uncovered_reason reason,
 				       const struct ql_extent *records);
 
-/* Counts and hands out records of a segment, from number index on, that were not seen before. */
+/*
+ * Counts and hands out records of a segment, from number index on, that were not seen before.
+ * Those whose number is a multiple of tags still have their trailers.
+ */
 void ql_node_authentic(struct ql_judge *judge, const struct ql_node *node, struct ql_stream *stream,
 		       uint64_t segment, uint32_t index, const struct ql_record *records,
-		       size_t count, bool have_trailers);
+		       size_t count, uint32_t tags);
 /* Notes that the segment has no records beyond its n, so that the set of counted ones stays small. */
 void ql_node_segment_ends(struct ql_judge *judge, struct ql_stream *stream, uint64_t segment,
 			  uint32_t records);

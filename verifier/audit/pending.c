@@ -12,9 +12,8 @@
 #include "verifier/input/reader.h"
 #include "verifier/result/ledger.h"
 
-#define PAGE_MAX 65536U
 #define SPOOLED_PAGES_MAX (1U << 18)
-#define SMALLEST_SLOT (PAGE_MAX >> (QL_SLOT_SIZES - 1))
+#define SMALLEST_SLOT (QL_PAGE_MAX >> (QL_SLOT_SIZES - 1))
 #define LAST_BIT 63U
 
 struct ql_page {
@@ -31,7 +30,7 @@ struct header {
 	uint16_t type;
 };
 
-_Static_assert(sizeof(struct header) + QL_LINE_MAX <= PAGE_MAX, "a page must hold any record");
+_Static_assert(sizeof(struct header) + QL_LINE_MAX <= QL_PAGE_MAX, "a page must hold any record");
 
 static size_t stored_size(uint32_t length)
 {
@@ -50,9 +49,7 @@ static bool open_file(struct ql_store *store)
 {
 	if (store->fd < 0)
 		store->fd = ql_file_open_unlinked(store->folders);
-	if (store->fd >= 0 && !store->buffer)
-		store->buffer = malloc(PAGE_MAX);
-	return store->buffer || cannot_spool(store);
+	return store->fd >= 0 || cannot_spool(store);
 }
 
 /* Slots come in powers of two and are used again: to punch a hole for each page is far slower. */
@@ -134,7 +131,7 @@ static struct ql_page *make_room(struct ql_store *store, struct ql_pending *pend
 
 	if (store->memory > QL_PENDING_MEMORY && !spool_all(store))
 		return NULL;
-	is_new = !page || !page->data || page->size + need > PAGE_MAX;
+	is_new = !page || !page->data || page->size + need > QL_PAGE_MAX;
 	if (is_new) {
 		page = ql_array_grow(pending->pages, pending->page_count, sizeof(*page));
 		if (!page)
@@ -143,7 +140,7 @@ static struct ql_page *make_room(struct ql_store *store, struct ql_pending *pend
 		page += pending->page_count;
 		*page = larger;
 	}
-	larger.capacity = (uint32_t)QL_MIN(PAGE_MAX, 2 * (size_t)page->size + need + wish);
+	larger.capacity = (uint32_t)QL_MIN(QL_PAGE_MAX, 2 * (size_t)page->size + need + wish);
 	larger.data = realloc(page->data, larger.capacity);
 	if (!larger.data)
 		goto no_memory;
@@ -236,7 +233,6 @@ void ql_store_free(struct ql_store *store)
 		free(store->free_slots[i].offsets);
 	if (store->fd >= 0)
 		close(store->fd);
-	free(store->buffer);
 	*store = (struct ql_store){ .fd = -1 };
 }
 
@@ -256,10 +252,9 @@ static bool load(struct ql_walk *walk, const struct ql_page *page)
 	const struct ql_file file = { .path = "the temporary file", .fd = walk->store->fd };
 	struct ql_error error;
 
-	walk->at = page->data ? page->data : walk->store->buffer;
+	walk->at = page->data ? page->data : walk->page;
 	walk->end = walk->at + page->size;
-	if (page->data ||
-	    ql_source_read_at(&file, walk->store->buffer, page->size, page->offset, &error))
+	if (page->data || ql_source_read_at(&file, walk->page, page->size, page->offset, &error))
 		return true;
 	ql_ledger_stop(walk->store->result, QL_PROBLEM_UNREADABLE, &error);
 	walk->left = 0;

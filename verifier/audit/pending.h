@@ -10,6 +10,7 @@
 
 #define QL_PENDING_MEMORY (16U << 20)
 #define QL_VIEW_MAX 256
+#define QL_PAGE_MAX 65536U
 
 #define QL_SLOT_SIZES 5
 
@@ -42,7 +43,6 @@ struct ql_store {
 	size_t spooled_pages;
 	uint64_t file_end;
 	struct ql_free_slots free_slots[QL_SLOT_SIZES];
-	uint8_t *buffer;
 };
 
 void ql_store_free(struct ql_store *store);
@@ -59,7 +59,7 @@ void ql_pending_clear(struct ql_store *store, struct ql_pending *pending);
 
 enum ql_selection { QL_SELECT_ADMITTED, QL_SELECT_LEFT_OUT, QL_SELECT_ALL };
 
-/* Hands out records in views, each valid until the next. One walk at a time. */
+/* Hands out records in views, each valid until the next. */
 struct ql_walk {
 	struct ql_store *store;
 	const struct ql_pending *pending;
@@ -71,6 +71,7 @@ struct ql_walk {
 	size_t count;
 	struct ql_record records[QL_VIEW_MAX];
 	struct ql_origin origins[QL_VIEW_MAX];
+	_Alignas(uint64_t) uint8_t page[QL_PAGE_MAX]; /* read back from the file */
 };
 
 /* Of the selected records, those from number start (from 0) to before end. */

@@ -32,7 +32,7 @@ static void sign(struct ql_check *check, const struct ql_record *records, size_t
 		check->failed = true;
 }
 
-/* The trailer that the next record must have, up to its tag. */
+/* The trailer that comes next, up to its tag. */
 struct expected_trailer {
 	char text[QL_TRAILER_MAX];
 	size_t index_at;
@@ -49,15 +49,15 @@ static void expect_index(struct expected_trailer *trailer, uint32_t index)
 	trailer->index = index;
 }
 
-static void expect_next(struct expected_trailer *trailer)
+static void expect_next(struct expected_trailer *trailer, uint32_t step)
 {
 	char *last_digit = &trailer->text[trailer->length - 2];
 
-	if (*last_digit == '9') {
-		expect_index(trailer, trailer->index + 1);
+	if ((uint32_t)('9' - *last_digit) < step) {
+		expect_index(trailer, trailer->index + step);
 	} else {
-		(*last_digit)++;
-		trailer->index++;
+		*last_digit = (char)(*last_digit + (int)step);
+		trailer->index += step;
 	}
 }
 
@@ -89,11 +89,13 @@ static inline uint64_t hex_difference(const uint8_t *digits, const struct ql_blo
 static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
 		       const struct ql_record *records, size_t count, struct ql_block *tags)
 {
+	uint32_t step = check->claim->seal.tags;
+	size_t group_end = trailer->index - check->records - 1;
 	struct ql_record parts[TAGS_AT_ONCE];
 	uint64_t difference = 0;
 
-	for (size_t i = 0; i < count; i++, expect_next(trailer)) {
-		parts[i] = records[i];
+	memcpy(parts, records, count * sizeof(*parts));
+	for (size_t i = group_end; i < count; i += step, expect_next(trailer, step)) {
 		parts[i].length -= (uint32_t)trailer->length + TAG_DIGITS;
 		if (parts[i].length > records[i].length ||
 		    !is_expected(trailer, parts[i].text + parts[i].length)) {
@@ -102,14 +104,21 @@ static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
 		}
 	}
 	sign(check, parts, count, tags);
-	for (size_t i = 0; i < count && !check->failed; i++)
-		difference |=
-			hex_difference(records[i].text + records[i].length - TAG_DIGITS, &tags[i]);
+	for (size_t i = 0; i < count && !check->failed; i++) {
+		ql_block_xor(&check->group, &tags[i]);
+		if (i != group_end)
+			continue;
+		difference |= hex_difference(records[i].text + records[i].length - TAG_DIGITS,
+					     &check->group);
+		check->group = (struct ql_block){ 0 };
+		group_end += step;
+	}
 	check->failed |= difference != 0;
 }
 
 static void add_all_tagged(struct ql_check *check, const struct ql_record *records, size_t count)
 {
+	uint32_t step = check->claim->seal.tags;
 	struct expected_trailer trailer;
 	struct ql_block tags[TAGS_AT_ONCE];
 	char *end = ql_put_string(trailer.text, TRAILER_OPENING);
@@ -117,7 +126,7 @@ static void add_all_tagged(struct ql_check *check, const struct ql_record *recor
 	end = ql_put_number(end, check->claim->seal.segment);
 	*end++ = '.';
 	trailer.index_at = (size_t)(end - trailer.text);
-	expect_index(&trailer, check->records + 1);
+	expect_index(&trailer, (check->records / step + 1) * step);
 	for (size_t i = 0; i < count && !check->failed; i += TAGS_AT_ONCE)
 		add_tagged(check, &trailer, records + i, QL_MIN(count - i, TAGS_AT_ONCE), tags);
 	ql_wipe(tags, sizeof(tags));
@@ -150,6 +159,7 @@ enum ql_outcome ql_check_finish(struct ql_check *check)
 	ql_wipe(&mac, sizeof(mac));
 	ql_wipe(&check->chain, sizeof(check->chain));
 	ql_wipe(&check->sum, sizeof(check->sum));
+	ql_wipe(&check->group, sizeof(check->group));
 	if (!genuine)
 		return QL_SEAL_FORGED;
 	return sound ? QL_SEGMENT_SOUND : QL_SEGMENT_UNSOUND;
@@ -237,7 +247,7 @@ bool ql_trailer_parse(const struct ql_record *record, struct ql_trailer *trailer
 }
 
 static bool reach_key(struct ql_key_table *table, struct ql_keyring *keyring,
-		      const struct ql_stream *stream, const struct ql_trailer *trailer)
+		      const struct ql_stream *stream, uint64_t segment, uint32_t index)
 {
 	int64_t work = 0;
 
@@ -249,33 +259,57 @@ static bool reach_key(struct ql_key_table *table, struct ql_keyring *keyring,
 		}
 		ql_secrets_lock(table->keys, KEY_TABLE_BYTES);
 	}
-	if (table->stream != stream || table->segment != trailer->segment) {
+	if (table->stream != stream || table->segment != segment) {
 		if (table->stream != stream)
 			table->cursor.next = 0;
-		work = ql_stream_leaf(keyring->backend, stream, &table->cursor, trailer->segment,
+		work = ql_stream_leaf(keyring->backend, stream, &table->cursor, segment,
 				      &table->chain);
 		table->stream = stream;
-		table->segment = trailer->segment;
+		table->segment = segment;
 		table->count = 0;
 	}
-	for (; table->count < trailer->index; work++)
+	for (; table->count < index; work++)
 		keyring->backend->update(&table->chain, &table->keys[table->count++]);
 	ql_keyring_charge(keyring, work);
 	return true;
 }
 
-bool ql_trailer_is_right(struct ql_key_table *table, struct ql_keyring *keyring,
-			 const struct ql_stream *stream, const struct ql_trailer *trailer)
+void ql_group_check_start(struct ql_group_check *check, struct ql_key_table *table,
+			  struct ql_keyring *keyring, const struct ql_stream *stream,
+			  uint64_t segment, uint32_t last, uint32_t count, uint32_t tags)
 {
-	const struct ql_record *record = &trailer->signed_part;
-	struct ql_block tag;
-	bool right = !keyring->result->stopped_early &&
-		     reach_key(table, keyring, stream, trailer) &&
-		     ql_tag(keyring->backend, &table->keys[trailer->index - 1], record->type,
-			    record->text, record->length, &tag) &&
-		     ql_equal(&tag, trailer->tag, sizeof(trailer->tag));
+	bool has_keys =
+		!keyring->result->stopped_early && reach_key(table, keyring, stream, segment, last);
 
+	*check = (struct ql_group_check){ .backend = keyring->backend,
+					  .keys = table->keys,
+					  .index = last - count,
+					  .last = last,
+					  .tags = tags,
+					  .failed = !has_keys };
+}
+
+void ql_group_check_add(struct ql_group_check *check, const struct ql_record *record)
+{
+	struct ql_trailer trailer = { .signed_part = *record };
+	const struct ql_record *part = &trailer.signed_part;
+	struct ql_block tag;
+
+	check->failed = check->failed || check->index++ == check->last ||
+			(check->index % check->tags == 0 && !ql_trailer_parse(record, &trailer)) ||
+			!ql_tag(check->backend, &check->keys[check->index - 1], part->type,
+				part->text, part->length, &tag);
+	if (!check->failed)
+		ql_block_xor(&check->sum, &tag);
 	ql_wipe(&tag, sizeof(tag));
+}
+
+bool ql_group_check_finish(struct ql_group_check *check, const uint8_t *tag)
+{
+	bool right = !check->failed && check->index == check->last &&
+		     ql_equal(&check->sum, tag, QL_TRAILER_TAG_BYTES);
+
+	ql_wipe(&check->sum, sizeof(check->sum));
 	return right;
 }
 

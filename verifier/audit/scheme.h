@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Checks seals, segments and single records with XMAC. Nothing it computes leaves it but yes or no. */
+/* Checks seals, segments and groups of records with XMAC. Nothing it computes leaves it but yes or no. */
 #ifndef QL_VERIFIER_AUDIT_SCHEME_H
 #define QL_VERIFIER_AUDIT_SCHEME_H
 
@@ -12,6 +12,7 @@ struct ql_check {
 	const struct ql_claim *claim;
 	struct ql_block chain;
 	struct ql_block sum;
+	struct ql_block group; /* the XOR of the tags since the last trailer */
 	uint32_t records;
 	bool failed;
 	int64_t work; /* in AES blocks */
@@ -68,8 +69,24 @@ struct ql_key_table {
 	uint32_t count;
 };
 
-bool ql_trailer_is_right(struct ql_key_table *table, struct ql_keyring *keyring,
-			 const struct ql_stream *stream, const struct ql_trailer *trailer);
 void ql_key_table_free(struct ql_key_table *table);
+
+/* One group, checked apart from its segment. */
+struct ql_group_check {
+	const struct ql_backend *backend;
+	const struct ql_block *keys;
+	uint32_t index, last, tags;
+	struct ql_block sum;
+	bool failed;
+};
+
+/* For the count records that end with number last, in a stream with that value of tags. */
+void ql_group_check_start(struct ql_group_check *check, struct ql_key_table *table,
+			  struct ql_keyring *keyring, const struct ql_stream *stream,
+			  uint64_t segment, uint32_t last, uint32_t count, uint32_t tags);
+/* A record whose number calls for a trailer must end in one that parses. */
+void ql_group_check_add(struct ql_group_check *check, const struct ql_record *record);
+/* Whether all were added, and their tags add up to these QL_TRAILER_TAG_BYTES. Erases the sum. */
+bool ql_group_check_finish(struct ql_group_check *check, const uint8_t *tag);
 
 #endif

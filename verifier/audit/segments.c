@@ -131,7 +131,7 @@ static void count_last_n(struct segment_check *segment_check)
 		ql_node_authentic(segment_check->judge, segment_check->node,
 				  segment_check->segment.seal.stream,
 				  segment_check->segment.seal.segment, 1, NULL,
-				  count - QL_NEIGHBOURS, false);
+				  count - QL_NEIGHBOURS, 0);
 		index += count - QL_NEIGHBOURS;
 		count = QL_NEIGHBOURS;
 	}
@@ -301,7 +301,6 @@ static void conclude(struct segment_check *segment_check)
 	ql_pending_clear(&judge->store, &node->pending);
 	node->shed = 0;
 	node->seal = *seal;
-	node->tags = fields->tags;
 	node->neighbours.after_full_seal = fields->why == QL_WHY_FULL;
 	judge->result->seals++;
 	judge->result->inputs[seal->place.input].genuine_seals++;
@@ -373,6 +372,7 @@ void ql_segments_add_seal(struct ql_judge *judge, struct ql_node *node, const st
 				.stream = claim->proven_in,
 				.segment = claim->seal.segment,
 				.closes = claim->seal.why == QL_WHY_CLOSE,
+				.tags = claim->seal.tags,
 				.node = node->name,
 				.place = ql_place_at(origin, ql_record_time(&claim->text)),
 			},

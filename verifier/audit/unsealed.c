@@ -1,39 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/audit/unsealed.h"
 
-static bool is_skipped_before(const struct ql_node *node, const struct ql_sighting *next,
-			      uint64_t segment)
-{
-	return next && node->seal.stream && segment < next->segment &&
-	       (next->stream != node->seal.stream || segment > node->seal.segment);
-}
+#include <stdlib.h>
 
-bool ql_unsealed_is_authentic(struct ql_judge *judge, const struct ql_node *node,
-			      const struct ql_sighting *next, const struct ql_trailer *trailer)
-{
-	const struct ql_sighting *last = &node->seal;
-	struct ql_stream *stream = NULL;
+#include "verifier/audit/groups.h"
 
-	if (node->tags && !last->closes && trailer->segment == last->segment + 1 &&
-	    ql_trailer_is_right(&judge->tail_keys, judge->keyring, last->stream, trailer))
-		stream = last->stream;
-	else if (is_skipped_before(node, next, trailer->segment) &&
-		 ql_trailer_is_right(&judge->other_keys, judge->keyring, next->stream, trailer))
-		stream = next->stream;
-	if (stream)
-		ql_node_authentic(judge, node, stream, trailer->segment, trailer->index,
-				  &trailer->signed_part, 1, false);
-	return stream;
-}
-
-static void settle_one(struct ql_judge *judge, struct ql_node *node, const struct ql_sighting *next,
-		       const struct ql_record *record, const struct ql_origin *origin)
+static void settle_one(struct ql_judge *judge, struct ql_node *node,
+		       const struct ql_membership *member, const struct ql_record *record,
+		       const struct ql_origin *origin)
 {
 	struct ql_extent torn = { 0 };
-	struct ql_trailer trailer;
 
-	if (origin->form == QL_FORM_PLAIN && ql_trailer_parse(record, &trailer) &&
-	    ql_unsealed_is_authentic(judge, node, next, &trailer)) {
+	if (member && member->kinship) {
+		ql_groups_count(judge, node, member, record);
 		ql_neighbours_add(&node->neighbours, record, 1);
 		return;
 	}
@@ -47,16 +26,25 @@ static void settle_one(struct ql_judge *judge, struct ql_node *node, const struc
 void ql_unsealed_settle(struct ql_judge *judge, struct ql_node *node,
 			const struct ql_sighting *next, enum ql_selection selection, uint64_t count)
 {
+	const struct ql_group_search search = { .judge = judge,
+						.node = node,
+						.selection = selection,
+						.end = count,
+						.next = next,
+						.seeks_unsealed = true };
+	struct ql_membership *members = node->seal.stream ? ql_groups_find(&search) : NULL;
 	struct ql_walk *walk = &judge->walk;
 	bool one_by_one = node->seal.stream || node->neighbours.count || node->pending.torn;
 
 	ql_walk_start(walk, &judge->store, &node->pending, selection, 0, count);
-	while (ql_walk_next(walk)) {
+	for (uint64_t seen = 0; ql_walk_next(walk); seen += walk->count) {
 		if (!one_by_one)
 			ql_walk_extent(walk, &node->unsealed);
 		for (size_t i = 0; one_by_one && i < walk->count; i++)
-			settle_one(judge, node, next, &walk->records[i], &walk->origins[i]);
+			settle_one(judge, node, members ? &members[seen + i] : NULL,
+				   &walk->records[i], &walk->origins[i]);
 	}
+	free(members);
 }
 
 void ql_unsealed_list(struct ql_judge *judge, struct ql_node *node, size_t host,
@@ -78,7 +66,8 @@ void ql_unsealed_list(struct ql_judge *judge, struct ql_node *node, size_t host,
 
 void ql_unsealed_list_torn(struct ql_judge *judge, struct ql_node *node)
 {
-	ql_unsealed_settle(judge, node, NULL, QL_SELECT_LEFT_OUT, UINT64_MAX);
+	if (node->pending.torn)
+		ql_unsealed_settle(judge, node, NULL, QL_SELECT_LEFT_OUT, UINT64_MAX);
 }
 
 uint64_t ql_unsealed_end(struct ql_judge *judge, struct ql_node *node,

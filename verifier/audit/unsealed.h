@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Records that no seal covers. With tags=1 some are authentic all the same. */
+/* Records that no seal covers. Trailers make some of them authentic all the same. */
 #ifndef QL_VERIFIER_AUDIT_UNSEALED_H
 #define QL_VERIFIER_AUDIT_UNSEALED_H
 
 #include "verifier/audit/node.h"
-
-/*
- * Whether the trailer proves the record to be of the segment after the node's last seal, or of one
- * whose seal is skipped before next, which may be NULL. Counts the record if it does.
- */
-bool ql_unsealed_is_authentic(struct ql_judge *judge, const struct ql_node *node,
-			      const struct ql_sighting *next, const struct ql_trailer *trailer);
 
 /* Deals with the first count of the selected pending records, and adds the rest to node->unsealed. */
 void ql_unsealed_settle(struct ql_judge *judge, struct ql_node *node,

@@ -102,8 +102,10 @@ static void add(struct ql_file_findings *findings, const struct ql_log_entry *en
 	segment->place.last_time = time;
 	segment->claim = &claim;
 	segment->records = entry->records;
-	segment->seal = (struct ql_sighting){ entry->stream, entry->segment, entry->closes, NULL,
-					      ql_place_at(&entry->origin, time) };
+	segment->seal = (struct ql_sighting){ .stream = entry->stream,
+					      .segment = entry->segment,
+					      .closes = entry->closes,
+					      .place = ql_place_at(&entry->origin, time) };
 	ql_session_add(session_of(findings), segment);
 	if (listener->seal)
 		listener->seal(listener->context, segment, &seal);

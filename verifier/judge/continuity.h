@@ -20,6 +20,7 @@ struct ql_sighting {
 	bool closes;
 	const char *node;
 	struct ql_place place;
+	uint32_t tags; /* of a seal by the kernel: the records in a group, or 0 */
 };
 
 /* A finding that becomes `lost` if a fault excuses it. */

@@ -227,7 +227,9 @@ const char *ql_describe_counts(struct ql_phrase *phrase, const struct ql_finding
 const char *ql_describe_record(struct ql_phrase *phrase, const struct ql_result *result,
 			       const struct ql_named_record *record)
 {
-	if (!record->index)
+	if (!record->index && record->count > 1)
+		ql_say_count(phrase, record->count, "line");
+	else if (!record->index)
 		ql_say(phrase, "a line");
 	else if (record->count > 1)
 		ql_say(phrase, "records %" PRIu32 "-%" PRIu32, record->index,
@@ -253,7 +255,7 @@ const char *ql_describe_problem(struct ql_phrase *phrase, const struct ql_proble
 			"Host not enrolled: the log was sealed by $a, but the hosts file expects $b.",
 		[QL_PROBLEM_NO_GENUINE_SEAL] = "The log holds seals, but none is genuine.",
 		[QL_PROBLEM_UNKNOWN_VERSION] =
-			"A seal has an unknown version: this quicklog reads version 1.",
+			"A seal has an unknown version: this quicklog reads versions 1 and 2.",
 		[QL_PROBLEM_UNKNOWN_TYPE] =
 			"Unknown record type $t: the type's number is signed, and this machine's libaudit does not know it.",
 		[QL_PROBLEM_INTERPRETED] =

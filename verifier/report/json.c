@@ -205,6 +205,7 @@ static void fill_host(struct writer *writer, json_t *object, size_t index)
 		return;
 	set_untrusted(writer, object, "node", host->node);
 	set(writer, object, "tags", json_boolean(host->tags));
+	set(writer, object, "group_size", json_integer(host->tags));
 	set_text(writer, object, "start_proof", ql_proof_names[host->start_proof]);
 	set_text(writer, object, "end_proof", ql_proof_names[host->end_proof]);
 	set_time(writer, object, "from", host->from);

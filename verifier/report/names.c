@@ -76,8 +76,9 @@ const char *const ql_uncovered_names[QL_UNCOVERED_REASON_COUNT] = {
 };
 
 const char *const ql_fate_names[] = {
-	[QL_FATE_ALTERED] = "altered", [QL_FATE_REMOVED] = "removed",	[QL_FATE_MOVED] = "moved",
-	[QL_FATE_ADDED] = "added",     [QL_FATE_REPEATED] = "repeated",
+	[QL_FATE_ALTERED] = "altered",	 [QL_FATE_REMOVED] = "removed",
+	[QL_FATE_MOVED] = "moved",	 [QL_FATE_ADDED] = "added",
+	[QL_FATE_REPEATED] = "repeated", [QL_FATE_UNPROVEN] = "unproven",
 };
 
 const char *const ql_role_names[] = {

@@ -283,6 +283,8 @@ const char *ql_describe_host_totals(struct ql_phrase *phrase, const struct ql_ho
 		ql_say_number(phrase, host->dropped);
 		ql_say(phrase, " dropped before signing");
 	}
+	if (host->tags > 1)
+		return ql_say(phrase, ", with a tag for every %u records", host->tags);
 	return ql_say(phrase, "%s", host->tags ? ", with a tag on each record" : "");
 }
 

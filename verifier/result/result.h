@@ -161,9 +161,16 @@ enum ql_cause {
 	QL_CAUSE_COUNT
 };
 
-enum ql_fate { QL_FATE_ALTERED, QL_FATE_REMOVED, QL_FATE_MOVED, QL_FATE_ADDED, QL_FATE_REPEATED };
+enum ql_fate {
+	QL_FATE_ALTERED,
+	QL_FATE_REMOVED,
+	QL_FATE_MOVED,
+	QL_FATE_ADDED,
+	QL_FATE_REPEATED,
+	QL_FATE_UNPROVEN, /* groups whose tags cannot tell which of their records is at fault */
+};
 
-/* With tags=1: one record, or for QL_FATE_REMOVED a run of them. */
+/* Where a stream has trailers: one record, or a run of them. */
 struct ql_named_record {
 	enum ql_fate fate;
 	uint32_t index; /* in its segment, from 1; 0 if unknown */
@@ -287,7 +294,7 @@ struct ql_host_result {
 	const char *node; /* untrusted; of its last seal. May be NULL */
 	enum ql_verdict verdict;
 	bool present; /* the logs hold a genuine seal of it; if not, all below is zero */
-	bool tags; /* in its last stream */
+	uint32_t tags; /* in its last stream */
 	struct ql_position first; /* its oldest and newest seals in the logs */
 	struct ql_position last;
 	enum ql_proof start_proof;

@@ -149,7 +149,7 @@ def test_no_honest_history_is_accused(desk, batch):
     verdicts = Counter()
     for number in range(HISTORIES):
         desk.rng = random.Random(f"{SEED} {batch} {number}")
-        history = History(desk, tags=batch % 2 == 1)
+        history = History(desk, tags=[0, 1, 2, 3][batch % 4])
         for _ in range(desk.rng.choice([1, 1, 2, 3])):
             history.live()
             report, right = history.audit()
@@ -183,6 +183,7 @@ ACCIDENTS = {
 }
 
 
+@pytest.mark.parametrize("tags", [0, 1, 3])
 @pytest.mark.parametrize("accident", ACCIDENTS)
 def test_an_accident_is_offered_as_the_explanation(desk, tags, accident):
     desk.validator = None

@@ -230,5 +230,5 @@ def test_every_field_of_a_seal_is_signed(desk, host, field):
 
 
 def test_a_seal_of_a_later_version(desk, host):
-    log = [*host.lines, host.lines[-1].replace(b" v=1 ", b" v=2 ")]
+    log = [*host.lines, host.lines[-1].replace(b" v=1 ", b" v=3 ")]
     assert desk.verify(log=log, witness=host.lines[-1:]).outcome == "unverifiable unknown-version"

@@ -10,6 +10,7 @@ from reference.machine import is_seal, joined
 
 SEED = int(os.environ.get("QUICKLOG_TEST_SEED", "0"))
 LOGS = 12
+GROUP_SIZES = [0, 1, 2, 3, 0, 3, 1, 2, 4, 1, 0, 2]  # one for each log
 TAMPERINGS = 200  # of each log
 
 
@@ -83,6 +84,15 @@ def disguise(rng, lines):
     lines[part] = [re.sub(pattern, new, line, count=1) for line in lines[part]]
 
 
+def move_trailer(rng, lines):
+    """Takes a trailer from one line, or copies it, and puts it on another."""
+    source, target = rng.randrange(len(lines)), rng.randrange(len(lines))
+    if trailer := re.search(rb" qtag=[^\x1d]*", lines[source]):
+        lines[source] = lines[source].replace(trailer[0], rng.choice([b"", trailer[0]]))
+        text, mark, enrichment = lines[target].partition(b"\x1d")
+        lines[target] = text.split(b" qtag=")[0] + trailer[0] + mark + enrichment
+
+
 def signed_content(log):
     """The log without what is not signed: enrichment, empty lines and CRs at line ends."""
     lines = (line.removesuffix(b"\r") for line in log.split(b"\n"))
@@ -110,7 +120,7 @@ def test_no_tampering_passes(desk, number):
     rng = desk.rng = random.Random(f"{SEED} {number}")
     desk.validator = None  # it would take most of the time
     host = desk.enrol(
-        tags=number % 2 == 1, node="web01" if number % 4 > 1 else None, enriched=number % 3 > 0
+        tags=GROUP_SIZES[number], node="web01" if number % 4 > 1 else None, enriched=number % 3 > 0
     )
     proofs, streams = ["--host", "web01"] if number % 4 == 3 else [], []
     if number % 3 == 2:
@@ -138,7 +148,7 @@ def test_no_tampering_passes(desk, number):
             if lines:
                 rng.choice(
                     [edit_bytes] * 4
-                    + [delete, repeat, move, overwrite, invent, cut, join, disguise]
+                    + [delete, repeat, move, overwrite, invent, cut, join, disguise, move_trailer]
                 )(rng, lines)
         content = signed_content(joined(lines))
         run = desk.run("verify" if attempt % 2 else "cat", *proofs, log=lines)
