@@ -31,9 +31,16 @@ static void print_signer(const struct ql_signer_status *signer)
 		return;
 	row("back end", "%s (%" PRIu64 " records signed since boot, %" PRIu64 " by portable code)",
 	    signer->backend, signer->signed_records, signer->signed_portable);
-	row("mode", "%s, %" PRIu64 " records a segment",
-	    signer->tags ? "a tag on each record (tags=1)" : "one tag for each segment (tags=0)",
-	    signer->segment_size);
+	if (signer->tags > 1)
+		row("mode",
+		    "a tag for every %" PRIu64 " records (tags=%" PRIu64 "), %" PRIu64
+		    " records a segment",
+		    signer->tags, signer->tags, signer->segment_size);
+	else
+		row("mode", "%s, %" PRIu64 " records a segment",
+		    signer->tags ? "a tag on each record (tags=1)" :
+				   "one tag for each segment (tags=0)",
+		    signer->segment_size);
 	if (signer->state != QL_SIGNER_OPEN)
 		return;
 	row("stream", "%" PRIu64 " of %s, segment %" PRIu64, signer->stream, signer->host,

@@ -40,6 +40,11 @@ def test_a_healthy_host(healthy, enrolment):
     assert report["enrolment"]["line"] + "\n" == enrolment.line
 
 
+def test_the_mode_says_how_many_records_share_a_tag(healthy):
+    healthy.signer(state="open", tags=32)
+    assert "a tag for every 32 records (tags=32)" in healthy.run("status").stdout
+
+
 def stale_export(host):
     host.signer(state="open", segment=6, last_seal_age=100)
     os.utime(host.export, (time.time() - 700,) * 2)
