@@ -2,7 +2,6 @@
 #include "cli/audit_common.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/deadline.h"
@@ -10,17 +9,18 @@
 #include "common/base/time_text.h"
 #include "verifier/fleet/report/reports.h"
 #include "verifier/fleet/report/tally.h"
+#include "verifier/report/saved.h"
 
 #define REASON_MAX 1000U
 
 static const struct output {
 	const char *option;
-	const char *opening;
+	enum ql_saved_kind kind;
 	ql_report_fn *report;
 } outputs[] = {
-	{ "metrics", QL_METRICS_OPENING, ql_report_metrics },
-	{ "html", QL_PAGE_OPENING, ql_report_page },
-	{ "results", QL_RESULTS_OPENING, ql_results_write },
+	{ "metrics", QL_SAVED_METRICS, ql_report_metrics },
+	{ "html", QL_SAVED_PAGE, ql_report_page },
+	{ "results", QL_SAVED_RESULTS, ql_results_write },
 };
 
 static void *allocate_or_exit(size_t size)
@@ -87,19 +87,21 @@ static bool is_stdout(const struct output *output, const char *path)
 	return output->report == ql_results_write && strcmp(path, "-") == 0;
 }
 
-static bool may_replace(const struct output *output, const char *path, struct ql_error *error)
+static bool may_replace(const struct cli_call *call, const struct output *output,
+			struct ql_error *error)
 {
-	char start[32];
-	struct stat status;
+	static const char *const inputs[] = { "key", "hosts", "witness" };
+	const struct ql_saved saved = { output->kind, cli_value(call, output->option), NULL };
+	const char *input;
 
-	if (stat(path, &status) ||
-	    (S_ISREG(status.st_mode) &&
-	     (!status.st_size || (ql_file_read_text(path, start, sizeof(start)) &&
-				  strncmp(start, output->opening, strlen(output->opening)) == 0))))
-		return true;
-	return ql_fail(error, "choose another name, or remove it",
-		       "--%s %s would replace something that is not such a report", output->option,
-		       path);
+	for (size_t i = 0; i < call->operand_count; i++)
+		if (!ql_saved_spares(&saved, call->operands[i], error))
+			return false;
+	for (size_t option = 0; option < QL_COUNT(inputs); option++)
+		for (size_t i = 0; (input = cli_value_at(call, inputs[option], i)); i++)
+			if (!ql_saved_spares(&saved, input, error))
+				return false;
+	return ql_saved_may_replace(&saved, error);
 }
 
 bool cli_audit_check_outputs(const struct cli_call *call, struct ql_error *error)
@@ -110,7 +112,7 @@ bool cli_audit_check_outputs(const struct cli_call *call, struct ql_error *error
 		if (path && is_stdout(&outputs[i], path) && cli_flag(call, "json"))
 			return ql_fail(error, "leave --json out: the results hold the findings",
 				       "--json and --results - would both print");
-		if (path && !is_stdout(&outputs[i], path) && !may_replace(&outputs[i], path, error))
+		if (path && !is_stdout(&outputs[i], path) && !may_replace(call, &outputs[i], error))
 			return false;
 		for (size_t j = 0; path && j < i; j++)
 			if (cli_flag(call, outputs[j].option) &&

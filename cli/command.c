@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/help.h"
+#include "common/base/pasted_key.h"
 #include "common/core/text.h"
 
 const char *cli_value_at(const struct cli_call *call, const char *name, size_t index)
@@ -77,12 +78,24 @@ static const struct cli_option *find_option(const struct cli_command *command, c
 	return NULL;
 }
 
+static bool names_a_secret(const struct cli_option *option)
+{
+	static const char *const names[] = { "key",	  "signer", "hash-key",
+					     "keystream", "burnt",  "identity" };
+
+	for (size_t i = 0; i < QL_COUNT(names); i++)
+		if (strcmp(option->name, names[i]) == 0)
+			return true;
+	return false;
+}
+
 static int parse_option(struct cli_call *call, int *at)
 {
 	const char *word = call->argv[*at];
 	const struct cli_option *option = find_option(call->command, word);
 	const char *equals = strchr(word, '=');
 	const char *value = equals ? equals + 1 : "";
+	struct ql_error error;
 
 	if (!option)
 		return cli_usage_error(call, "unknown option '%s'", word);
@@ -95,6 +108,10 @@ static int parse_option(struct cli_call *call, int *at)
 				       option->argument);
 	if (!option->repeats && cli_flag(call, option->name))
 		return cli_usage_error(call, "--%s is given twice", option->name);
+	if (names_a_secret(option) && !ql_refuse_key_as_path(value, &error)) {
+		cli_fail(&error);
+		return CLI_EXIT_USAGE;
+	}
 	call->given[call->given_count++] = (struct cli_given){ option, value };
 	return CLI_EXIT_OK;
 }

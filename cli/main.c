@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/public/commands.h"
 #include "common/base/file.h"
+#include "common/base/pasted_key.h"
 #include "common/base/secrets.h"
 #include "common/core/types.h"
 
@@ -126,13 +127,21 @@ static int dispatch(int argc, char **argv)
 	return command ? cli_run(command, argc, argv) : unknown_command(argv + 1);
 }
 
+static bool refuse_pasted_keys(char *const *words, struct ql_error *error)
+{
+	while (*words && ql_refuse_pasted_key(*words, error))
+		words++;
+	return !*words;
+}
+
 /* Trouble here exits 2, because 1 from verify would mean "tampered". */
 int main(int argc, char **argv)
 {
 	struct ql_error error;
 	int status;
 
-	if (!ql_fill_standard_streams(&error) || !ql_secrets_protect(&error)) {
+	if (!ql_fill_standard_streams(&error) || !ql_secrets_protect(&error) ||
+	    !refuse_pasted_keys(argv, &error)) {
 		cli_fail(&error);
 		return CLI_EXIT_USAGE;
 	}

@@ -6,17 +6,16 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/auditor_keys.h"
 #include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/time_text.h"
-#include "verifier/input/files.h"
 #include "verifier/mount/source.h"
 #include "verifier/report/progress.h"
 #include "verifier/report/report.h"
+#include "verifier/report/saved.h"
 #include "verifier/result/ledger.h"
 
 #define DEFAULT_JOBS_MAX 8
@@ -176,51 +175,32 @@ static void choose_spool_folders(struct request *request)
 	*folders = "/dev/shm";
 }
 
-static bool is_same_file(const char *path, const struct stat *other)
+static struct ql_saved output_of(const struct cli_call *call, enum ql_saved_kind kind)
 {
-	struct stat status;
-	bool found = strcmp(path, "-") == 0 ? !fstat(STDIN_FILENO, &status) : !stat(path, &status);
-
-	return found && ql_is_same_file(&status, other);
+	return (struct ql_saved){ kind, cli_value(call, kind == QL_SAVED_PAGE ? "html" : "receipt"),
+				  cli_value(call, "since") };
 }
 
-static bool is_a_log(const struct cli_call *call, const struct stat *output)
-{
-	struct ql_error ignored;
-	struct ql_files files;
-	struct stat status;
-	bool found = false;
-
-	for (size_t i = 0; i < call->operand_count && !found; i++) {
-		found = is_same_file(call->operands[i], output);
-		if (stat(call->operands[i], &status) || !S_ISDIR(status.st_mode) ||
-		    !ql_files_open(&files, &call->operands[i], 1, &ignored))
-			continue;
-		for (size_t j = 0; j < files.count; j++)
-			found |= is_same_file(files.items[j].path, output);
-		ql_files_close(&files);
-	}
-	return found;
-}
-
-/* A receipt may replace the one that the audit started from. Nothing else may be overwritten. */
-static bool spares_inputs(struct request *request, const char *option)
+/* An input may be empty, or absent. A receipt may replace the one that the audit started from. */
+static bool spares_inputs(struct request *request, enum ql_saved_kind kind)
 {
 	static const char *const files[] = { "key",   "pub",	 "hosts", "keystream",
 					     "burnt", "witness", "since", "receipt" };
 	const struct cli_call *call = request->call;
-	const char *path = cli_value(call, option), *other;
-	size_t kinds = strcmp(option, "receipt") == 0 ? QL_COUNT(files) - 2 : QL_COUNT(files);
-	struct stat output;
-	bool exists = path && !stat(path, &output), clashes = exists && is_a_log(call, &output);
+	const struct ql_saved output = output_of(call, kind);
+	size_t options = kind == QL_SAVED_RECEIPT ? QL_COUNT(files) - 2 : QL_COUNT(files);
+	const char *input;
 
-	for (size_t kind = 0; path && kind < kinds; kind++)
-		for (size_t i = 0; (other = cli_value_at(call, files[kind], i)); i++)
-			clashes |= exists ? is_same_file(other, &output) : strcmp(other, path) == 0;
-	if (!clashes)
+	if (!output.path)
 		return true;
-	return ql_fail(&request->error, "choose another name",
-		       "--%s %s would overwrite a file that this run uses", option, path);
+	for (size_t i = 0; i < call->operand_count; i++)
+		if (!ql_saved_spares(&output, call->operands[i], &request->error))
+			return false;
+	for (size_t option = 0; option < options; option++)
+		for (size_t i = 0; (input = cli_value_at(call, files[option], i)); i++)
+			if (!ql_saved_spares(&output, input, &request->error))
+				return false;
+	return ql_saved_may_replace(&output, &request->error);
 }
 
 static bool reads_stdin_once(struct request *request)
@@ -256,7 +236,7 @@ static bool take_options(struct request *request)
 	return take_jobs(request) && take_nonce(request) && take_witnesses(request) &&
 	       take_until(request) && take_keystream(request) && take_mount(request) &&
 	       take_format(request) && reads_stdin_once(request) &&
-	       spares_inputs(request, "receipt") && spares_inputs(request, "html");
+	       spares_inputs(request, QL_SAVED_RECEIPT) && spares_inputs(request, QL_SAVED_PAGE);
 }
 
 /* All logs are open at once. An arena for each thread would reserve 64 MB of address space. */
@@ -291,8 +271,9 @@ static void verify_with_key(struct request *request, struct ql_result *result)
 	request->options = (struct ql_verify_options){ 0 };
 }
 
-static bool write_html(const struct cli_call *call, const char *path, struct ql_result *result)
+static bool write_html(const struct cli_call *call, struct ql_result *result)
 {
+	const struct ql_saved output = output_of(call, QL_SAVED_PAGE);
 	struct ql_error error;
 	char *page = NULL;
 	size_t size = 0;
@@ -300,8 +281,8 @@ static bool write_html(const struct cli_call *call, const char *path, struct ql_
 	bool ok = out && ql_report_html(out, result, call->argv);
 
 	if ((out && fclose(out)) || !ok)
-		ok = ql_fail(&error, NULL, "cannot write %s: out of memory", path);
-	ok = ok && ql_file_replace(path, page, size, 0666, &error);
+		ok = ql_fail(&error, NULL, "cannot write %s: out of memory", output.path);
+	ok = ok && ql_saved_write(&output, page, size, &error);
 	if (!ok)
 		ql_ledger_error(result, QL_PROBLEM_UNREADABLE, &error);
 	free(page);
@@ -312,6 +293,7 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 			      const struct ql_verify_options *preset)
 {
 	struct request request = { .call = call, .options = *preset };
+	const struct ql_saved receipt = output_of(call, QL_SAVED_RECEIPT);
 	struct ql_result result;
 	enum ql_verdict verdict;
 	bool ok = true;
@@ -320,7 +302,7 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 	if (take_options(&request)) {
 		verify_with_key(&request, &result);
 		if (cli_flag(call, "html"))
-			ok = write_html(call, cli_value(call, "html"), &result);
+			ok = write_html(call, &result);
 	} else {
 		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &request.error);
 	}
@@ -329,8 +311,7 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 	ok &= (cli_flag(call, "json") ? ql_report_json : ql_report_text)(out, &result) &&
 	      !fflush(out);
 	if (ok && result.receipt &&
-	    !ql_file_replace(cli_value(call, "receipt"), result.receipt, strlen(result.receipt),
-			     0666, &request.error)) {
+	    !ql_saved_write(&receipt, result.receipt, strlen(result.receipt), &request.error)) {
 		cli_fail(&request.error);
 		ok = false;
 	}

@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/file.h"
+#include "common/base/pasted_key.h"
 #include "common/base/secrets.h"
 #include "common/core/secret.h"
 #include "common/format/key_file.h"
 #include "verifier/report/report.h"
+#include "verifier/report/saved.h"
 #include "verifier/result/ledger.h"
 #include "verifier/verify.h"
 
@@ -50,6 +51,35 @@ static struct quicklog_audit in_full(const struct quicklog_audit *given)
 		      given->size == offsetof(struct quicklog_audit, format)))
 		memcpy(&audit, given, given->size);
 	return audit;
+}
+
+static struct ql_saved receipt_of(const struct quicklog_audit *audit)
+{
+	return (struct ql_saved){ QL_SAVED_RECEIPT, audit->receipt, audit->since };
+}
+
+static bool is_usable_input(const struct quicklog_audit *audit, const char *path,
+			    struct ql_error *error)
+{
+	const struct ql_saved receipt = receipt_of(audit);
+
+	return ql_refuse_pasted_key(path, error) &&
+	       (!receipt.path || ql_saved_spares(&receipt, path, error));
+}
+
+static bool has_usable_paths(const struct quicklog_audit *audit, struct ql_error *error)
+{
+	const struct ql_saved receipt = receipt_of(audit);
+	bool ok = ql_refuse_pasted_key(audit->since, error) &&
+		  ql_refuse_pasted_key(audit->receipt, error) &&
+		  is_usable_input(audit, audit->key, error) &&
+		  is_usable_input(audit, audit->hosts, error);
+
+	for (size_t i = 0; ok && audit->logs[i]; i++)
+		ok = is_usable_input(audit, audit->logs[i], error);
+	for (size_t i = 0; ok && audit->witnesses && audit->witnesses[i]; i++)
+		ok = is_usable_input(audit, audit->witnesses[i], error);
+	return ok && (!receipt.path || ql_saved_may_replace(&receipt, error));
 }
 
 static bool is_valid(const struct quicklog_audit *audit, struct ql_error *error)
@@ -113,11 +143,12 @@ static char *write_report(const struct ql_result *result, bool as_json)
 enum quicklog_verdict quicklog_verify(const struct quicklog_audit *audit, char **report)
 {
 	const struct quicklog_audit full = in_full(audit);
+	const struct ql_saved receipt = receipt_of(&full);
 	enum quicklog_verdict verdict;
 	struct ql_result result;
 	struct ql_error error;
 
-	if (is_valid(&full, &error))
+	if (is_valid(&full, &error) && has_usable_paths(&full, &error))
 		verify(&full, &result);
 	else
 		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &error);
@@ -127,8 +158,8 @@ enum quicklog_verdict quicklog_verify(const struct quicklog_audit *audit, char *
 	/* The next audit starts behind the receipt, so nothing may fail after it is stored. */
 	if (result.receipt && report && !*report) {
 		ql_ledger_no_memory(&result);
-	} else if (result.receipt && !ql_file_replace(full.receipt, result.receipt,
-						      strlen(result.receipt), 0666, &error)) {
+	} else if (result.receipt &&
+		   !ql_saved_write(&receipt, result.receipt, strlen(result.receipt), &error)) {
 		ql_ledger_error(&result, QL_PROBLEM_UNREADABLE, &error);
 		if (report) {
 			free(*report);

@@ -95,7 +95,8 @@ struct quicklog_audit {
 	const char *const *witnesses; /* ended by NULL */
 	const char *nonce;
 	const char *since;
-	const char *receipt;
+	const char
+		*receipt; /* written last. It replaces only an empty file or an earlier receipt */
 	int accept;
 	int partial;
 	int json; /* the form of the report */

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 void ql_allow_many_files(void)
@@ -23,6 +24,8 @@ void ql_allow_many_files(void)
 
 #define HINT_WRITE "check that the folder exists, is writable and has free space"
 #define TEMPORARY_NAMES 100
+#define ACL_ATTRIBUTE "system.posix_acl_access"
+#define ACL_BYTES_MAX 4096
 
 static bool close_keeping_errno(int fd, bool ok)
 {
@@ -123,13 +126,35 @@ static void unlink_keeping_errno(const char *path)
 	errno = saved;
 }
 
-static bool write_new(const char *path, const void *data, size_t size, mode_t mode)
+/* Under an ACL the group's bits are its mask, so they mean the same only with both group and ACL. */
+static bool take_access(int fd, const char *path, const struct stat *old)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	char acl[ACL_BYTES_MAX];
+	ssize_t size = getxattr(path, ACL_ATTRIBUTE, acl, sizeof(acl));
+	bool is_alike = size >= 0 || errno == ENODATA || errno == EOPNOTSUPP;
+
+	is_alike &= !fchown(fd, old->st_uid, old->st_gid) || !fchown(fd, (uid_t)-1, old->st_gid);
+	if (is_alike && size > 0)
+		is_alike = !fsetxattr(fd, ACL_ATTRIBUTE, acl, (size_t)size, 0);
+	else
+		(void)fremovexattr(fd, ACL_ATTRIBUTE); /* the folder may have handed one down */
+	/* A file system such as FAT has one mode for all files. */
+	return !fchmod(fd, old->st_mode & ACCESSPERMS & ~(mode_t)(is_alike ? 0 : S_IRWXG)) ||
+	       errno == EPERM || errno == EOPNOTSUPP;
+}
+
+/* If there is a file at model, which may be NULL, the new one is for the same users. */
+static bool write_new(const char *path, const void *data, size_t size, mode_t mode,
+		      const char *model)
+{
+	struct stat old;
+	bool has_model = model && !stat(model, &old);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, has_model ? 0600 : mode);
 
 	if (fd < 0)
 		return false;
-	if (close_keeping_errno(fd, ql_write_all(fd, data, size) && fsync(fd) == 0))
+	if (close_keeping_errno(fd, (!has_model || take_access(fd, model, &old)) &&
+					    ql_write_all(fd, data, size) && fsync(fd) == 0))
 		return true;
 	unlink_keeping_errno(path);
 	return false;
@@ -138,7 +163,7 @@ static bool write_new(const char *path, const void *data, size_t size, mode_t mo
 bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode,
 		    struct ql_error *error)
 {
-	if (write_new(path, data, size, mode) && ql_sync_parent(path))
+	if (write_new(path, data, size, mode, NULL) && ql_sync_parent(path))
 		return true;
 	if (errno == EEXIST)
 		return ql_fail(error, "choose another name, or move that file away",
@@ -154,7 +179,7 @@ static bool write_beside(const char *path, char temporary[PATH_MAX], const void 
 		if (!path_fits(
 			    snprintf(temporary, PATH_MAX, "%s.%d-%d.tmp", path, getpid(), attempt)))
 			return false;
-		if (write_new(temporary, data, size, mode))
+		if (write_new(temporary, data, size, mode, path))
 			return true;
 		if (errno != EEXIST)
 			break;

@@ -36,7 +36,10 @@ bool ql_fill_standard_streams(struct ql_error *error);
 bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode,
 		    struct ql_error *error);
 
-/* After a crash at any point, path has either its old content or the new. */
+/*
+ * After a crash at any point, path has either its old content or the new. A file that was there
+ * keeps its mode and ACL, and its owner and group as far as this user may give them.
+ */
 bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mode,
 		     struct ql_error *error);
 

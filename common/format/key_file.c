@@ -10,6 +10,7 @@
 #include <openssl/pkcs12.h>
 
 #include "common/base/file.h"
+#include "common/base/pasted_key.h"
 #include "common/core/secret.h"
 
 #define HINT_KEYGEN "use the files that `quicklog keygen NAME` writes: NAME.key and NAME.pub"
@@ -217,6 +218,8 @@ static bool fail_in(const char *path, struct ql_error *error)
 
 static bool read_key_file(const char *path, char *data, size_t *size, struct ql_error *error)
 {
+	if (!ql_refuse_key_as_path(path, error))
+		return false;
 	return ql_file_read(path, data, QL_KEY_FILE_MAX + 1, size) ||
 	       ql_fail(error,
 		       "check the path and its permissions; `quicklog keygen NAME` makes new keys",

@@ -6,8 +6,6 @@
 #include "common/base/sha256.h"
 #include "common/format/file/seal.h"
 
-#define QL_MOUNT_FOLDER ".quicklog"
-#define QL_MOUNT_JOURNAL QL_MOUNT_FOLDER "/journal"
 #define QL_MOUNT_LOG_PREFIX "mount/"
 
 #define QL_MOUNT_PATH_MAX 1024U /* without the NUL */

@@ -17,6 +17,8 @@
 #define QL_LOG_SEGMENT_BYTES_MAX (4U << 20)
 #define QL_LOG_HEAD_BYTES 256U
 #define QL_SIDECAR_SUFFIX ".seals"
+#define QL_MOUNT_FOLDER ".quicklog"
+#define QL_MOUNT_JOURNAL QL_MOUNT_FOLDER "/journal"
 #define QL_PARENT_LOG "quicklog-parent.log"
 #define QL_BIRTH_PREFIX "born log="
 

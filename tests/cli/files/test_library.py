@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 """libquicklog, as a program that was built against an installed copy sees it."""
 
+import random
 import re
 import subprocess
 
 import pytest
+from reference.machine import Machine, joined
 from signed_files import NONCE, Signer, lines
 
 
@@ -68,3 +70,74 @@ def test_an_idle_program_answers_a_nonce_after_a_rotation(site, library_user):
     site.ask()
     report, printed = site.cat()
     assert (report.outcome, printed, site.seals()[-1]["stream"]) == ("intact", lines(0, 3), "0")
+
+
+@pytest.fixture(scope="session")
+def library_auditor(compile_against_installed, repository):
+    return compile_against_installed(repository / "tests/cli/files/library_auditor.c")
+
+
+@pytest.fixture
+def audit(site, library_auditor):
+    def run(key="auditor.key", log="app.log", receipt="", kind=""):
+        command = [library_auditor, key, log, NONCE, receipt, kind]
+        done = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, timeout=60)
+        return done.returncode, " ".join(done.stdout.split())
+
+    site.sign(b"a\n")
+    site.ask()
+    return run
+
+
+def test_its_receipt_replaces_only_a_receipt(site, audit):
+    for name in ("app.log", "app.log.seals", "auditor.key", "hosts", "state/quicklog-parent.log"):
+        before = (site / name).read_bytes()
+        status, report = audit(receipt=name)
+        assert (status, "would overwrite" in report, (site / name).read_bytes()) == (
+            2,
+            True,
+            before,
+        )
+    (site / "receipt").touch(0o600)
+    assert [audit(receipt="receipt")[0] for _ in range(2)] == [0, 0]
+    assert (site / "receipt").stat().st_mode & 0o777 == 0o600
+    status, report = audit(receipt="absent/receipt")
+    assert (status, "cannot write" in report) == (2, True)
+
+
+def test_it_reports_no_key_that_is_given_as_a_path(site, audit):
+    pem = (site / "auditor.key").read_text()
+    body = pem.splitlines()[1]
+    for status, report in (audit(key=pem), audit(key=body), audit(log=pem), audit(receipt=pem)):
+        assert (status, "looks like a key" in report, body[-20:] in report) == (2, True, False)
+
+
+def test_an_audit_log_in_a_file_log_s_place(site, audit):
+    """All signers of a host answer the same nonce."""
+    kernel = Machine(site.enrolment, random.Random(0))
+    kernel.boot()
+    kernel.seal("ask", NONCE)
+    (site / "app.log.seals").unlink()
+    for name in ("app.log", "old-audit.txt"):
+        site.write(name, joined(kernel.lines))
+    status, report = audit()
+    assert (status, "it was renamed" in report, "were removed" in report) == (2, True, True)
+    assert [audit(kind=kind)[0] for kind in ("audit", "syslog")] == [0, 2]
+    assert audit(log="old-audit.txt")[0] == 0
+
+    assert site.verify().outcome == "unverifiable usage"
+    assert site.cat()[0].outcome == "unverifiable usage"
+    site.write("witness", joined(kernel.lines[-1:]))
+    for words in (["--format", "audit"], ["--witness", "witness"]):
+        assert site.verify(*words, "app.log").outcome == "intact"
+    site.run(
+        "verify",
+        "--key",
+        "auditor.key",
+        "--hosts",
+        "hosts",
+        "--nonce",
+        NONCE,
+        "-",
+        input=joined(kernel.lines),
+    )

@@ -4,9 +4,7 @@
 #define QL_VERIFIER_FLEET_REPORT_REPORTS_H
 
 #include "verifier/fleet/report/results.h"
-
-#define QL_METRICS_OPENING "# HELP quicklog_audit_"
-#define QL_PAGE_OPENING "<!DOCTYPE html>"
+#include "verifier/report/saved.h"
 
 /* At most 24 lines. */
 void ql_report_summary(FILE *out, const struct ql_results *results);
