@@ -3,7 +3,7 @@
 #include "common/format/record_type.h"
 #include "tests/fuzz/fuzz.h"
 #include "verifier/audit/ausearch.h"
-#include "verifier/audit/line.h"
+#include "verifier/audit/enrichment.h"
 #include "verifier/audit/scheme.h"
 
 static const uint8_t *behind(const uint8_t *at, const void *expected, size_t length)
@@ -29,7 +29,7 @@ static void check_record(const uint8_t *at, size_t size, const struct ql_line *l
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	uint8_t continuation[QL_CONTINUATION_MAX];
+	const struct ql_slice sequel = { data + size / 2, size - size / 2 };
 	struct ql_trailer trailer;
 	struct ql_line line;
 	struct ql_seal seal;
@@ -41,7 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_record(data, size, &line);
 	if (ql_trailer_parse(&line.record, &trailer))
 		behind(line.record.text + trailer.signed_part.length, " qtag=", 6);
-	size = ql_line_continuation(&line.record, continuation);
-	assert(size <= sizeof(continuation));
+	assert(ql_continuation_find(&line.record, size, sequel, true).size <= sequel.length);
 	return 0;
 }

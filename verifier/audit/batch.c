@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "verifier/audit/enrichment.h"
 
 #define SHORT_LINE_BYTES 64
 #define SHORT_SEAL_BYTES 384
@@ -77,7 +78,9 @@ static void remember_prefix(struct ql_batch *batch, const struct ql_line *line)
 	if (length > PREFIX_BYTES || !ql_type_is_ordinary(line->record.type))
 		return;
 	prefix = prefix_slot(batch, type_field);
-	*prefix = (struct ql_prefix){ .length = (uint32_t)length, .type = line->record.type };
+	*prefix = (struct ql_prefix){ .length = (uint32_t)length,
+				      .type = line->record.type,
+				      .can_break_line = ql_type_can_break_line(line->record.type) };
 	memcpy(prefix->words, type_field, length);
 	memset(prefix->mask, 0xff, length);
 }
@@ -128,7 +131,9 @@ static void parse_text(struct ql_batch *batch, const uint8_t *start, const uint8
 	size_t length = end - start > QL_LINE_MAX ? 0 : (size_t)((mark ? mark : end) - start);
 
 	ql_line_parse(start, length, line, &batch->claims[batch->claim_count].seal);
-	if (line->node.length && memchr(line->node.bytes, '\0', line->node.length))
+	if ((line->node.length && memchr(line->node.bytes, '\0', line->node.length)) ||
+	    ql_line_hides_record((struct ql_slice){ start, (size_t)(end - start) },
+				 ql_line_can_be_signed(line->kind) ? length : 0))
 		ql_line_parse(start, 0, line, NULL);
 }
 
@@ -177,7 +182,7 @@ static inline bool extend_run(struct ql_batch *batch, const struct raw_line *raw
 	struct ql_entry *run;
 	size_t node_field;
 
-	if (!batch->entry_count || raw->nul || raw->end - raw->start > QL_LINE_MAX)
+	if (!batch->entry_count || raw->nul || raw->end - raw->start > QL_AUDITD_RECORD_MAX)
 		return false;
 	run = &batch->entries[batch->entry_count - 1];
 	node_field = run->node.length ? strlen("node= ") + run->node.length : 0;
@@ -198,47 +203,23 @@ static inline bool extend_run(struct ql_batch *batch, const struct raw_line *raw
 	return true;
 }
 
-enum match { DIFFERS, MATCHES, UNDECIDED };
-
-/* Compares whole lines, each of which may have gained a CR. */
-static enum match match_lines(const uint8_t *wanted, size_t length, const uint8_t **at,
-			      const uint8_t *end, uint32_t *lines)
+/* Skips the lines of the last record's enrichment. NULL if that takes text that is yet to come. */
+static __attribute__((noinline)) const uint8_t *
+skip_continuation(struct ql_batch *batch, const struct raw_line *raw, const uint8_t *next,
+		  const uint8_t *end, enum ql_sequel sequel)
 {
-	for (size_t i = 0; i <= length; i++) {
-		uint8_t byte = i < length ? wanted[i] : '\n';
+	const uint8_t *start = raw->nul ? raw->nul + 1 : raw->start;
+	struct ql_continuation found = ql_continuation_find(
+		&batch->records[batch->record_count - 1], (size_t)(next - 1 - start),
+		(struct ql_slice){ next, (size_t)(end - next) }, sequel == QL_INPUT_ENDS);
 
-		if (byte == '\n' && *at < end && **at == '\r')
-			(*at)++;
-		*lines += byte == '\n';
-		if (*at == end)
-			return UNDECIDED;
-		if (*(*at)++ != byte)
-			return DIFFERS;
-	}
-	return MATCHES;
-}
-
-/* Skips the rest of a socket path's enrichment. NULL if that takes text that is yet to come. */
-static __attribute__((noinline)) const uint8_t *skip_continuation(struct ql_batch *batch,
-								  const uint8_t *next,
-								  const uint8_t *end,
-								  enum ql_sequel sequel)
-{
-	uint8_t wanted[QL_CONTINUATION_MAX];
-	size_t length = ql_line_continuation(&batch->records[batch->record_count - 1], wanted);
-	const uint8_t *at = next;
-	uint32_t lines = 0;
-	enum match match = length ? match_lines(wanted, length, &at, end, &lines) : DIFFERS;
-
-	if (match == UNDECIDED && sequel == QL_MORE_FOLLOWS)
+	if (found.is_undecided && sequel == QL_MORE_FOLLOWS)
 		return NULL;
-	/* Only the input's last LF may be lacking. */
-	if (match == UNDECIDED && sequel == QL_INPUT_ENDS && at - next >= (ptrdiff_t)length)
-		match = MATCHES;
-	if (match != MATCHES)
-		return next;
-	batch->lines += lines;
-	return at;
+	if (found.lookalikes && !batch->lookalikes)
+		batch->first_lookalike = batch->lines + 1 + found.first_lookalike;
+	batch->lookalikes += found.lookalikes;
+	batch->lines += found.lines;
+	return next + found.size;
 }
 
 static void take_back(struct ql_batch *batch, uint32_t record_count)
@@ -270,8 +251,9 @@ static inline const uint8_t *end_line(struct ql_batch *batch, struct raw_line *r
 		if (batch->record_count == before)
 			goto out;
 	}
-	if (batch->records[batch->record_count - 1].type == QL_SOCKADDR_TYPE && raw->mark)
-		next = skip_continuation(batch, next, end, sequel);
+	if (raw->mark && ql_line_can_be_signed(batch->entries[batch->entry_count - 1].kind) &&
+	    ql_type_can_break_line(batch->records[batch->record_count - 1].type))
+		next = skip_continuation(batch, raw, next, end, sequel);
 	if (!next) {
 		take_back(batch, before);
 		return NULL;
@@ -315,10 +297,10 @@ static inline size_t extend_plain_run(struct ql_batch *batch, struct raw_line *r
 		const struct ql_prefix *prefix;
 
 		if (*feed != '\n' || text_end - start < (ptrdiff_t)PREFIX_BYTES ||
-		    feed - start > QL_LINE_MAX)
+		    feed - start > QL_AUDITD_RECORD_MAX)
 			break;
 		prefix = prefix_slot(batch, start);
-		if (!has_prefix(prefix, start) || (prefix->type == QL_SOCKADDR_TYPE && is_enriched))
+		if (!has_prefix(prefix, start) || (prefix->can_break_line && is_enriched))
 			break;
 		*record++ = (struct ql_record){ start + prefix->length,
 						(uint32_t)(text_end - start) - prefix->length,
@@ -341,6 +323,7 @@ static size_t parse_lines(struct ql_batch *batch, const uint8_t *text, size_t si
 	struct raw_line raw = { .start = text };
 
 	batch->record_count = batch->entry_count = batch->claim_count = batch->lines = 0;
+	batch->lookalikes = 0;
 	for (size_t window = 0; window < size; window += QL_CONTROLS_WINDOW) {
 		size_t count = ql_find_controls(
 			text + window, QL_MIN(size - window, QL_CONTROLS_WINDOW), batch->controls);
@@ -386,7 +369,8 @@ size_t ql_batch_safe_start(const uint8_t *text, size_t size)
 		const uint8_t *start = feed + 1;
 
 		feed = memchr(start, '\n', (size_t)(end - start));
-		if (feed && feed - start > QL_CONTINUATION_MAX + 1)
+		if (feed &&
+		    ql_continues_nothing((struct ql_slice){ start, (size_t)(feed - start) }))
 			return (size_t)(start - text);
 	}
 	return size;

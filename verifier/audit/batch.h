@@ -31,6 +31,7 @@ struct ql_prefix {
 	uint64_t mask[QL_PREFIX_WORDS];
 	uint32_t length;
 	uint16_t type;
+	bool can_break_line;
 };
 
 struct ql_batch {
@@ -40,6 +41,8 @@ struct ql_batch {
 	uint32_t record_count, entry_count, claim_count;
 	uint32_t record_room, claim_room;
 	uint32_t lines;
+	uint32_t lookalikes,
+		first_lookalike; /* see enrichment.h; the line is from 0 in the batch */
 	struct ql_slice text; /* of those lines */
 	struct ql_prefix prefixes[QL_PREFIX_SLOTS];
 	uint16_t controls[QL_CONTROLS_ROOM];

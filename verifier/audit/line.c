@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/audit/line.h"
 
-#include <ctype.h>
 #include <libaudit.h>
 #include <string.h>
 
@@ -99,40 +98,6 @@ void ql_line_parse(const uint8_t *text, size_t length, struct ql_line *line, str
 		.type = (uint16_t)QL_MAX(type, 0),
 	};
 	line->kind = kind_of(line, type, seal);
-}
-
-static int next_hex_byte(struct ql_scanner *scanner)
-{
-	int high, low;
-
-	if (scanner->end - scanner->at < 2)
-		return -1;
-	high = ql_hex_value((char)tolower((unsigned char)*scanner->at++));
-	low = ql_hex_value((char)tolower((unsigned char)*scanner->at++));
-	return high < 0 || low < 0 ? -1 : high << 4 | low;
-}
-
-size_t ql_line_continuation(const struct ql_record *record, uint8_t out[QL_CONTINUATION_MAX])
-{
-	struct ql_scanner scanner = scanner_of(record->text, record->length);
-	bool broken = false;
-	size_t length = 0;
-	int byte;
-
-	ql_scan_until(&scanner, ' ');
-	if (!ql_scan_string(&scanner, " saddr=0100") && !ql_scan_string(&scanner, " saddr=0001"))
-		return 0;
-	ql_scan_string(&scanner, "00");
-	for (size_t i = 0; i < QL_SOCKET_PATH_MAX && (byte = next_hex_byte(&scanner)) > 0; i++) {
-		if (broken)
-			out[length++] = (uint8_t)byte;
-		broken |= byte == '\n';
-	}
-	if (!broken)
-		return 0;
-	out[length++] = ' ';
-	out[length++] = '}';
-	return length;
 }
 
 bool ql_has_bare_cr_lines(const uint8_t *text, size_t size)

@@ -8,8 +8,6 @@
 
 #define QL_ENRICHMENT_MARK 0x1d
 #define QL_SOCKADDR_TYPE 1306
-#define QL_SOCKET_PATH_MAX 108
-#define QL_CONTINUATION_MAX (QL_SOCKET_PATH_MAX + 2)
 
 enum ql_line_kind {
 	QL_LINE_SKIPPED,
@@ -21,6 +19,11 @@ enum ql_line_kind {
 	QL_LINE_MALFORMED_SEAL,
 	QL_LINE_FUTURE_SEAL,
 };
+
+static inline bool ql_line_can_be_signed(enum ql_line_kind kind)
+{
+	return kind == QL_LINE_RECORD || kind == QL_LINE_UNKNOWN_TYPE;
+}
 
 struct ql_slice {
 	const uint8_t *bytes;
@@ -39,12 +42,6 @@ void ql_line_parse(const uint8_t *text, size_t length, struct ql_line *line, str
 
 /* Whether lines of this type are records, whatever their text. */
 bool ql_type_is_ordinary(uint16_t type);
-
-/*
- * What auditd writes after the first line break when it enriches this SOCKADDR record, without
- * the last LF. Returns its length, or 0 if the socket's path holds no line break.
- */
-size_t ql_line_continuation(const struct ql_record *record, uint8_t out[QL_CONTINUATION_MAX]);
 
 /* Whether text, the start of an input, has CR where its line ends should be. */
 bool ql_has_bare_cr_lines(const uint8_t *text, size_t size);

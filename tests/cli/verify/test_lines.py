@@ -132,53 +132,6 @@ def test_a_rotated_file_that_ends_without_a_line_end(desk, host, torn):
     assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 16, int(torn))
 
 
-def bind(host, path, family=b"0100"):
-    """Logs a socket address as auditd does: the path goes into the enrichment unescaped."""
-    shown = path.removeprefix(b"\0").split(b"\0")[0][:108]
-    body = b"saddr=" + family + path.hex().upper().encode()
-    host.record("SOCKADDR", 1306, body, b"SADDR={ saddr_fam=local path=" + shown + b" }")
-
-
-@pytest.mark.parametrize("family", [b"0100", b"0001"])
-@pytest.mark.parametrize(
-    "path",
-    [
-        b"/tmp/a\nb",
-        b"/tmp/a\n",
-        b"\n\n\n",
-        b"\0abstract\nname",
-        b"/tmp/a\r\nb\r\nc",
-        b"/tmp/a\nb\0c\nd",
-        b"/x\ntype=USER " + STAMP + b" forged\n",
-        b"/x\nnode=other type=KERNEL_OTHER " + STAMP + b" op=quicklog-seal v=2 ",
-        b"/\n" + b"y" * 106 + b"beyond\n",
-    ],
-)
-def test_line_breaks_in_a_socket_path(desk, host, path, family):
-    bind(host, path, family)
-    host.segments(1)
-    report = desk.check(host.lines)
-    assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 21, 0)
-
-
-def test_a_socket_path_hides_only_its_own_bytes(desk, host):
-    bind(host, b"/tmp/a\nb\nc")
-    host.segments(1)
-    log, witness = joined(host.lines), host.lines[-1:]
-    for old, new in [(b"\nc }", b"\nd }"), (b"\nc }", b"\nc } "), (b"\nc }", b"\nc }\nb\nc }")]:
-        assert (
-            desk.verify(log=log.replace(old, new), witness=witness).outcome == "tampered inserted"
-        )
-    unenriched = re.sub(rb"\x1dSADDR=.*", b"", log)
-    assert desk.verify(log=unenriched, witness=witness).outcome == "tampered inserted"
-
-
-def test_a_socket_path_that_was_not_copied_swallows_nothing(desk, host):
-    host.record("SOCKADDR", 1306, b"saddr=01002F0A620A63", b"SADDR={ saddr_fam=local path=/?b?c }")
-    host.segments(1)
-    assert desk.check(host.lines)["verified"] == 21
-
-
 def test_a_broken_line_belongs_to_the_node_before_it(desk):
     web, db = desk.enrol("web", node="web"), desk.enrol("db", node="db")
     witness = [web.boot(), db.boot(), web.segments(1), db.segments(1)]

@@ -14,24 +14,21 @@
 
 #include "common/base/array.h"
 #include "common/base/file.h"
-#include "verifier/audit/line.h"
+#include "verifier/audit/enrichment.h"
 
-/* Whether the line is a socket's address, and the text after it stops short of the path's end. */
+/* Whether the line holds a socket's address, and the text after it stops short of its end. */
 static bool is_unfinished(const char *start, const char *feed, const char *end)
 {
 	const char *mark = memchr(start, QL_ENRICHMENT_MARK, (size_t)(feed - start));
-	size_t present = (size_t)(end - feed) - 1, length;
-	uint8_t wanted[QL_CONTINUATION_MAX];
+	const struct ql_slice rest = { (const uint8_t *)feed + 1, (size_t)(end - feed) - 1 };
 	struct ql_line line;
 	struct ql_seal seal;
 
 	if (!mark)
 		return false;
 	ql_line_parse((const uint8_t *)start, (size_t)(mark - start), &line, &seal);
-	if (line.kind != QL_LINE_RECORD || line.record.type != QL_SOCKADDR_TYPE)
-		return false;
-	length = ql_line_continuation(&line.record, wanted);
-	return present < length && memcmp(feed + 1, wanted, present) == 0;
+	return ql_line_can_be_signed(line.kind) && ql_type_can_break_line(line.record.type) &&
+	       ql_continuation_find(&line.record, (size_t)(feed - start), rest, false).is_undecided;
 }
 
 static const char *unfinished_record(const char *text, const char *end)
@@ -245,7 +242,7 @@ bool ql_piece_add(struct ql_folder *folder, const char *data, size_t size, struc
 
 bool ql_piece_whole_records(const struct ql_folder *folder, uint64_t *size, struct ql_error *error)
 {
-	char tail[QL_TAIL_MAX];
+	char tail[QL_AUDITD_RECORD_MAX + 1];
 	size_t length = QL_MIN(folder->whole_lines, sizeof(tail));
 	uint64_t start = folder->whole_lines - length;
 
