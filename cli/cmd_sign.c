@@ -40,6 +40,14 @@ static bool input_is_usable(const char *path, struct ql_error *error)
 	       ql_fail(error, "sign it into a file of another name", "%s is its own input", path);
 }
 
+static bool spares_keystream(const char *path, const char *keystream, struct ql_error *error)
+{
+	struct stat log, keys;
+
+	return stat(path, &log) || stat(keystream, &keys) || !ql_is_same_file(&log, &keys) ||
+	       ql_fail(error, "name another file as the log", "%s is the keystream", path);
+}
+
 static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_shared_log *log,
 		     struct ql_error *error)
 {
@@ -54,8 +62,8 @@ static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_sh
 	if (!ql_log_name_escape(name, file) || ql_log_file_is_reserved(file))
 		return ql_fail(error, "choose another name",
 			       "'%s' cannot be the name of a file log", file);
-	keys = ql_log_writer_prepare(path, error) ?
-		       ql_keystream_open(keystream, name, ratchet, warn, error) :
+	keys = spares_keystream(path, keystream, error) && ql_log_writer_prepare(path, error) ?
+		       ql_keystream_open(keystream, name, path, ratchet, warn, error) :
 		       NULL;
 	log->writer = keys ? ql_log_writer_open(path, name, keys, &log->settings, error) : NULL;
 	return log->writer;

@@ -11,6 +11,7 @@
 #include "common/core/keytree.h"
 #include "common/core/secret.h"
 #include "common/format/file/keystream_file.h"
+#include "host/file/keystream_past.h"
 #include "host/store/cursor_file.h"
 
 #define READ_AHEAD_MIN 4U
@@ -28,7 +29,7 @@ struct supply {
 	const struct ql_backend *backend;
 	ql_warn_fn *warn;
 	uint64_t warn_at; /* pieces left */
-	bool has_failed;
+	bool may_burn; /* once a stream is open, and until the disk fails */
 
 	uint64_t next;
 	uint64_t batch_start;
@@ -88,15 +89,20 @@ static void warn_if_low(struct supply *supply)
 	report(supply, &warning);
 }
 
+/* The hash's state is still what it made last. */
+static bool forget_hash(struct supply *supply, struct ql_error *error)
+{
+	return ql_sha256_of(&supply->sha256, "", 0, (uint8_t[QL_SHA256_BYTES]){ 0 }) ||
+	       no_memory(error);
+}
+
 static bool mark_each(struct supply *supply, enum ql_mark kind, const struct ql_block *pieces,
 		      struct ql_block *marks, size_t count, struct ql_error *error)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!ql_keystream_mark(&supply->sha256, kind, &pieces[i], &marks[i]))
 			return no_memory(error);
-	/* The hash's state is still the last mark. */
-	return ql_sha256_of(&supply->sha256, "", 0, (uint8_t[QL_SHA256_BYTES]){ 0 }) ||
-	       no_memory(error);
+	return forget_hash(supply, error);
 }
 
 /* The header goes first: after a crash no mark can then be mistaken for a piece. */
@@ -128,13 +134,13 @@ static bool read_ahead(struct supply *supply, struct ql_error *error)
 		return is_used_up(supply, error);
 	if (2 * supply->batch_size <= most)
 		supply->batch_size *= 2;
-	supply->has_failed = !burn_batch(supply, count, error);
+	supply->may_burn = burn_batch(supply, count, error);
 	/* With a "taken" mark, an intruder could pass a sealed piece off as lost in a crash. */
 	ql_wipe(supply->marks, count * sizeof(*supply->marks));
-	if (supply->has_failed)
+	if (!supply->may_burn)
 		ql_wipe(supply->ahead, sizeof(supply->ahead));
 	ql_secrets_wipe_traces();
-	return !supply->has_failed;
+	return supply->may_burn;
 }
 
 static bool take(struct ql_log_keys *keys, bool starts_segment, uint64_t *number,
@@ -143,7 +149,7 @@ static bool take(struct ql_log_keys *keys, bool starts_segment, uint64_t *number
 	struct supply *supply = (struct supply *)keys;
 	struct ql_block *waiting;
 
-	if (supply->has_failed)
+	if (!supply->may_burn)
 		return ql_fail(error, "check the disk, and start the signer again",
 			       "the keystream %s could not be burnt", supply->path);
 	if (supply->next == supply->file.header.burnt && !read_ahead(supply, error))
@@ -170,7 +176,7 @@ static void sealed(struct ql_log_keys *keys, uint64_t piece)
 	/* No segment is open. Its last one's next mask could make that one another seal. */
 	if (piece == UINT64_MAX)
 		ql_wipe(&supply->masks, sizeof(supply->masks));
-	if (end <= supply->unsealed || supply->has_failed)
+	if (end <= supply->unsealed || !supply->may_burn)
 		return;
 	if (!ql_keystream_overwrite(&supply->file, supply->unsealed, supply->sealed_marks, count,
 				    &warning)) {
@@ -187,7 +193,7 @@ static void give_up_spares(struct supply *supply)
 	size_t count = (size_t)(supply->file.header.burnt - supply->next);
 	struct ql_error warning;
 
-	if (count && !supply->has_failed &&
+	if (count && supply->may_burn &&
 	    !(mark_each(supply, QL_MARK_SPARE, &supply->ahead[supply->next - supply->batch_start],
 			supply->marks, count, &warning) &&
 	      ql_keystream_overwrite(&supply->file, supply->next, supply->marks, count, &warning)))
@@ -210,23 +216,26 @@ static void close_supply(struct ql_log_keys *keys)
 static bool open_stream(struct supply *supply, struct ql_error *error)
 {
 	struct ql_keystream_header *header = &supply->file.header;
-	uint64_t stream = header->streams, place = header->pieces - 1 - stream;
+	uint64_t place = header->pieces - 1 - header->streams;
+	struct ql_label *label = &supply->keys.label;
 	struct ql_block *piece = supply->ahead;
-	bool ok;
 
 	if (ql_keystream_unburnt(header) < PIECES_TO_OPEN)
 		return is_used_up(supply, error);
-	header->streams++;
-	ok = ql_keystream_store_header(&supply->file, error) &&
-	     ql_keystream_read(&supply->file, place, piece, 1, error) &&
-	     (ql_keystream_label(&supply->sha256, header, stream, piece, &supply->keys.label) ||
-	      no_memory(error)) &&
-	     ql_cursor_seek(supply->backend, piece, 0, &supply->cursor) &&
-	     mark_each(supply, QL_MARK_LABEL, piece, supply->marks, 1, error) &&
-	     ql_keystream_overwrite(&supply->file, place, supply->marks, 1, error);
+	label->stream = header->streams++;
+	supply->may_burn =
+		ql_random(label->ephemeral + QL_KEYSTREAM_ID_BYTES, QL_KEYSTREAM_SALT_BYTES,
+			  error) &&
+		ql_keystream_read(&supply->file, place, piece, 1, error) &&
+		ql_keystream_store_header(&supply->file, error) &&
+		mark_each(supply, QL_MARK_LABEL, piece, supply->marks, 1, error) &&
+		(ql_keystream_root(&supply->sha256, header, label, piece) || no_memory(error)) &&
+		forget_hash(supply, error) &&
+		ql_cursor_seek(supply->backend, piece, 0, &supply->cursor) &&
+		ql_keystream_overwrite(&supply->file, place, supply->marks, 1, error);
 	ql_wipe(piece, sizeof(*piece));
 	ql_secrets_wipe_traces();
-	return ok;
+	return supply->may_burn;
 }
 
 /* Each log would lack the other's seals, and look cut. */
@@ -269,8 +278,8 @@ static bool prepare(struct supply *supply, const char *path, struct ql_error *er
 	       ql_sha256_open(&supply->sha256, error);
 }
 
-struct ql_log_keys *ql_keystream_open(const char *path, const char *log, uint32_t ratchet,
-				      ql_warn_fn *warn, struct ql_error *error)
+struct ql_log_keys *ql_keystream_open(const char *path, const char *log, const char *log_path,
+				      uint32_t ratchet, ql_warn_fn *warn, struct ql_error *error)
 {
 	struct supply *supply = ql_log_secret_new(sizeof(*supply), error);
 
@@ -287,7 +296,7 @@ struct ql_log_keys *ql_keystream_open(const char *path, const char *log, uint32_
 	supply->warn = warn;
 	supply->batch_size = READ_AHEAD_MIN;
 	if (prepare(supply, path, error) && bind_to(supply, log, error) &&
-	    open_stream(supply, error))
+	    ql_keystream_is_current(&supply->file, log_path, error) && open_stream(supply, error))
 		return &supply->keys;
 	close_supply(&supply->keys);
 	return NULL;

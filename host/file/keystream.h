@@ -13,10 +13,10 @@
 typedef void ql_warn_fn(const struct ql_error *warning);
 
 /*
- * Opens the next stream, and locks the file until the keys are closed. log is an escaped name.
- * ratchet is from 1 to QL_RATCHET_MAX. warn may be NULL.
+ * Opens the next stream, and locks the file until the keys are closed. log is the escaped name of
+ * the log at log_path. ratchet is from 1 to QL_RATCHET_MAX. warn may be NULL.
  */
-struct ql_log_keys *ql_keystream_open(const char *path, const char *log, uint32_t ratchet,
-				      ql_warn_fn *warn, struct ql_error *error);
+struct ql_log_keys *ql_keystream_open(const char *path, const char *log, const char *log_path,
+				      uint32_t ratchet, ql_warn_fn *warn, struct ql_error *error);
 
 #endif

@@ -286,10 +286,11 @@ static bool open_stream(struct journal *journal, struct ql_error *error)
 	if (set_aside(journal))
 		return ql_fail(error, "free some space on the disk",
 			       "there is no room for the journal of %s", journal->tree->path);
-	journal->keys = options->keystream ?
-				ql_keystream_open(options->keystream, journal->home.name,
-						  options->ratchet, options->warn, error) :
-				ql_log_state_keys(&journal->home, error);
+	journal->keys =
+		options->keystream ?
+			ql_keystream_open(options->keystream, journal->home.name, journal->path,
+					  options->ratchet, options->warn, error) :
+			ql_log_state_keys(&journal->home, error);
 	if (journal->keys)
 		journal->writer = ql_log_writer_open(journal->path, journal->home.name,
 						     journal->keys, &settings, error);

@@ -41,7 +41,9 @@ class Keystream:
         )
 
     def root(self, seal: bytes) -> bytes:
-        return self.pieces[-1 - _field(seal, "stream")]
+        piece = self.pieces[-1 - _field(seal, "stream")]
+        salt = bytes.fromhex(seal.partition(b" eph=")[2][32:64].decode())
+        return piece if _field(seal, "v") == 1 else derive("k", piece + salt)[:BLOCK]
 
     def steps(self, seal: bytes, root: bytes | None = None) -> Iterator[tuple[int, bytes, bytes]]:
         """For each record, and then the seal: its piece's number, the state before it, its key."""

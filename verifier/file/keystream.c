@@ -48,13 +48,13 @@ static bool made(struct ql_keystream_audit *audit, const struct ql_label *label,
 {
 	const struct ql_keystream_header *header = &audit->file.header;
 	struct ql_error error;
-	struct ql_label ours;
+	struct ql_label ours = *label;
 
 	if (label->stream >= header->pieces)
 		return false;
 	if (!ql_keystream_read(&audit->file, header->pieces - 1 - label->stream, root, 1, &error))
 		return stop(audit, &error);
-	if (!ql_keystream_label(&audit->sha256, header, label->stream, root, &ours)) {
+	if (!ql_keystream_root(&audit->sha256, header, &ours, root)) {
 		ql_ledger_no_memory(audit->session->result);
 		return false;
 	}
@@ -78,12 +78,6 @@ struct ql_stream *ql_keystream_audit_stream(struct ql_keystream_audit *audit,
 		ql_keyring_charge(keyring, LABEL_WORK);
 	ql_wipe(&wanted.root, sizeof(wanted.root));
 	return stream;
-}
-
-/* The seal counts as one more record. */
-static uint64_t end_of(const struct ql_log_seal *seal)
-{
-	return seal->piece + seal->base.records / seal->ratchet + 1;
 }
 
 static bool take(struct ql_log_keys *keys, bool starts_segment, uint64_t *number,
@@ -115,14 +109,14 @@ struct ql_log_keys *ql_keystream_audit_keys(const struct ql_keystream_audit *aud
 {
 	uint64_t pieces = audit->file.header.pieces;
 
-	if (!seal->ratchet || seal->piece >= pieces || end_of(seal) > pieces)
+	if (!seal->ratchet || seal->piece >= pieces || ql_log_seal_piece_end(seal) > pieces)
 		return NULL;
 	supply->keys = (struct ql_log_keys){ .ratchet = seal->ratchet, .take = take };
 	supply->file = &audit->file;
 	supply->backend = audit->session->keyring.backend;
 	supply->masks = *leaf;
 	supply->next = seal->piece;
-	supply->end = end_of(seal);
+	supply->end = ql_log_seal_piece_end(seal);
 	supply->at = supply->count = 0;
 	return &supply->keys;
 }
@@ -130,13 +124,14 @@ struct ql_log_keys *ql_keystream_audit_keys(const struct ql_keystream_audit *aud
 static bool follows(const struct ql_log_seal *seal, const struct ql_log_seal *before)
 {
 	return seal->base.label.stream == before->base.label.stream &&
-	       seal->base.segment == before->base.segment + 1 && seal->piece == end_of(before);
+	       seal->base.segment == before->base.segment + 1 &&
+	       seal->piece == ql_log_seal_piece_end(before);
 }
 
 /* A seal's mac proves only its last piece: one of an intruder's could claim burnt ones before it. */
 void ql_keystream_audit_saw(struct ql_keystream_audit *audit, const struct ql_log_seal *seal)
 {
-	uint64_t end = end_of(seal);
+	uint64_t end = ql_log_seal_piece_end(seal);
 	uint64_t first = audit->has_seal && follows(seal, &audit->latest) ? seal->piece : end - 1;
 
 	ql_keyring_note(&audit->session->keyring, &audit->explained, first, end);

@@ -108,7 +108,7 @@ bool ql_burns_read(struct ql_burns *burns, const struct ql_keystream_file *origi
 		size_t count = (size_t)QL_MIN(pieces - first, CHUNK_PIECES);
 
 		ok = ql_keystream_read(original, first, comparison.pieces, count, error) &&
-		     ql_keystream_read(&burnt, first, comparison.found, count, error) &&
+		     ql_keystream_read_burnt(&burnt, first, comparison.found, count, error) &&
 		     compare(&comparison, first, count, error);
 	}
 	ql_keystream_file_close(&burnt);

@@ -160,13 +160,32 @@ static bool is_whole(ssize_t count, size_t size)
 	return (size_t)count == size;
 }
 
-bool ql_keystream_read(const struct ql_keystream_file *file, uint64_t first,
-		       struct ql_block *pieces, size_t count, struct ql_error *error)
+bool ql_keystream_read_burnt(const struct ql_keystream_file *file, uint64_t first,
+			     struct ql_block *pieces, size_t count, struct ql_error *error)
 {
 	size_t size = count * sizeof(*pieces);
 
 	return is_whole(pread(file->fd, pieces, size, offset_of(first)), size) ||
 	       ql_fail(error, "check the disk", "cannot read the keystream %s: %m", file->path);
+}
+
+bool ql_keystream_read(const struct ql_keystream_file *file, uint64_t first,
+		       struct ql_block *pieces, size_t count, struct ql_error *error)
+{
+	bool has_hole = false;
+
+	if (!ql_keystream_read_burnt(file, first, pieces, count, error))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		uint8_t bits = 0;
+
+		for (size_t at = 0; at < QL_BLOCK_BYTES; at++)
+			bits |= pieces[i].bytes[at];
+		has_hole |= !bits;
+	}
+	return !has_hole ||
+	       ql_fail(error, "copy it again, whole, or " HINT_NEW,
+		       "the keystream %s is damaged: a part of it is all zeros", file->path);
 }
 
 static bool write_durably(const struct ql_keystream_file *file, const void *data, size_t size,
@@ -259,16 +278,19 @@ bool ql_keystream_create(const char *host_path, const char *auditor_path,
 
 #define DOMAIN "quicklog v1 keystream "
 
-/* The first size bytes of SHA-256(DOMAIN || use || piece). */
-static bool derive(struct ql_sha256 *sha256, char use, const struct ql_block *piece, uint8_t *out,
-		   size_t size)
+/* The first size bytes of SHA-256(DOMAIN || use || piece || salt). salt may be NULL. */
+static bool derive(struct ql_sha256 *sha256, char use, const struct ql_block *piece,
+		   const uint8_t *salt, uint8_t *out, size_t size)
 {
-	uint8_t message[sizeof(DOMAIN) + QL_BLOCK_BYTES] = DOMAIN, digest[QL_SHA256_BYTES];
+	uint8_t message[sizeof(DOMAIN) + QL_BLOCK_BYTES + QL_KEYSTREAM_SALT_BYTES] = DOMAIN;
+	uint8_t digest[QL_SHA256_BYTES], *end;
 	bool ok;
 
 	message[strlen(DOMAIN)] = (uint8_t)use;
-	memcpy(message + sizeof(DOMAIN), piece, sizeof(*piece));
-	ok = ql_sha256_of(sha256, message, sizeof(message), digest);
+	end = mempcpy(message + sizeof(DOMAIN), piece, sizeof(*piece));
+	if (salt)
+		end = mempcpy(end, salt, QL_KEYSTREAM_SALT_BYTES);
+	ok = ql_sha256_of(sha256, message, (size_t)(end - message), digest);
 	if (ok)
 		memcpy(out, digest, size);
 	ql_wipe(message, sizeof(message));
@@ -279,15 +301,19 @@ static bool derive(struct ql_sha256 *sha256, char use, const struct ql_block *pi
 bool ql_keystream_mark(struct ql_sha256 *sha256, enum ql_mark kind, const struct ql_block *piece,
 		       struct ql_block *mark)
 {
-	return derive(sha256, (char)kind, piece, mark->bytes, sizeof(mark->bytes));
+	return derive(sha256, (char)kind, piece, NULL, mark->bytes, sizeof(mark->bytes));
 }
 
-bool ql_keystream_label(struct ql_sha256 *sha256, const struct ql_keystream_header *header,
-			uint64_t stream, const struct ql_block *piece, struct ql_label *label)
+bool ql_keystream_root(struct ql_sha256 *sha256, const struct ql_keystream_header *header,
+		       struct ql_label *label, struct ql_block *piece)
 {
-	*label = (struct ql_label){ .stream = stream };
 	memcpy(label->name, header->name, sizeof(label->name));
 	memcpy(label->id, header->id, sizeof(label->id));
 	memcpy(label->ephemeral, header->id, sizeof(header->id));
-	return derive(sha256, 'r', piece, label->wrapped_root, sizeof(label->wrapped_root));
+	/* In version 1 there is no salt, and the piece itself is the root. */
+	if (ql_label_has_salt(label) &&
+	    !derive(sha256, 'k', piece, label->ephemeral + QL_KEYSTREAM_ID_BYTES, piece->bytes,
+		    sizeof(piece->bytes)))
+		return false;
+	return derive(sha256, 'r', piece, NULL, label->wrapped_root, sizeof(label->wrapped_root));
 }

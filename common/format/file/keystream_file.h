@@ -6,7 +6,6 @@
 #include "common/base/sha256.h"
 #include "common/format/file/seal.h"
 
-#define QL_KEYSTREAM_ID_BYTES 16
 #define QL_KEYSTREAM_PIECES_MIN 16ULL
 #define QL_KEYSTREAM_PIECES_MAX (1ULL << 40)
 
@@ -49,9 +48,12 @@ void ql_keystream_file_close(struct ql_keystream_file *file);
 bool ql_keystream_file_is(const struct ql_keystream_file *file, enum ql_keystream_copy copy,
 			  struct ql_error *error);
 
-/* Any thread may read. */
+/* Any thread may read. Fails at a piece of zeros, which is a hole in the file and no secret. */
 bool ql_keystream_read(const struct ql_keystream_file *file, uint64_t first,
 		       struct ql_block *pieces, size_t count, struct ql_error *error);
+/* The same for the host's copy as an auditor gets it, which may hold anything. */
+bool ql_keystream_read_burnt(const struct ql_keystream_file *file, uint64_t first,
+			     struct ql_block *pieces, size_t count, struct ql_error *error);
 /* These two write in place, and sync. */
 bool ql_keystream_overwrite(const struct ql_keystream_file *file, uint64_t first,
 			    const struct ql_block *marks, size_t count, struct ql_error *error);
@@ -65,8 +67,12 @@ static inline uint64_t ql_keystream_unburnt(const struct ql_keystream_header *he
 /* These two are false if there is no memory. mark may be piece. */
 bool ql_keystream_mark(struct ql_sha256 *sha256, enum ql_mark kind, const struct ql_block *piece,
 		       struct ql_block *mark);
-/* The label of the stream whose own piece that is. */
-bool ql_keystream_label(struct ql_sha256 *sha256, const struct ql_keystream_header *header,
-			uint64_t stream, const struct ql_block *piece, struct ql_label *label);
+/*
+ * Turns the stream's own piece into its root, and completes its label, which must have its number
+ * and its salt. A keystream that comes back from a backup has the same pieces again, and only the
+ * salt keeps them from becoming the same keys.
+ */
+bool ql_keystream_root(struct ql_sha256 *sha256, const struct ql_keystream_header *header,
+		       struct ql_label *label, struct ql_block *piece);
 
 #endif

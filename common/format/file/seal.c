@@ -73,6 +73,23 @@ uint32_t ql_log_head(const uint8_t *bytes, size_t size)
 	return hash;
 }
 
+bool ql_label_has_salt(const struct ql_label *label)
+{
+	static const uint8_t none[QL_KEYSTREAM_SALT_BYTES];
+
+	return memcmp(label->ephemeral + QL_KEYSTREAM_ID_BYTES, none, sizeof(none)) != 0;
+}
+
+uint64_t ql_log_seal_piece_end(const struct ql_log_seal *seal)
+{
+	return seal->piece + seal->base.records / seal->ratchet + 1;
+}
+
+static unsigned int version_of(const struct ql_log_seal *seal)
+{
+	return seal->ratchet && ql_label_has_salt(&seal->base.label) ? 2 : 1;
+}
+
 size_t ql_log_seal_format(char out[QL_LOG_SEAL_MAX], const struct ql_log_seal *seal,
 			  uint64_t milliseconds)
 {
@@ -83,11 +100,12 @@ size_t ql_log_seal_format(char out[QL_LOG_SEAL_MAX], const struct ql_log_seal *s
 	return (size_t)snprintf(
 		out, QL_LOG_SEAL_MAX,
 		"audit(%" PRIu64 ".%03" PRIu64 ":0): " QL_LOG_SEAL_PREFIX
-		"v=1 log=%s enc=%d ratchet=%" PRIu32 " piece=%" PRIu64 " file=%s offset=%" PRIu64
+		"v=%u log=%s enc=%d ratchet=%" PRIu32 " piece=%" PRIu64 " file=%s offset=%" PRIu64
 		" length=%" PRIu32 " head=%" PRIu32 " %.*s",
-		milliseconds / 1000, milliseconds % 1000, seal->log, seal->encrypted, seal->ratchet,
-		seal->piece, file_names[range->file], range->offset, range->length, range->head,
-		(int)(length - strlen(KERNEL_OPENING)), kernel + strlen(KERNEL_OPENING));
+		milliseconds / 1000, milliseconds % 1000, version_of(seal), seal->log,
+		seal->encrypted, seal->ratchet, seal->piece, file_names[range->file], range->offset,
+		range->length, range->head, (int)(length - strlen(KERNEL_OPENING)),
+		kernel + strlen(KERNEL_OPENING));
 }
 
 /* Each field is followed by a space. */
@@ -153,7 +171,7 @@ enum ql_seal_syntax ql_log_seal_parse(const char *text, size_t length, struct ql
 	memset(seal, 0, sizeof(*seal));
 	if (!scan_field(&scanner, "v=", UINT64_MAX, &version))
 		return QL_SEAL_MALFORMED;
-	if (version != 1)
+	if (version != 1 && version != 2)
 		return QL_SEAL_UNKNOWN_VERSION;
 	if (length > QL_LOG_SEAL_MAX || !scan_name(&scanner, seal->log) ||
 	    !scan_field(&scanner, "enc=", 1, &encrypted) ||
@@ -163,5 +181,8 @@ enum ql_seal_syntax ql_log_seal_parse(const char *text, size_t length, struct ql
 		return QL_SEAL_MALFORMED;
 	seal->encrypted = encrypted;
 	seal->ratchet = (uint32_t)ratchet;
-	return QL_SEAL_WELL_FORMED;
+	/* Version 2 is defined only for keystreams. */
+	if (version == 2 && !ratchet)
+		return QL_SEAL_UNKNOWN_VERSION;
+	return version == version_of(seal) ? QL_SEAL_WELL_FORMED : QL_SEAL_MALFORMED;
 }

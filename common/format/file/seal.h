@@ -16,6 +16,9 @@
 #define QL_LOG_RECORD_MAX QL_TAG_TEXT_MAX
 #define QL_LOG_SEGMENT_BYTES_MAX (4U << 20)
 #define QL_LOG_HEAD_BYTES 256U
+/* Under a keystream, a label's eph is these two. */
+#define QL_KEYSTREAM_ID_BYTES 16
+#define QL_KEYSTREAM_SALT_BYTES (QL_PUBLIC_KEY_BYTES - QL_KEYSTREAM_ID_BYTES)
 #define QL_SIDECAR_SUFFIX ".seals"
 #define QL_MOUNT_FOLDER ".quicklog"
 #define QL_MOUNT_JOURNAL QL_MOUNT_FOLDER "/journal"
@@ -55,6 +58,11 @@ bool ql_log_file_is_reserved(const char *file);
 size_t ql_log_record_length(const uint8_t *bytes, size_t size, size_t limit);
 /* A hint by which a verifier finds a segment that has moved. It proves nothing. */
 uint32_t ql_log_head(const uint8_t *bytes, size_t size);
+
+/* For a keystream's label. Its seals are of version 2 exactly if the salt is not all zeros. */
+bool ql_label_has_salt(const struct ql_label *label);
+/* For a keystream's seal: the piece after its last. The seal counts as one more record. */
+uint64_t ql_log_seal_piece_end(const struct ql_log_seal *seal);
 
 /* All that is signed, from the stamp to the sum. ql_seal_format_mac() writes the rest. No NUL. */
 size_t ql_log_seal_format(char out[QL_LOG_SEAL_MAX], const struct ql_log_seal *seal,

@@ -77,6 +77,7 @@ def test_no_past_piece_key_or_mark_of_a_keystream(tmp_path, ratchet):
     past = list(next(original.steps(current))[1:])
     for seal in seals:
         first = leaf(original.root(seal), int(field(seal, b"seg")))
+        past += [original.pieces[-1 - int(field(seal, b"stream"))]]
         past += [original.root(seal), first, next(chain(first))[0]]
         for number, state, key in original.steps(seal):
             piece = original.pieces[number]

@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 from reference.keystream import HEADER, Keystream, derive
-from sealed_folder import PATIENCE, SEED, Site, report_of, wait_for
+from sealed_folder import PATIENCE, SEED, Site, append, needs_fuse, report_of, wait_for
 
 
 class Rover(Site):
@@ -252,3 +252,115 @@ def test_encrypted_records_come_back(rover):
     rover.sign(lines(10), "--encrypt", "--segment", 4)
     done = rover.quicklog("cat", *rover.auditor_options, "--burnt", rover.keys, rover.log)
     assert done.stdout == lines(10) and b"line" not in rover.log.read_bytes()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_seals_of_each_version_verify_and_are_continued(rover, repository, version):
+    shutil.copytree(
+        repository / f"tests/samples/keystream-v{version}", rover.root, dirs_exist_ok=True
+    )
+    stored = rover.seals.read_bytes()
+    assert set(re.findall(rb" v=(\d) ", stored)) == {b"%d" % version}
+    Keystream((rover.root / "auditor.keys").read_bytes()).check(rover.log.read_bytes(), stored)
+    assert rover.verify().outcome == "intact"
+    rover.sign(lines(2, 5))
+    done = rover.quicklog("cat", *rover.auditor_options, "--burnt", rover.keys, rover.log)
+    assert done.stdout == lines(7) and b" v=2 " in rover.seals.read_bytes()
+
+
+def test_a_restored_keystream_repeats_no_key(rover):
+    backup, runs = rover.keys.read_bytes(), []
+    for _ in range(2):
+        rover.keys.write_bytes(backup)
+        rover.sign(lines(1) * 7, "--encrypt")
+        seals = rover.seals.read_bytes().splitlines()
+        keys = {key for seal in seals for _, _, key in rover.original.steps(seal)}
+        runs.append(keys | set(rover.log.read_bytes().splitlines()))
+        assert rover.verify().outcome == "intact"
+        rover.log.unlink()
+        rover.seals.unlink()
+    assert len(runs[0]) > 14 and not runs[0] & runs[1]
+
+
+def test_the_salt_and_the_version_cannot_be_changed(rover):
+    rover.sign(lines(2))
+    honest = rover.seals.read_bytes()
+    salt = re.search(rb" eph=\w{32}(\w{32}) ", honest)[1]
+    as_v1 = honest.replace(b" v=2 ", b" v=1 ")
+    for seals in (as_v1, as_v1.replace(salt, b"0" * 32), honest.replace(salt, salt[::-1])):
+        rover.seals.write_bytes(seals)
+        assert rover.verify().json["verified"] == 0
+
+
+@pytest.mark.parametrize("sidecar", ["live", "torn", "rotated"])
+@pytest.mark.parametrize("backed_up", ["before a stream", "during a stream"])
+def test_a_keystream_that_is_behind_its_sidecar_is_refused(rover, sidecar, backed_up):
+    rover.sign(lines(1))
+    backup = rover.keys.read_bytes()
+    with rover.signer(lines(1), "--segment", 1) as signer:
+        wait_for(lambda: b" stream=1 " in rover.seals.read_bytes())
+        if backed_up == "during a stream":
+            backup = rover.keys.read_bytes()
+        signer.communicate(lines(30), PATIENCE)
+    current, log = rover.keys.read_bytes(), rover.log.read_bytes()
+    if sidecar == "torn":
+        append(rover.seals, b"audit(17" + bytes(4096))
+    elif sidecar == "rotated":
+        rover.seals.rename(f"{rover.seals}.1")
+    rover.keys.write_bytes(backup)
+    done = rover.sign(lines(1), check=False)
+    assert (done.returncode, b"is older than the seals" in done.stderr) == (1, True)
+    assert (rover.keys.read_bytes(), rover.log.read_bytes()) == (backup, log)
+    rover.keys.write_bytes(current)
+    rover.sign(lines(1))
+
+
+@needs_fuse
+def test_a_mount_refuses_a_keystream_that_is_behind_its_journal(tmp_path):
+    with Site(tmp_path, "keystream") as site:
+        backup = site.keys.read_bytes()
+        with site.mounted():
+            site.rotate_journal()
+        site.seals.write_bytes(b"")
+        site.keys.write_bytes(backup)
+        assert not site.try_start() and "is older than the seals" in site.messages
+
+
+def test_a_damaged_keystream_is_refused_and_left_alone(rover):
+    rover.sign(lines(3))
+    whole, log = rover.keys.read_bytes(), rover.log.read_bytes()
+    for damaged in (
+        b"",
+        whole[:40],
+        whole[:HEADER],
+        whole[:-4096],
+        whole + b"\n",
+        whole.replace(b"\n", b"\r\n"),
+        whole.replace(b" burnt=", b" burnt=1", 1),
+        whole.replace(b" check=", b" check=0", 1),
+        whole.replace(b" log=a.log", b" log=b.log", 1),
+        whole[:HEADER].ljust(len(whole), b"\0"),
+        (rover.root / "auditor.keys").read_bytes(),
+    ):
+        rover.keys.write_bytes(damaged)
+        done = rover.sign(lines(1), check=False)
+        assert (done.returncode, b"keystream" in done.stderr) == (1, True), done.stderr
+        assert (rover.keys.read_bytes(), rover.log.read_bytes()) == (damaged, log)
+
+
+def test_no_key_is_made_from_a_hole(rover):
+    rover.overwrite(0, bytes(16))
+    assert b"all zeros" in rover.sign(lines(1), check=False).stderr
+    assert rover.log.read_bytes() == b""
+    rover.sign(lines(1))
+    original = rover.root / "auditor.keys"
+    original.write_bytes(original.read_bytes()[:-4096] + bytes(4096))
+    for burnt in (False, True):
+        report = rover.verify(burnt=burnt)
+        assert report.verdict == "unverifiable" and "all zeros" in str(report.json["problems"])
+
+
+def test_a_log_is_not_written_into_its_keystream(rover):
+    before = rover.keys.read_bytes()
+    done = rover.quicklog("sign", *rover.signer_options, rover.keys, input=b"a\n", check=False)
+    assert (done.returncode, rover.keys.read_bytes()) == (1, before)
