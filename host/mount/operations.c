@@ -2,10 +2,12 @@
 #include "host/mount/operations.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "host/mount/acl.h"
 #include "host/mount/volume.h"
 
 /* A folder's entries as they were when it was opened, in the kernel's form. */
@@ -14,7 +16,7 @@ struct listing {
 	char entries[];
 };
 
-/* The kernel has checked the caller's permissions against the modes by now. */
+/* The kernel has checked the caller's permissions against the modes and ACLs by now. */
 static struct volume *enter(fuse_req_t request)
 {
 	struct volume *volume = fuse_req_userdata(request);
@@ -168,9 +170,10 @@ static void make_node(fuse_req_t request, fuse_ino_t parent, const char *name, m
 		      struct fuse_file_info *info)
 {
 	struct volume *volume = enter(request);
-	struct node *node = NULL;
-	int failure = volume_create(volume, node_of(request, parent), name, mode,
-				    caller_of(request), &node);
+	struct node *folder = node_of(request, parent), *node = NULL;
+	mode_t permitted = acl_creation_mask(folder, fuse_req_ctx(request)->umask);
+	int failure =
+		volume_create(volume, folder, name, mode & permitted, caller_of(request), &node);
 
 	if (failure)
 		fuse_reply_err(request, failure);
@@ -354,7 +357,32 @@ static void on_statfs(fuse_req_t request, fuse_ino_t number)
 		fuse_reply_statfs(request, &status);
 }
 
-/* What is absent the kernel refuses: fallocate and extended attributes. It keeps locks itself. */
+static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t size)
+{
+	char value[XATTR_SIZE_MAX];
+	ssize_t got = acl_read(node_of(request, number), name, value,
+			       size < sizeof(value) ? size : sizeof(value));
+
+	if (got < 0)
+		fuse_reply_err(request, errno);
+	else if (size)
+		fuse_reply_buf(request, value, (size_t)got);
+	else
+		fuse_reply_xattr(request, (size_t)got);
+}
+
+static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
+			size_t size, int flags)
+{
+	fuse_reply_err(request, acl_write(node_of(request, number), name, value, size, flags));
+}
+
+static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
+{
+	on_setxattr(request, number, name, NULL, 0, 0);
+}
+
+/* What is absent the kernel refuses, such as fallocate. It keeps locks itself. */
 const struct fuse_lowlevel_ops volume_operations = {
 	.lookup = on_lookup,
 	.forget = on_forget,
@@ -377,4 +405,7 @@ const struct fuse_lowlevel_ops volume_operations = {
 	.readdir = on_readdir,
 	.releasedir = on_releasedir,
 	.statfs = on_statfs,
+	.getxattr = on_getxattr,
+	.setxattr = on_setxattr,
+	.removexattr = on_removexattr,
 };

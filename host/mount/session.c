@@ -12,6 +12,8 @@ static void negotiate(void *context, struct fuse_conn_info *connection)
 	(void)context;
 	/* Splicing would cost two more system calls a write, and the bytes must be read anyway. */
 	connection->want &= ~(unsigned int)(FUSE_CAP_SPLICE_READ | FUSE_CAP_HANDLE_KILLPRIV);
+	/* The kernel is to check ACLs, and to leave the umask to us: a default ACL overrides it. */
+	connection->want |= FUSE_CAP_POSIX_ACL | FUSE_CAP_DONT_MASK;
 	if (connection->max_write > QL_MOUNT_WRITE_MAX)
 		connection->max_write = QL_MOUNT_WRITE_MAX;
 }

@@ -8,7 +8,7 @@ import stat
 import subprocess
 
 import pytest
-from sealed_folder import PATIENCE, Site, append, contents, needs_fuse, needs_root, run
+from sealed_folder import PATIENCE, Site, append, contents, file_system, needs_fuse, needs_root, run
 
 pytestmark = needs_fuse
 NOBODY = 65534
@@ -143,6 +143,62 @@ def test_other_users_get_what_the_modes_give(site):
     status = (site.folder / "shared/mine").stat()
     assert (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) == (NOBODY, NOBODY, 0o755)
     assert f" {NOBODY} shared/mine".encode() in site.check("cat").stdout
+
+
+def may(folder, script, user, group):
+    options = {"user": user, "group": group, "extra_groups": [], "cwd": folder}
+    return run("sh", "-c", script, check=False, **options).returncode == 0
+
+
+@needs_root
+def test_acls_decide_as_they_do_in_the_folder(site):
+    def answers(folder):
+        scripts = ("cat auth.log", "echo x >>auth.log", "cat open.log", "cat sub/a.log")
+        callers = ((4321, 4321), (5000, 1234), (6000, 6000))
+        return [[may(folder, script, *caller) for script in scripts] for caller in callers]
+
+    (site.folder / "sub").mkdir(0o750)
+    for name in ("auth.log", "open.log", "sub/a.log"):
+        append(site.folder / name, b"secret\n")
+    os.chown(site.folder / "auth.log", 0, 1234)
+    run("setfacl", "--set", "u::rw,u:4321:rw,g::-,o::-", site.folder / "auth.log")
+    run("setfacl", "-m", "u:6000:-", site.folder / "open.log")
+    run("setfacl", "-m", "g:1234:rx", site.folder / "sub")
+    expected = [[True, True, True, False], [False, False, True, True], [False] * 4]
+    assert answers(site.folder) == expected
+    with site.mounted() as mount:
+        assert answers(mount) == expected
+        assert not may(mount, "setfacl -m u:5000:r auth.log", 5000, 1234)
+        assert run("setfacl", "-m", "u:5000:rx", mount / ".quicklog", check=False).returncode
+        assert refusal(os.setxattr, mount / "auth.log", "user.note", b"x") == "ENOTSUP"
+        run("setfacl", "-x", "u:4321", "-m", "u:6000:r", mount / "auth.log")
+        run("setfacl", "-b", mount / "open.log")
+        changed = answers(mount)
+    assert changed == answers(site.folder) and [row[0] for row in changed] == [False, False, True]
+
+
+@pytest.mark.parametrize("default", [None, "u::rwx,g::r,o::-", "u::rwx,u:4321:rwx,g::-,o::r"])
+def test_new_files_get_what_they_would_elsewhere(site, default):
+    def made_in(folder):
+        run("sh", "-c", "umask 023 && : >a && mkdir d && : >d/b && (umask 77; : >c)", cwd=folder)
+        return run("getfacl", "-n", "a", "c", "d", "d/b", cwd=folder).stdout
+
+    (site.root / "elsewhere").mkdir()
+    if default:
+        run("setfacl", "-d", "--set", default, site.folder, site.root / "elsewhere")
+    with site.mounted() as mount:
+        assert made_in(mount) == made_in(site.root / "elsewhere")
+
+
+@needs_root
+def test_a_disk_without_acls_goes_by_the_modes(tmp_path):
+    with (
+        file_system(tmp_path / "disk", "-t", "ramfs", "none") as disk,
+        Site(tmp_path, disk=disk) as site,
+        site.mounted() as mount,
+    ):
+        append(mount / "a.log", b"x")
+        assert may(mount, "cat a.log", NOBODY, NOBODY)
 
 
 @needs_root
