@@ -226,7 +226,7 @@ static bool take_options(struct request *request)
 	options->since_path = cli_value(call, "since");
 	options->wants_receipt = cli_flag(call, "receipt");
 	options->accept = cli_flag(call, "accept");
-	options->partial = cli_flag(call, "partial");
+	options->partial |= cli_flag(call, "partial");
 	options->hash_inputs = cli_flag(call, "html");
 	options->log_paths = call->operands;
 	options->log_count = call->operand_count;
@@ -289,8 +289,17 @@ static bool write_html(const struct cli_call *call, struct ql_result *result)
 	return ok;
 }
 
+/* Nothing was pruned behind a receipt, and nothing was accepted by one or by --partial. */
+static bool saw_whole_history(const struct ql_result *result)
+{
+	for (size_t i = 0; i < result->host_count; i++)
+		if (result->hosts[i].first.stream || result->hosts[i].first.segment)
+			return false;
+	return !result->finding_count && !result->findings_left_out;
+}
+
 int cli_verification_run_with(const struct cli_call *call, FILE *out,
-			      const struct ql_verify_options *preset)
+			      const struct ql_verify_options *preset, bool *is_whole)
 {
 	struct request request = { .call = call, .options = *preset };
 	const struct ql_saved receipt = output_of(call, QL_SAVED_RECEIPT);
@@ -306,6 +315,8 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 	} else {
 		ql_verify_refuse(&result, QL_PROBLEM_USAGE, &request.error);
 	}
+	if (is_whole)
+		*is_whole = saw_whole_history(&result);
 	/* Records that cat printed come before the report on them. */
 	ok &= !fflush(stdout) && !ferror(stdout);
 	ok &= (cli_flag(call, "json") ? ql_report_json : ql_report_text)(out, &result) &&
@@ -327,5 +338,5 @@ int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn
 	const struct ql_verify_options preset = { .authentic = authentic,
 						  .authentic_context = context };
 
-	return cli_verification_run_with(call, out, &preset);
+	return cli_verification_run_with(call, out, &preset, NULL);
 }

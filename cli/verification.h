@@ -13,9 +13,12 @@ extern const struct cli_option cli_verify_options[];
 /* Writes the report to out. authentic may be NULL. Returns the exit status. */
 int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
 			 void *context);
-/* The same from a preset, such as a source. The command may lack any of cli_verify_options. */
+/*
+ * The same from a preset, such as a source. The command may lack any of cli_verify_options.
+ * *is_whole, unless NULL, tells whether an intact log also holds all that was ever signed.
+ */
 int cli_verification_run_with(const struct cli_call *call, FILE *out,
-			      const struct ql_verify_options *preset);
+			      const struct ql_verify_options *preset, bool *is_whole);
 
 unsigned int cli_default_jobs(void);
 /* Sets the limits on files and memory that verifying needs. */

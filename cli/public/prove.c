@@ -63,7 +63,7 @@ static int prove_wish(const struct cli_call *call, struct wish *wish)
 	struct ql_error error;
 
 	if (out) {
-		cli_verification_run_with(call, out, &preset);
+		cli_verification_run_with(call, out, &preset, NULL);
 		fclose(out);
 	}
 	if (wish->end)

@@ -11,19 +11,13 @@
 #include "common/format/public/pub_file.h"
 #include "verifier/public/lookup.h"
 
-static int verify_to(const struct cli_call *call, FILE *out, struct ql_public_options options)
-{
-	options.pub_path = cli_value(call, "pub");
-	return cli_verification_run_with(call, out,
-					 &(struct ql_verify_options){
-						 .source = ql_public_logs_verify,
-						 .source_options = &options,
-					 });
-}
-
 static int verify(const struct cli_call *call)
 {
-	return verify_to(call, stdout, (struct ql_public_options){ 0 });
+	const struct ql_public_options options = { .pub_path = cli_value(call, "pub") };
+	const struct ql_verify_options preset = { .source = ql_public_logs_verify,
+						  .source_options = &options };
+
+	return cli_verification_run_with(call, stdout, &preset, NULL);
 }
 
 const struct cli_command cli_public_verify = {
@@ -71,8 +65,9 @@ static bool read_record(uint8_t record[QL_PUBLIC_RECORD_MAX + 1], size_t *length
 
 	if (!ql_read_all(STDIN_FILENO, record, QL_PUBLIC_RECORD_MAX + 1, length))
 		return ql_fail(error, hint, "cannot read standard input: %m");
-	return (*length && ql_record_length(record, *length) == *length) ||
-	       ql_fail(error, hint, "the input is not one record of at most %u bytes",
+	return (*length && ql_record_length(record, *length) == *length &&
+		*length - (record[*length - 1] == '\n') < QL_PUBLIC_RECORD_MAX) ||
+	       ql_fail(error, hint, "the input is not one line of less than %u bytes",
 		       QL_PUBLIC_RECORD_MAX);
 }
 
@@ -88,23 +83,29 @@ static void note_unseen_bytes(const uint8_t *record, size_t length)
 		      stderr);
 }
 
-/* A match is authentic whatever else is wrong. That there is none means much only if nothing is. */
-static int answer(const struct ql_lookup *lookup, int verdict)
+/* Either answer needs an intact log. Yes needs only an excerpt of it, and no needs all of it. */
+static int answer(const struct ql_lookup *lookup, int verdict, bool is_whole)
 {
-	if (lookup->matches)
-		return CLI_EXIT_OK;
-	if (verdict == QL_UNVERIFIABLE)
-		return QL_UNVERIFIABLE;
-	puts(verdict == QL_INTACT ? "not logged" : "not found, but the log is not proven whole");
-	return verdict == QL_INTACT ? CLI_EXIT_FAILED : QL_INCOMPLETE;
+	if (verdict == QL_UNVERIFIABLE || (lookup->matches && verdict == QL_INTACT))
+		return verdict;
+	if (lookup->matches) {
+		puts("found, but the log is not intact");
+		return QL_INCOMPLETE;
+	}
+	is_whole &= verdict == QL_INTACT;
+	puts(is_whole ? "not logged" : "not found, but the log is not proven whole");
+	return is_whole ? CLI_EXIT_FAILED : QL_INCOMPLETE;
 }
 
 static int has(const struct cli_call *call)
 {
 	struct ql_lookup lookup = { .found = print_match };
-	const struct ql_public_options options = { .accepts = ql_lookup_accepts,
-						   .takes = ql_lookup_takes,
-						   .context = &lookup };
+	const struct ql_public_options options = { cli_value(call, "pub"), ql_lookup_accepts,
+						   ql_lookup_takes, &lookup };
+	const struct ql_verify_options preset = { .source = ql_public_logs_verify,
+						  .source_options = &options,
+						  .partial = true };
+	bool is_whole = false;
 	uint8_t record[QL_PUBLIC_RECORD_MAX + 1];
 	int status = QL_UNVERIFIABLE;
 	struct ql_error error;
@@ -112,7 +113,8 @@ static int has(const struct cli_call *call)
 
 	if (read_record(record, &length, &error) &&
 	    ql_lookup_prepare(&lookup, cli_value(call, "hash-key"), record, length, &error)) {
-		status = answer(&lookup, verify_to(call, stderr, options));
+		status = cli_verification_run_with(call, stderr, &preset, &is_whole);
+		status = answer(&lookup, status, is_whole);
 		if (!lookup.matches)
 			note_unseen_bytes(record, length);
 	} else {
@@ -132,8 +134,8 @@ const struct cli_command cli_public_has = {
 		"Reads one record from standard input, verifies the log, and prints each authentic\n"
 		"line that stands for the record. The report on the log goes to standard error.\n"
 		"\n"
-		"Exit status: 0 logged, 1 not logged, 2 unverifiable, 3 not found in a log that is\n"
-		"tampered or incomplete.\n",
+		"Exit status: 0 logged, 1 not logged, 2 unverifiable, 3 no answer: the log is tampered\n"
+		"or incomplete, or the record was not found and a part of the log may be absent.\n",
 	.options =
 		(const struct cli_option[]){
 			{ "hash-key", "FILE", "the log's NAME.hashkey", .required = true },

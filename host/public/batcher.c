@@ -182,6 +182,7 @@ static bool add_record(struct ql_batcher *batcher, size_t at, size_t length)
 	const struct ql_sign_options *options = batcher->options;
 	uint8_t *hash_line =
 		batcher->hashes ? batcher->hashes + batcher->hash_count * QL_HASH_LINE_BYTES : NULL;
+	bool ends_line = batcher->input[at + length - 1] == '\n';
 
 	if (!batcher->signer->has_batch) {
 		if (!has_keys(batcher))
@@ -190,9 +191,13 @@ static bool add_record(struct ql_batcher *batcher, size_t at, size_t length)
 						options->tick_seconds * SECOND :
 						options->delay_ms * MS);
 	}
+	/* A line that lacks its LF is whole only if the input itself ends there. */
+	batcher->signer->is_in_fragments |=
+		!ends_line && (length == QL_PUBLIC_RECORD_MAX || batcher->is_stopping);
 	if (!ql_public_signer_add(batcher->signer, batcher->input + at, length, hash_line,
 				  batcher->error))
 		return false;
+	batcher->signer->is_in_fragments &= !ends_line;
 	batcher->hash_count += hash_line != NULL;
 	batcher->records++;
 	return true;

@@ -115,7 +115,8 @@ bool ql_public_signer_add(struct ql_public_signer *signer, const uint8_t *record
 	if (!signer->has_batch && !begin(signer, error))
 		return false;
 	if (hash_line) {
-		ql_record_digest(record, length, &digest);
+		(signer->is_in_fragments ? ql_fragment_digest : ql_record_digest)(record, length,
+										  &digest);
 		ql_keyed_hash_line(signing->backend, &signer->hash_chain, &signing->site,
 				   seal->records, &digest, hash_line);
 		record = hash_line;

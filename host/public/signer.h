@@ -14,6 +14,7 @@ struct ql_public_signer {
 	bool has_batch;
 	struct ql_cursor hash_keys; /* a leaf for each segment */
 	struct ql_block hash_chain;
+	bool is_in_fragments; /* the caller sets it while the records are only parts of a line */
 
 	/* Where the next batch lies. The caller may change these between batches. */
 	uint64_t file, at, lost;

@@ -1,12 +1,24 @@
 // SPDX-License-Identifier: MIT
 #include "common/format/public/keyed_hash.h"
 
+#include <string.h>
+
 #include "common/core/secret.h"
 #include "common/core/text.h"
 
 void ql_record_digest(const uint8_t *record, size_t length, struct ql_hash *digest)
 {
 	ql_hash_plain(record, length - (length && record[length - 1] == '\n'), digest);
+}
+
+void ql_fragment_digest(const uint8_t *fragment, size_t length, struct ql_hash *digest)
+{
+	uint8_t marked[1 + QL_HASH_BYTES] = { '\n' };
+
+	ql_record_digest(fragment, length, digest);
+	memcpy(marked + 1, digest, sizeof(*digest));
+	ql_hash_plain(marked, sizeof(marked), digest);
+	ql_wipe(marked, sizeof(marked));
 }
 
 void ql_keyed_hash_line(const struct ql_backend *backend, struct ql_block *chain,

@@ -16,6 +16,11 @@ struct ql_hash_key {
 
 /* Of the record without its LF. */
 void ql_record_digest(const uint8_t *record, size_t length, struct ql_hash *digest);
+/*
+ * For a record that is only a part of a line. No whole line has this digest, since none holds an LF.
+ * Else whoever can get 64 KiB and then any text into one line would have that text answered for.
+ */
+void ql_fragment_digest(const uint8_t *fragment, size_t length, struct ql_hash *digest);
 /* The line for a batch's record number index, under the chain's next key. */
 void ql_keyed_hash_line(const struct ql_backend *backend, struct ql_block *chain,
 			const struct ql_site *site, uint32_t index, const struct ql_hash *digest,

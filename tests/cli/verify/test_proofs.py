@@ -171,9 +171,9 @@ def test_a_damaged_receipt_proves_nothing(desk, host, receipt):
 
 
 def test_a_receipt_is_written_only_when_intact_or_accepted(desk, host):
-    receipt = desk.write("receipt", b"before")
-    desk.verify("--receipt", "receipt", log=host.lines)
-    assert receipt.read_bytes() == b"before"
+    receipt = desk.write("receipt", host.lines[4:5])
+    assert desk.verify("--receipt", "receipt", log=host.lines)["verdict"] == "incomplete"
+    assert receipt.read_bytes() == host.lines[4] + b"\n"
     assert (
         desk.verify("--receipt", "receipt", "--accept", log=host.lines)["verdict"] == "incomplete"
     )

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Proofs of one record, and private logs."""
 
+import hashlib
 import random
 import re
 from dataclasses import replace
@@ -113,9 +114,9 @@ def test_a_private_log_holds_unlinkable_hashes_and_answers_for_one_record(site):
 
 @private
 def test_bytes_that_an_editor_adds_to_the_record_are_pointed_out(site):
-    site.sign(b"yes\n")
+    site.sign(b"yes\n", "--nonce", site.nonce)
     assert has(site, b"yes")[0] == 0
-    words = ["has", "--pub", "k.pub", "--hash-key", "k.hashkey", "--partial", "log"]
+    words = ["has", "--pub", "k.pub", "--hash-key", "k.hashkey", "--nonce", site.nonce, "log"]
     for record, note in ((b"yes\r\n", b"ends in CR"), (b"\xef\xbb\xbfyes", b"byte-order mark")):
         done = site.run(*words, input=record)
         assert (done.returncode, note in done.stderr) == (1, True)
@@ -129,6 +130,50 @@ def test_a_record_that_was_taken_out_or_put_in_is_not_answered_for(site):
     site.desk.write("log", first + site.keys.keyed_hashes(0, segment, [b"", b"forged"])[1])
     for record in (b"two", b"forged"):
         assert has(site, record, "--nonce", site.nonce)[0] == 3
+
+
+@private
+def test_a_part_of_a_line_is_not_answered_for(site):
+    filler = b"x" * 65536
+    site.sign(filler + b"yes\n" + filler + b"\n" + filler[1:] + b"\nafter\n")
+    signer = site.start()
+    signer.stdin.write(b"paid 10")
+    site.stop(signer)
+    site.sign(b"", "--nonce", site.nonce)
+    answers = {b"yes": 1, b"\n": 1, b"paid 10": 1, filler: 2, filler[1:]: 0, b"after": 0}
+    assert {r: has(site, r, "--nonce", site.nonce)[0] for r in answers} == answers
+    lines = site.log.read_bytes().splitlines(keepends=True)
+    (seal,) = site.seals(f" at={6 * 65}") & site.seals(" n=1 ")
+    stream, segment = map(int, re.search(rb"stream=(\d+) seg=(\d+)", seal).groups())
+    fragment = b"\n" + hashlib.sha256(b"paid 10").digest() + b"\n"
+    assert lines[6:] == site.keys.keyed_hashes(stream, segment, [fragment])
+
+
+@private
+def test_no_is_said_only_of_a_whole_log(site):
+    site.sign(b"early\n")
+    site.rotate()
+    site.sign(b"late\n", "--nonce", site.nonce)
+    proven = ["--nonce", site.nonce, "--since", "receipt"]
+    assert site.verify_to_nonce("--receipt", "receipt").outcome == "intact"
+    assert [has(site, record, *proven)[0] for record in (b"early", b"never")] == [0, 1]
+    assert has(site, b"never", "--partial")[0] == 3
+    for pruned in ("log.1", *(path.name for path in site.folder.glob("log.sig.*"))):
+        (site.folder / pruned).unlink()
+        for options in (proven, ["--nonce", site.nonce, "--partial"]):
+            assert has(site, b"early", *options) == (
+                3,
+                "not found, but the log is not proven whole\n",
+            )
+        assert has(site, b"late", *proven)[0] == 0
+
+
+@private
+def test_yes_is_not_said_of_a_tampered_log(site):
+    site.sign(b"one\n")
+    site.sign(b"two\n")
+    site.desk.write("log", site.log.read_bytes()[:65] + b"0" * 64 + b"\n")
+    assert has(site, b"one") == (3, "logged: log, line 1\nfound, but the log is not intact\n")
 
 
 @private
