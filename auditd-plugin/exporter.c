@@ -6,12 +6,14 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/file.h>
-#include <syslog.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "common/base/system_path.h"
 #include "host/audit/control.h"
+#include "host/audit/exporter_link.h"
 
-#define LOCK_FILE "/run/quicklog/exporter.lock"
+#define LOCK_FILE QL_EXPORTER_FOLDER "/exporter.lock"
 #define PAUSE_MS 500 /* leaves the other half of a second for the syncs */
 
 /* Once for each spell of trouble. It never quotes a seal, which would make it a witness. */
@@ -23,7 +25,7 @@ static void warn(struct exporter *exporter, const struct ql_error *error)
 		return;
 	exporter->last_warning = *error;
 	snprintf(text, sizeof(text), "%s; %s", error->cause, error->hint);
-	messenger_post(exporter->messenger, LOG_WARNING, text);
+	messenger_warn(exporter->messenger, text);
 }
 
 /* While no stream is open, the kernel has no name to tell, and the last one holds. */
@@ -52,10 +54,29 @@ static bool write_files(struct exporter *exporter, struct ql_error *error)
 	return is_flushed;
 }
 
+static bool is_own(const struct exporter *exporter, const struct ql_seal *seal)
+{
+	return strcmp(seal->label.name, exporter->own_name) == 0;
+}
+
 static bool is_exported(const struct exporter *exporter, const struct feed_seal *seal)
 {
-	return !exporter->auditd.hides_remote_events ||
-	       strcmp(seal->fields.label.name, exporter->own_name) == 0;
+	return !exporter->auditd.hides_remote_events || is_own(exporter, &seal->fields);
+}
+
+static void see_seal(void *argument, const struct ql_seal *seal)
+{
+	struct exporter *exporter = argument;
+
+	if (exporter->auditd.logs_remote_events && !is_own(exporter, seal))
+		learn_own_name(exporter);
+	if (!exporter->auditd.logs_remote_events || is_own(exporter, seal))
+		guard_note_seal(&exporter->guard, seal);
+}
+
+static void see_resumption(void *exporter)
+{
+	guard_note_resumption(&((struct exporter *)exporter)->guard);
 }
 
 static void export(void *argument, const struct feed_seal *seals, size_t count)
@@ -64,8 +85,6 @@ static void export(void *argument, const struct feed_seal *seals, size_t count)
 	struct ql_error
 		ignored; /* what fails is tried again at the end of the round, and told then */
 
-	if (exporter->auditd.hides_remote_events)
-		learn_own_name(exporter);
 	for (size_t i = 0; i < count; i++) {
 		if (!is_exported(exporter, &seals[i]))
 			continue;
@@ -76,7 +95,7 @@ static void export(void *argument, const struct feed_seal *seals, size_t count)
 	(void)write_files(exporter, &ignored);
 	for (size_t i = 0; exporter->leads && i < count; i++)
 		if (is_exported(exporter, &seals[i]))
-			messenger_post(exporter->messenger, LOG_INFO, seals[i].text.text);
+			messenger_post_seal(exporter->messenger, &seals[i].text);
 }
 
 static const char *log_path(const struct exporter *exporter)
@@ -87,14 +106,16 @@ static const char *log_path(const struct exporter *exporter)
 static void open_feed(struct exporter *exporter)
 {
 	struct ql_seal_text after;
-	struct ql_seal fields;
+	struct ql_seal fields = { 0 };
 
 	outbox_read_last(&exporter->outbox, &after);
 	if (!after.text[0])
 		last_seal_in(exporter->export_path, &after);
 	if (ql_seal_parse(after.text, strlen(after.text), &fields) == QL_SEAL_WELL_FORMED)
 		memcpy(exporter->own_name, fields.label.name, sizeof(exporter->own_name));
-	feed_open(&exporter->feed, log_path(exporter), &after, export, exporter);
+	guard_init(&exporter->guard, exporter->messenger, &fields);
+	feed_open(&exporter->feed, log_path(exporter), &after,
+		  (struct feed_listener){ see_seal, see_resumption, export, exporter });
 }
 
 /* Root alone may open it, or any user could hold the lock and silence the host. */
@@ -107,9 +128,11 @@ static int open_lock(void)
 }
 
 /* Where there can be no lock, each exporter leads: a seal that repeats does no harm. */
-static bool takes_lead(const struct exporter *exporter)
+static bool takes_lead(struct exporter *exporter)
 {
-	return !flock(exporter->lock, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+	exporter->leads = !flock(exporter->lock, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+	exporter->callers = exporter->leads ? ql_exporter_listen() : -1;
+	return exporter->leads;
 }
 
 /* The file is opened only if it has changed, because a rule may audit each look at it. */
@@ -132,10 +155,10 @@ static void read_settings(struct exporter *exporter)
 static bool log_has_moved(const struct exporter *exporter)
 {
 	return strcmp(log_path(exporter), exporter->feed.path) != 0 &&
-	       !feed_has_writer(&exporter->feed);
+	       feed_writer(&exporter->feed) != WRITER_PRESENT;
 }
 
-static void run_round(struct exporter *exporter)
+static void run_round(struct exporter *exporter, bool is_awaited)
 {
 	struct ql_error error;
 	bool ok = true, starts_anew;
@@ -145,13 +168,16 @@ static void run_round(struct exporter *exporter)
 	if (starts_anew)
 		ok = feed_catch_up(&exporter->feed, &error);
 	if (!exporter->leads && takes_lead(exporter))
-		exporter->leads = starts_anew = true;
+		starts_anew = true;
 	if (starts_anew) {
 		feed_close(&exporter->feed);
 		open_feed(exporter);
 	}
 	ok &= feed_catch_up(&exporter->feed, &error);
 	ok &= write_files(exporter, &error);
+	if (exporter->leads)
+		ok &= guard_look(&exporter->guard, &exporter->feed, exporter->auditd.writes_logs,
+				 is_awaited, &error);
 	if (ok)
 		exporter->last_warning.cause[0] = '\0';
 	else
@@ -159,14 +185,24 @@ static void run_round(struct exporter *exporter)
 }
 
 /* False once it is asked to stop. */
-static bool rest(struct exporter *exporter)
+static bool rest_and_run_round(struct exporter *exporter)
 {
 	const struct ql_rest rest = ql_follower_rest(&exporter->feed.log, PAUSE_MS);
-	struct pollfd ready[] = { { exporter->stop, POLLIN, 0 }, { rest.fd, POLLIN, 0 } };
+	struct pollfd ready[] = {
+		{ exporter->stop, POLLIN, 0 },
+		{ rest.fd, POLLIN, 0 },
+		{ exporter->callers, POLLIN, 0 },
+	};
+	int caller = -1;
 
 	(void)poll(ready, QL_COUNT(ready), (int)rest.limit_ms);
 	if (ready[1].revents)
 		ql_follower_wake(&exporter->feed.log);
+	if (ready[2].revents)
+		caller = accept4(exporter->callers, NULL, NULL, SOCK_CLOEXEC);
+	run_round(exporter, caller >= 0);
+	if (caller >= 0)
+		close(caller);
 	return !ready[0].revents;
 }
 
@@ -175,13 +211,12 @@ void *exporter_run(void *argument)
 	struct exporter *exporter = argument;
 
 	exporter->lock = open_lock();
-	exporter->leads = takes_lead(exporter);
+	(void)takes_lead(exporter);
 	outbox_init(&exporter->outbox);
 	read_settings(exporter);
 	open_feed(exporter);
-	do
-		run_round(exporter);
-	while (rest(exporter));
-	run_round(exporter);
+	run_round(exporter, false);
+	while (rest_and_run_round(exporter))
+		continue;
 	return NULL;
 }

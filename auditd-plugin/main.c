@@ -89,7 +89,7 @@ static int catch_signals(void)
 {
 	sigset_t signals;
 
-	/* This tells that auditd wants its log just as feed_has_writer() holds a lease on it. */
+	/* This tells that auditd wants its log just as feed_writer() holds a lease on it. */
 	signal(SIGIO, SIG_IGN);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGHUP);

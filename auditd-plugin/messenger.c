@@ -20,19 +20,35 @@ void messenger_init(struct messenger *messenger)
 	messenger->socket = -1;
 }
 
-void messenger_post(struct messenger *messenger, int level, const char *text)
+/* Returns the length. */
+static size_t write_header(struct message *message, int level)
 {
 	const time_t now = time(NULL);
-	struct message message;
 	struct tm local = { 0 };
 	char stamp[32] = "";
-	int used;
 
 	localtime_r(&now, &local);
 	strftime(stamp, sizeof(stamp), "%b %e %T", &local);
-	used = snprintf(message.text, sizeof(message.text),
-			"<%d>%s quicklog[%d]: ", LOG_AUTHPRIV | level, stamp, getpid());
-	ql_escape(message.text + used, sizeof(message.text) - (size_t)used, text, strlen(text));
+	return (size_t)snprintf(message->text, sizeof(message->text),
+				"<%d>%s quicklog[%d]: ", LOG_AUTHPRIV | level, stamp, getpid());
+}
+
+void messenger_warn(struct messenger *messenger, const char *text)
+{
+	struct message message;
+	const size_t used = write_header(&message, LOG_WARNING);
+
+	ql_escape(message.text + used, sizeof(message.text) - used, text, strlen(text));
+	queue_add(&messenger->queue, &message);
+}
+
+/* A well-formed seal has nothing to escape. */
+void messenger_post_seal(struct messenger *messenger, const struct ql_seal_text *seal)
+{
+	struct message message;
+	const size_t used = write_header(&message, LOG_INFO);
+
+	snprintf(message.text + used, sizeof(message.text) - used, "%s", seal->text);
 	queue_add(&messenger->queue, &message);
 }
 

@@ -7,6 +7,7 @@
 #define QL_PLUGIN_MESSENGER_H
 
 #include "auditd-plugin/queue.h"
+#include "common/format/seal_line.h"
 
 #define MESSAGE_SIZE 1024
 
@@ -24,7 +25,8 @@ struct messenger {
 void messenger_init(struct messenger *messenger);
 /* The thread's function. Ends when the queue is closed and empty. */
 void *messenger_run(void *messenger);
-/* Never waits. level is LOG_INFO or the like. */
-void messenger_post(struct messenger *messenger, int level, const char *text);
+/* These never wait. */
+void messenger_post_seal(struct messenger *messenger, const struct ql_seal_text *seal);
+void messenger_warn(struct messenger *messenger, const char *text);
 
 #endif

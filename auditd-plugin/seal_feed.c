@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "host/audit/seal_finder.h"
@@ -11,13 +13,13 @@
 #define HINT_DISK "check the disk that holds the audit log"
 
 void feed_open(struct seal_feed *feed, const char *path, const struct ql_seal_text *after,
-	       feed_receiver *receive, void *context)
+	       struct feed_listener listener)
 {
 	snprintf(feed->path, sizeof(feed->path), "%s", path);
 	ql_follower_init(&feed->log, feed->path);
 	feed->newest = *after;
-	feed->receive = receive;
-	feed->context = context;
+	feed->listener = listener;
+	feed->has_lost_name = false;
 }
 
 void feed_close(struct seal_feed *feed)
@@ -25,13 +27,27 @@ void feed_close(struct seal_feed *feed)
 	ql_follower_close(&feed->log);
 }
 
-/* The kernel refuses a read lease on a file that is open for writing. Asking needs no privilege. */
-bool feed_has_writer(const struct seal_feed *feed)
+/*
+ * The kernel refuses a read lease on a file that is open for writing. Asking that needs no privilege,
+ * while a look into auditd's descriptors needs one that would undo the sandbox.
+ */
+static enum feed_writer writer_of(int fd)
 {
-	if (fcntl(feed->log.file, F_SETLEASE, F_RDLCK))
-		return errno == EAGAIN;
-	(void)fcntl(feed->log.file, F_SETLEASE, F_UNLCK);
-	return false;
+	struct statfs disk;
+
+	/* There a refusal only says that the server has not delegated the file. */
+	if (fstatfs(fd, &disk) || disk.f_type == NFS_SUPER_MAGIC ||
+	    disk.f_type == CIFS_SUPER_MAGIC || disk.f_type == SMB2_SUPER_MAGIC)
+		return WRITER_UNKNOWN;
+	if (fcntl(fd, F_SETLEASE, F_RDLCK))
+		return errno == EAGAIN ? WRITER_PRESENT : WRITER_UNKNOWN;
+	(void)fcntl(fd, F_SETLEASE, F_UNLCK);
+	return WRITER_NONE;
+}
+
+enum feed_writer feed_writer(const struct seal_feed *feed)
+{
+	return writer_of(feed->log.file);
 }
 
 /* auditd syncs neither a file that it rotates nor the folder. If this fails, the batch is withheld. */
@@ -47,17 +63,36 @@ static bool sync_and_hand_over(struct seal_feed *feed, struct ql_error *error)
 			       feed->path);
 	feed->is_named_on_disk = true;
 	if (count)
-		feed->receive(feed->context, feed->batch, count);
+		feed->listener.receive(feed->listener.context, feed->batch, count);
 	return true;
 }
 
+static bool starts_with(const char *text, const char *end, const char *start)
+{
+	return (size_t)(end - text) >= strlen(start) && memcmp(text, start, strlen(start)) == 0;
+}
+
+static const char *behind_node(const char *line, const char *end)
+{
+	const char *space =
+		starts_with(line, end, "node=") ? memchr(line, ' ', (size_t)(end - line)) : NULL;
+
+	return space ? space + 1 : line;
+}
+
+/* This runs for every record on the host, so most lines must leave it after a comparison or two. */
 static bool take_line(struct seal_feed *feed, const char *line, size_t length,
 		      struct ql_error *error)
 {
 	struct feed_seal *seal = &feed->batch[feed->count];
+	const char *const end = line + length, *const type = behind_node(line, end);
 
-	if (!ql_seal_from_line(line, length, &seal->text, &seal->fields))
+	if (starts_with(type, end, "type=DAEMON_RESUME "))
+		feed->listener.sees_resumption(feed->listener.context);
+	if ((!starts_with(type, end, "type=KER") && !starts_with(type, end, "type=UNK")) ||
+	    !ql_seal_from_line(line, length, &seal->text, &seal->fields))
 		return true;
+	feed->listener.sees_seal(feed->listener.context, &seal->fields);
 	feed->newest = seal->text;
 	return ++feed->count < FEED_BATCH || sync_and_hand_over(feed, error);
 }
@@ -106,17 +141,17 @@ static bool read_to_the_end(struct seal_feed *feed, struct ql_error *error)
 static void forget_file(struct seal_feed *feed)
 {
 	feed->used = 0;
-	feed->in_long_line = feed->is_named_on_disk = false;
+	feed->in_long_line = feed->is_named_on_disk = feed->has_lost_name = false;
+	feed->next_size = -1;
 }
 
 /*
- * Opens the file that holds the newest seal, and sets *at behind that. If none does, the oldest file
- * or else the live one, from its start. -1 with errno set.
+ * Opens the file that holds the newest seal, and sets *at behind that. If none does, the oldest file,
+ * from its start. -1 with errno set.
  */
-static int open_behind_newest(const struct seal_feed *feed, const struct ql_rotated *set,
-			      bool falls_back_to_oldest, off_t *at)
+static int open_behind_newest(const struct seal_feed *feed, const struct ql_rotated *set, off_t *at)
 {
-	const struct ql_rotated_file *fallback = NULL;
+	const struct ql_rotated_file *oldest = NULL;
 	struct ql_seal_finder finder;
 
 	ql_seal_finder_init(&finder, &feed->newest);
@@ -137,12 +172,11 @@ static int open_behind_newest(const struct seal_feed *feed, const struct ql_rota
 		if (finder.state != QL_FINDER_SEARCHING)
 			return fd;
 		close(fd);
-		if (!fallback || falls_back_to_oldest)
-			fallback = member;
+		oldest = member;
 	}
 	*at = 0;
 	errno = ENOENT;
-	return fallback ? ql_rotated_open(fallback) : -1;
+	return oldest ? ql_rotated_open(oldest) : -1;
 }
 
 /* Finds the feed's place by its newest seal. If there is no file just now, nothing changes. */
@@ -151,7 +185,7 @@ static bool find_place(struct seal_feed *feed, bool *has_moved, struct ql_error 
 	struct ql_rotated set;
 	bool ok = ql_rotated_list(&set, feed->path, "", error) || errno == ENOENT;
 	off_t at = 0;
-	const int fd = ok ? open_behind_newest(feed, &set, feed->log.file < 0, &at) : -1;
+	const int fd = ok ? open_behind_newest(feed, &set, &at) : -1;
 
 	if (ok && fd < 0 && errno != ENOENT)
 		ok = ql_follower_cannot_read(&feed->log, error);
@@ -165,6 +199,28 @@ static bool find_place(struct seal_feed *feed, bool *has_moved, struct ql_error 
 	return true;
 }
 
+/* The writer that holds our file is not auditd, if the next file grows and ours does not. */
+static bool only_next_grows(struct seal_feed *feed)
+{
+	struct stat next = { .st_size = -1 };
+	bool grows;
+
+	(void)fstat(feed->log.next, &next);
+	grows = feed->next_size >= 0 && next.st_size > feed->next_size &&
+		feed->log.position == feed->position_at_last_look;
+	feed->next_size = next.st_size;
+	feed->position_at_last_look = feed->log.position;
+	return grows && writer_of(feed->log.next) == WRITER_PRESENT;
+}
+
+static bool auditd_has_left(struct seal_feed *feed)
+{
+	if (feed->has_lost_name)
+		return !feed->log.is_unlisted && only_next_grows(feed);
+	return writer_of(feed->log.next) == WRITER_PRESENT ||
+	       ql_follower_next_has_begun(&feed->log);
+}
+
 /* At the end of the file. */
 static bool look_for_rotation(struct seal_feed *feed, bool *has_moved, struct ql_error *error)
 {
@@ -174,16 +230,23 @@ static bool look_for_rotation(struct seal_feed *feed, bool *has_moved, struct ql
 	if (fstat(log->file, &ours))
 		return ql_follower_cannot_read(log, error);
 	(void)stat(feed->path, &live);
-	if (ql_is_same_file(&ours, &live) || feed_has_writer(feed))
+	feed->has_lost_name = !ql_is_same_file(&ours, &live) && feed_writer(feed) == WRITER_PRESENT;
+	if (ql_is_same_file(&ours, &live))
 		return true;
-	if (log->next < 0 && !ql_follower_find_next(log, &ours, error))
-		return false;
-	if (log->next < 0 || !ql_follower_next_has_begun(log))
+	/* What took the place of our file may lose it again, so only a rotation's next file is kept. */
+	if (log->next >= 0 && log->is_unlisted) {
+		close(log->next);
+		log->next = -1;
+	}
+	if (log->next < 0 && !(feed->has_lost_name && !ours.st_nlink) &&
+	    !ql_follower_find_next(log, &ours, error))
+		return errno == ENOENT;
+	if (log->next < 0 || !auditd_has_left(feed))
 		return true;
 	if (!read_to_the_end(feed, error) || !sync_and_hand_over(feed, error))
 		return false;
 	/* A file that took the place of ours may be a copy, whose seals have left already. */
-	if (log->has_gap)
+	if (log->is_unlisted)
 		return find_place(feed, has_moved, error);
 	ql_follower_move_on(log);
 	forget_file(feed);

@@ -19,16 +19,24 @@ struct feed_seal {
 	struct ql_seal fields;
 };
 
-typedef void feed_receiver(void *context, const struct feed_seal *seals, size_t count);
+struct feed_listener {
+	/* As the lines are read, and so before they are on the disk. */
+	void (*sees_seal)(void *context, const struct ql_seal *seal);
+	void (*sees_resumption)(void *context);
+	void (*receive)(void *context, const struct feed_seal *seals, size_t count);
+	void *context;
+};
 
 struct seal_feed {
 	char path[PATH_MAX];
 	struct ql_follower log;
 	struct ql_seal_text newest; /* that was read; the feed goes on behind it */
 	bool is_named_on_disk; /* the folder was synced since the file was entered */
+	bool has_lost_name; /* and is still written */
+	off_t next_size; /* of log.next, at the last look */
+	uint64_t position_at_last_look;
 
-	feed_receiver *receive;
-	void *context;
+	struct feed_listener listener;
 	struct feed_seal batch[FEED_BATCH];
 	size_t count;
 
@@ -39,13 +47,15 @@ struct seal_feed {
 
 /* The feed starts behind the seal `after`, or if that is empty with the oldest seal that is kept. */
 void feed_open(struct seal_feed *feed, const char *path, const struct ql_seal_text *after,
-	       feed_receiver *receive, void *context);
+	       struct feed_listener listener);
 void feed_close(struct seal_feed *feed);
 
 /* Hands over each seal up to the log's present end. A log that does not exist yet is no failure. */
 bool feed_catch_up(struct seal_feed *feed, struct ql_error *error);
 
-/* Whether a process has the feed's file open for writing. False if its file system cannot tell. */
-bool feed_has_writer(const struct seal_feed *feed);
+enum feed_writer { WRITER_UNKNOWN, WRITER_NONE, WRITER_PRESENT };
+
+/* Whether any process has the feed's file open for writing. */
+enum feed_writer feed_writer(const struct seal_feed *feed);
 
 #endif

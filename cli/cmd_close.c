@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/host_common.h"
+#include "host/audit/exporter_link.h"
 
 /* Closes only if the next stream can be opened. seal stays empty if nothing was closed. */
 static bool close_and_open(struct ql_cursor_store *store, struct ql_seal_text *seal,
@@ -44,6 +45,7 @@ static int run(const struct cli_call *call)
 
 	if (!cli_wait_seconds(call, &seconds))
 		return CLI_EXIT_USAGE;
+	ql_exporter_await_round();
 	if (cli_flag(call, "reopen"))
 		return reopen(call, seconds);
 	if (!ql_control_status(&signer, &error) || !ql_control_close(&seal, &error))

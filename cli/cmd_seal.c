@@ -4,6 +4,7 @@
 
 #include "cli/host_common.h"
 #include "cli/seal_files.h"
+#include "host/audit/exporter_link.h"
 
 static bool lower_case_nonce(const char *given, char nonce[QL_NONCE_MAX + 1])
 {
@@ -32,6 +33,7 @@ static int run(const struct cli_call *call)
 		return cli_seal_files(call, given ? nonce : NULL);
 	if (!cli_wait_seconds(call, &seconds))
 		return CLI_EXIT_USAGE;
+	ql_exporter_await_round();
 	if (!ql_control_status(&signer, &error) ||
 	    !ql_control_seal(given ? nonce : NULL, &seal, &error))
 		return cli_fail(&error);

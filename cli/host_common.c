@@ -46,6 +46,10 @@ int cli_deliver_seal(const struct cli_call *call, const struct ql_seal_text *sea
 
 	ql_audit_log_init(&log, cli_value(call, "log"));
 	ok = !seconds || ql_audit_log_await(&log, seal, seconds, &error);
+	if (ok && seconds && log.auditd.state == QL_AUDITD_REPLACED) {
+		ql_replacement_describe(log.path, &log.auditd.file, &error);
+		ok = false;
+	}
 	/* Only now, so that whoever reads it from a pipe finds it in the log. */
 	puts(seal->text);
 	return ok ? CLI_EXIT_OK : cli_fail(&error);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/base/escape.h"
+#include "host/file/log_state.h"
 
 #define JSON_VERSION 1
 
@@ -61,12 +62,40 @@ static void print_store(const struct ql_host_facts *facts)
 		row("cursor", "in a file");
 }
 
+static void print_volume(const struct ql_log_volume *volume)
+{
+	static const struct {
+		const char *name;
+		uint64_t seconds;
+	} units[] = { { "days", 86400 }, { "hours", 3600 }, { "minutes", 60 }, { "seconds", 1 } };
+	size_t unit = 0;
+
+	while (unit + 1 < QL_COUNT(units) && volume->reach < 2 * units[unit].seconds)
+		unit++;
+	if (volume->reach)
+		row("kept",
+		    "auditd's files reach back %" PRIu64 " %s, at the present %" PRIu64
+		    " kB an hour",
+		    volume->reach / units[unit].seconds, units[unit].name,
+		    volume->bytes_per_hour / 1000);
+}
+
+static void print_file_log(void *unused, struct ql_log_state *log)
+{
+	(void)unused;
+	if (ql_log_state_was_born(log))
+		row("file log", "%s, as %s", log->path, log->name);
+}
+
 void cli_status_print_text(const struct ql_host_facts *facts, const struct ql_diagnosis *diagnosis)
 {
 	char line[QL_HOSTS_LINE_SIZE];
 
 	row("health", "%s", ql_health_name(diagnosis->health));
-	print_signer(&facts->signer);
+	if (!facts->signs_only_files)
+		print_signer(&facts->signer);
+	print_volume(&facts->volume);
+	(void)ql_log_state_each(facts->state_folder, print_file_log, NULL);
 	if (facts->has_export)
 		row("exported", "stream %" PRIu64 ", segment %" PRIu64 ", %" PRIu64 " s ago",
 		    facts->exported.label.stream, facts->exported.segment, facts->export_age);
@@ -156,6 +185,36 @@ static json_t *export_json(const struct ql_host_facts *facts)
 			 (json_int_t)facts->export_age);
 }
 
+static json_t *number_or_null(uint64_t number)
+{
+	return number ? json_integer((json_int_t)number) : json_null();
+}
+
+static json_t *log_json(const struct ql_host_facts *facts)
+{
+	if (facts->signer.state <= QL_SIGNER_DISABLED)
+		return json_null();
+	return json_pack("{so so so}", "bytes_per_hour",
+			 number_or_null(facts->volume.bytes_per_hour), "reach",
+			 number_or_null(facts->volume.reach), "original",
+			 text_or_null(facts->process.original));
+}
+
+static void add_file_log(void *list, struct ql_log_state *log)
+{
+	if (ql_log_state_was_born(log))
+		json_array_append_new(list, json_pack("{so so}", "name", text_or_null(log->name),
+						      "path", text_or_null(log->path)));
+}
+
+static json_t *file_logs_json(const struct ql_host_facts *facts)
+{
+	json_t *list = json_array();
+
+	(void)ql_log_state_each(facts->state_folder, add_file_log, list);
+	return list;
+}
+
 static json_t *problems_json(const struct ql_diagnosis *diagnosis)
 {
 	json_t *list = json_array();
@@ -174,10 +233,11 @@ static json_t *problems_json(const struct ql_diagnosis *diagnosis)
 bool cli_status_print_json(const struct ql_host_facts *facts, const struct ql_diagnosis *diagnosis)
 {
 	json_t *report =
-		json_pack("{si ss so so so so so}", "version", JSON_VERSION, "health",
+		json_pack("{si ss so so so so so so so}", "version", JSON_VERSION, "health",
 			  ql_health_name(diagnosis->health), "signer", signer_json(&facts->signer),
 			  "enrolment", enrolment_json(facts), "store", store_json(facts),
-			  "exported", export_json(facts), "problems", problems_json(diagnosis));
+			  "exported", export_json(facts), "log", log_json(facts), "file_logs",
+			  file_logs_json(facts), "problems", problems_json(diagnosis));
 
 	if (!report)
 		return false;

@@ -56,6 +56,19 @@ class MockHost:
         self.log.rename(f"{self.log}.1")
         self.log.touch()
 
+    def run_auditd(self, log=None, state="S", pid_file="run/auditd.pid"):
+        """Makes /proc show an auditd that has this file open for appending, if any."""
+        self.write(pid_file, "66\n")
+        self.write("proc/66/status", f"Name:\tauditd\nState:\t{state} (x)\nUid:\t0\t0\t0\t0\n")
+        (self.root / "proc/66/fd").mkdir(exist_ok=True)
+        opened = {3: (self.root / "etc/machine-id", "0100000"), 5: (log, "0502001")}
+        for number, (file, flags) in opened.items():
+            link = self.root / f"proc/66/fd/{number}"
+            link.unlink(missing_ok=True)
+            if file:
+                link.symlink_to(file)
+                self.write(f"proc/66/fdinfo/{number}", f"pos:\t0\nflags:\t{flags}\n")
+
     def signer(self, **status):
         """Puts the signer in a state, with a new root, and forgets what was written to it."""
         if status.get("state") == "open":

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "cli/serve/host_files.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "common/base/rotated_files.h"
 
 #define HEAD_BYTES 4096
 
@@ -135,12 +139,66 @@ static bool names_were_reused(const struct ql_files *files)
 	return false;
 }
 
-bool ql_host_files_open(struct ql_files *files, const char *live_path, struct ql_error *error)
+/*
+ * Makes the file that auditd writes the last. One that has the log's name in its place is not
+ * auditd's work, and after `sed -i` holds an edited copy.
+ */
+static bool end_with_original(struct ql_files *files, const char *live_path,
+			      const struct ql_auditd_process *auditd, struct ql_error *error)
 {
-	if (!ql_files_open_rotated(files, live_path, error))
+	struct ql_file original, *items;
+	struct ql_error ignored;
+	size_t kept = 0;
+
+	/* auditd has finished a rotation meanwhile, so the names hold. */
+	if (!auditd->original[0] || !ql_source_open(&original, auditd->original, &ignored))
+		return true;
+	if (original.device != auditd->file.st_dev || original.inode != auditd->file.st_ino) {
+		ql_source_close(&original);
+		return true;
+	}
+	for (size_t i = 0; i < files->count; i++) {
+		struct ql_file *file = &files->items[i];
+
+		if (is_live(file, live_path) ||
+		    (file->device == original.device && file->inode == original.inode))
+			ql_source_close(file);
+		else
+			files->items[kept++] = *file;
+	}
+	files->count = kept;
+	items = reallocarray(files->items, kept + 1, sizeof(*items));
+	if (!items) {
+		ql_source_close(&original);
+		return ql_fail(error, "collect again", "out of memory");
+	}
+	files->items = items;
+	items[files->count++] = original;
+	return true;
+}
+
+static bool has_no_file(const char *live_path)
+{
+	struct ql_rotated set;
+	struct ql_error ignored;
+	const bool is_empty =
+		ql_rotated_list(&set, live_path, "", &ignored) ? !set.count : errno == ENOENT;
+
+	ql_rotated_free(&set);
+	return is_empty;
+}
+
+bool ql_host_files_open(struct ql_files *files, const char *live_path,
+			const struct ql_auditd_process *auditd, struct ql_error *error)
+{
+	*files = (struct ql_files){ 0 };
+	if (!(auditd->original[0] && has_no_file(live_path)) &&
+	    !ql_files_open_rotated(files, live_path, error))
 		return false;
 	drop(files, is_copy);
 	(names_were_reused(files) ? sort_by_times : interleave)(files, live_path);
+	if (!end_with_original(files, live_path, auditd, error))
+		return false;
 	/* Newest first: a file that logrotate renamed grows until the next one has its first line. */
 	for (size_t i = files->count; i--;)
 		ql_source_measure(&files->items[i]);

@@ -13,6 +13,7 @@
 #include "common/base/file.h"
 #include "host/audit/audit_log.h"
 #include "host/audit/control.h"
+#include "host/audit/exporter_link.h"
 
 #define REQUEST_PATIENCE_MS 30000
 
@@ -55,12 +56,26 @@ static void seal(struct sender *sender, const struct ql_request *request, struct
 	struct ql_signer_status signer;
 	struct ql_error error;
 
+	ql_exporter_await_round();
 	if (ql_control_status(&signer, &error) &&
 	    ql_control_seal(request->nonce, &sender->answer, &error) &&
 	    ql_audit_log_await(log, &sender->answer, request->wait_seconds, &error))
 		return;
 	sender->answer.text[0] = '\0';
 	complain(sender->out, "unsealed", &error);
+}
+
+/* The exporter has logged the same, unless it is too late or was killed. */
+static void tell_of_replacement(FILE *out, const struct ql_audit_log *log)
+{
+	struct ql_error error;
+
+	(void)ql_replacement_state(&log->auditd.file, &error);
+	ql_replacement_describe(log->path, &log->auditd.file, &error);
+	ql_error_hint(
+		&error,
+		"the original was collected in its place. Compare the two on the host to see what was hidden, and only then restart auditd");
+	complain(out, "replaced", &error);
 }
 
 /* False if the text ends first. */
@@ -183,8 +198,10 @@ bool ql_serve(const struct ql_request *request, const char *log_path, FILE *out,
 
 	fputs(QL_REPLY_GREETING "\n", out);
 	ql_audit_log_init(&log, log_path);
+	if (log.auditd.state == QL_AUDITD_REPLACED)
+		tell_of_replacement(out, &log);
 	seal(&sender, request, &log);
-	ok = ql_host_files_open(&files, log.path, error) &&
+	ok = ql_host_files_open(&files, log.path, &log.auditd, error) &&
 	     send_files(&sender, &files, &request->after);
 	ql_files_close(&files);
 	if (ok)

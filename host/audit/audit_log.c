@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/deadline.h"
@@ -22,11 +23,14 @@ void ql_audit_log_init(struct ql_audit_log *log, const char *path)
 	ql_auditd_config_read(&config);
 	*log = (struct ql_audit_log){ .is_written = path || config.writes_logs };
 	snprintf(log->path, sizeof(log->path), "%s", path ? path : config.log_file);
+	if (strcmp(log->path, config.log_file) == 0)
+		ql_auditd_inspect(&log->auditd, log->path);
 }
 
 /* The log's files, newest first. Rotation only raises numbers, so this order misses no file. */
 struct generations {
 	const char *path;
+	const char *original; /* comes first, unless it is empty */
 	int next;
 	int fd;
 	struct stat status;
@@ -39,7 +43,10 @@ static bool next_generation(struct generations *files)
 
 	if (files->fd >= 0)
 		close(files->fd);
-	files->fd = -1;
+	files->fd = files->original[0] ? open(files->original, O_RDONLY | O_CLOEXEC) : -1;
+	files->original = "";
+	if (files->fd >= 0 && fstat(files->fd, &files->status))
+		files->failure = errno;
 	/* In the middle of a rotation, one name is missing. */
 	for (int tries = 0; tries < 2 && files->fd < 0 && files->next < GENERATIONS; tries++) {
 		snprintf(path, sizeof(path), "%s.%d", files->path, files->next);
@@ -62,7 +69,9 @@ static bool end_generations(struct generations *files)
 
 static bool search_log(const struct ql_audit_log *log, struct ql_seal_finder *finder)
 {
-	struct generations files = { .path = log->path, .fd = -1 };
+	struct generations files = { .path = log->path,
+				     .original = log->auditd.original,
+				     .fd = -1 };
 
 	while (!files.failure && finder->state == QL_FINDER_SEARCHING && next_generation(&files))
 		if (!ql_seal_finder_search(finder, files.fd, files.status.st_size))
@@ -73,12 +82,14 @@ static bool search_log(const struct ql_audit_log *log, struct ql_seal_finder *fi
 /* auditd syncs neither a file that it rotates, which may hold the seal's records, nor the folder. */
 static bool sync_log(const struct ql_audit_log *log)
 {
-	struct generations files = { .path = log->path, .fd = -1 };
+	struct generations files = { .path = log->path,
+				     .original = log->auditd.original,
+				     .fd = -1 };
 
 	while (!files.failure && next_generation(&files))
 		if (fdatasync(files.fd))
 			files.failure = errno;
-	return end_generations(&files) && ql_sync_parent(log->path);
+	return end_generations(&files) && (ql_sync_parent(log->path) || errno == ENOENT);
 }
 
 bool ql_audit_log_await(const struct ql_audit_log *log, const struct ql_seal_text *seal,

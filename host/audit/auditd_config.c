@@ -3,12 +3,14 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/system_path.h"
 
+#define LAST_BLOCKS 5
 #define VALUE_SIZE 512 /* longer than any line that auditd accepts */
 
 /* The last "key = value" in the file, or fallback. Returns value. */
@@ -41,6 +43,37 @@ static bool is_yes(const char *path, const char *key, const char *fallback)
 	return strcasecmp(setting(path, key, fallback, value), "yes") == 0;
 }
 
+static void read_actions(const char *path, struct ql_auditd_action *actions)
+{
+	static const struct ql_auditd_action defaults[QL_AUDITD_TROUBLES] = {
+		[QL_ON_SPACE_LEFT] = { "space_left_action", "ignore" },
+		[QL_ON_ADMIN_SPACE_LEFT] = { "admin_space_left_action", "ignore" },
+		[QL_ON_DISK_FULL] = { "disk_full_action", "ignore" },
+		[QL_ON_DISK_ERROR] = { "disk_error_action", "syslog" },
+		[QL_ON_MAX_LOG_FILE] = { "max_log_file_action", "ignore" },
+		[QL_ON_OVERFLOW] = { "overflow_action", "syslog" },
+	};
+	char value[VALUE_SIZE];
+
+	for (size_t i = 0; i < QL_AUDITD_TROUBLES; i++) {
+		actions[i].setting = defaults[i].setting;
+		setting(path, defaults[i].setting, defaults[i].word, value);
+		for (size_t at = 0; value[at] && at < sizeof(actions[i].word) - 1; at++)
+			actions[i].word[at] = (char)tolower((unsigned char)value[at]);
+	}
+}
+
+static uint32_t number(const char *path, const char *key, char value[VALUE_SIZE])
+{
+	return (uint32_t)strtoul(setting(path, key, "0", value), NULL, 10);
+}
+
+bool ql_auditd_disk_is_full(const struct statfs *disk)
+{
+	/* A file system without a size, such as ramfs, reports no blocks at all. */
+	return disk->f_blocks && disk->f_bavail < LAST_BLOCKS;
+}
+
 void ql_auditd_config_read(struct ql_auditd_config *config)
 {
 	char path[PATH_MAX], folder[PATH_MAX], value[VALUE_SIZE];
@@ -50,11 +83,14 @@ void ql_auditd_config_read(struct ql_auditd_config *config)
 	config->writes_logs = is_yes(path, "write_logs", "yes");
 	ql_system_path(config->log_file,
 		       setting(path, "log_file", "/var/log/audit/audit.log", value));
-	config->hides_remote_events = setting(path, "tcp_listen_port", "", value)[0] &&
-				      !is_yes(path, "distribute_network", "no");
-	setting(path, "disk_full_action", "ignore", value);
-	for (size_t i = 0; value[i] && i < sizeof(config->disk_full_action) - 1; i++)
-		config->disk_full_action[i] = (char)tolower((unsigned char)value[i]);
+	config->logs_remote_events = setting(path, "tcp_listen_port", "", value)[0];
+	config->hides_remote_events =
+		config->logs_remote_events && !is_yes(path, "distribute_network", "no");
+	read_actions(path, config->actions);
+	config->space_left.amount = number(path, "space_left", value);
+	config->space_left.is_percentage = strchr(value, '%');
+	config->max_log_file = number(path, "max_log_file", value);
+	config->num_logs = number(path, "num_logs", value);
 	ql_system_path(folder, setting(path, "plugin_dir", "/etc/audit/plugins.d", value));
 	config->plugin_is_active =
 		ql_path_join(path, folder, "quicklog.conf") && is_yes(path, "active", "no");

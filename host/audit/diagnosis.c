@@ -32,12 +32,12 @@ static struct ql_error *add(struct ql_diagnosis *diagnosis, enum ql_health level
 	return &problem->text;
 }
 
-static struct ql_error *error(struct ql_diagnosis *diagnosis, const char *id)
+struct ql_error *ql_diagnosis_error(struct ql_diagnosis *diagnosis, const char *id)
 {
 	return add(diagnosis, QL_HEALTH_ERROR, id);
 }
 
-static struct ql_error *warning(struct ql_diagnosis *diagnosis, const char *id)
+struct ql_error *ql_diagnosis_warning(struct ql_diagnosis *diagnosis, const char *id)
 {
 	return add(diagnosis, QL_HEALTH_WARNING, id);
 }
@@ -47,17 +47,17 @@ static void check_signer(const struct ql_host_facts *facts, struct ql_diagnosis 
 	enum ql_signer_state state = facts->signer.state;
 
 	if (state <= QL_SIGNER_DISABLED)
-		*error(out, "no-signer") = facts->signer_error;
+		*ql_diagnosis_error(out, "no-signer") = facts->signer_error;
 	else if (state != QL_SIGNER_OPEN)
 		ql_error_set(
-			error(out, "not-open"),
+			ql_diagnosis_error(out, "not-open"),
 			facts->store == QL_STORE_ENROLLED ?
 				"run `quicklog open`, and have every boot do so (quicklog.service)" :
 				"enrol, then run `quicklog open`",
 			"no stream is open, so records are not protected");
 	if (state == QL_SIGNER_ABSENT && facts->needs_signed_modules)
 		ql_error_set(
-			error(out, "secure-boot"),
+			ql_diagnosis_error(out, "secure-boot"),
 			"enrol the key that DKMS signs with: `mokutil --import /var/lib/dkms/mok.pub`, then reboot",
 			"Secure Boot or module.sig_enforce is on, so the kernel refuses a module whose key it does not know");
 }
@@ -65,24 +65,24 @@ static void check_signer(const struct ql_host_facts *facts, struct ql_diagnosis 
 static void check_cursor(const struct ql_host_facts *facts, struct ql_diagnosis *out)
 {
 	if (facts->store == QL_STORE_EMPTY)
-		*error(out, "not-enrolled") = facts->store_error;
+		*ql_diagnosis_error(out, "not-enrolled") = facts->store_error;
 	else if (facts->store == QL_STORE_UNREADABLE)
-		*error(out, "cursor-unreadable") = facts->store_error;
+		*ql_diagnosis_error(out, "cursor-unreadable") = facts->store_error;
 	else if (facts->is_foreign)
-		*error(out, "cursor-foreign") = facts->store_error;
+		*ql_diagnosis_error(out, "cursor-foreign") = facts->store_error;
 
 	if (facts->place.lacks_spare)
 		ql_error_set(
-			warning(out, "tpm-no-spare"),
+			ql_diagnosis_warning(out, "tpm-no-spare"),
 			"the next open makes it again, unless the TPM's owner has a password or the handle is taken. Then run `quicklog enroll --force AUDITOR.pub`, and add the new line to the hosts file",
 			"one of the cursor's two NV indices is lost, so a power cut during an open could destroy the cursor");
 	if (facts->medium == QL_MEDIUM_COPY_ON_WRITE && !facts->place.is_tpm)
 		ql_error_set(
-			warning(out, "cursor-copy-on-write"),
+			ql_diagnosis_warning(out, "cursor-copy-on-write"),
 			"mount ext4 or XFS on the state folder and enrol again, or enrol again with --tpm",
 			"the cursor is on a copy-on-write file system, which keeps old cursors on the disk");
 	else if (facts->medium == QL_MEDIUM_VOLATILE)
-		ql_error_set(warning(out, "cursor-volatile"),
+		ql_error_set(ql_diagnosis_warning(out, "cursor-volatile"),
 			     "put the state folder on a disk, and enrol again",
 			     "the cursor is in memory only, and will not survive a reboot");
 }
@@ -91,13 +91,13 @@ static void check_stream(const struct ql_signer_status *signer, struct ql_diagno
 {
 	if (signer->faults)
 		ql_error_set(
-			warning(out, "faults"),
+			ql_diagnosis_warning(out, "faults"),
 			"the verifier will report a loss. Find why auditd stalled or stopped; `quicklog close --reopen` starts a new count",
 			"signed records may have been lost in this stream (faults=%" PRIu64 ")",
 			signer->faults);
 	if (signer->dropped)
 		ql_error_set(
-			warning(out, "dropped"),
+			ql_diagnosis_warning(out, "dropped"),
 			"the verifier will report a loss. Raise the backlog limit and lift the rate limit; `quicklog close --reopen` starts a new count",
 			"the kernel discarded records in this stream (dropped=%" PRIu64 ")",
 			signer->dropped);
@@ -109,7 +109,7 @@ static void check_backlog(const struct ql_host_facts *facts, struct ql_diagnosis
 	uint32_t limit = facts->audit.backlog_limit;
 
 	if (limit == 0 || limit > most) {
-		struct ql_error *text = warning(out, "backlog-large");
+		struct ql_error *text = ql_diagnosis_warning(out, "backlog-large");
 
 		ql_error_set(
 			text, NULL,
@@ -121,7 +121,7 @@ static void check_backlog(const struct ql_host_facts *facts, struct ql_diagnosis
 			      "` " HINT_RULES,
 			      most);
 	} else if (limit < ADVISED_BACKLOG && limit < most) {
-		struct ql_error *text = warning(out, "backlog-small");
+		struct ql_error *text = ql_diagnosis_warning(out, "backlog-small");
 
 		ql_error_set(text, NULL,
 			     "the backlog limit is only %" PRIu32
@@ -136,54 +136,54 @@ static void check_kernel_audit(const struct ql_host_facts *facts, struct ql_diag
 {
 	if (!facts->booted_with_audit)
 		ql_error_set(
-			warning(out, "no-audit-parameter"),
+			ql_diagnosis_warning(out, "no-audit-parameter"),
 			"add `audit=1 audit_backlog_limit=8192` to the kernel's command line, and reboot",
 			"the kernel was booted without audit=1, so processes older than auditd are not audited");
 	if (!facts->audit.known)
 		return;
 	if (!facts->audit.enabled)
-		ql_error_set(error(out, "audit-off"), "run `auditctl -e 1`",
+		ql_error_set(ql_diagnosis_error(out, "audit-off"), "run `auditctl -e 1`",
 			     "auditing is turned off");
-	if (!facts->audit.has_daemon)
-		ql_error_set(error(out, "no-auditd"), "start it: `systemctl start auditd`",
+	if (!facts->audit.daemon)
+		ql_error_set(ql_diagnosis_error(out, "no-auditd"),
+			     "start it: `systemctl start auditd`",
 			     "auditd is not running, so no record or seal is written");
 	if (facts->audit.rate_limit)
-		ql_error_set(warning(out, "rate-limit"), "set `-r 0` " HINT_RULES,
+		ql_error_set(ql_diagnosis_warning(out, "rate-limit"), "set `-r 0` " HINT_RULES,
 			     "records beyond %" PRIu32
 			     " a second are dropped, which makes the log incomplete",
 			     facts->audit.rate_limit);
+	if (facts->audit.never_waits)
+		ql_error_set(
+			ql_diagnosis_warning(out, "no-backlog-wait"),
+			"set `--backlog_wait_time 60000` " HINT_RULES,
+			"backlog_wait_time is 0, so records are dropped whenever the backlog is full");
 	check_backlog(facts, out);
 }
 
-static void check_auditd(const struct ql_auditd_config *auditd, struct ql_diagnosis *out)
+static void check_rules(enum ql_audit_rules rules, struct ql_diagnosis *out)
 {
-	const char *action = auditd->disk_full_action;
-
-	if (!auditd->found)
-		return;
-	if (!auditd->writes_logs)
-		ql_error_set(warning(out, "no-log"), "set write_logs = yes in " QL_AUDITD_CONFIG,
-			     "auditd writes no log on this host, so no seal is exported");
-	else if (!strcmp(action, "ignore") || !strcmp(action, "syslog") ||
-		 !strcmp(action, "suspend"))
+	if (rules == QL_RULES_NONE)
 		ql_error_set(
-			warning(out, "disk-full-action"),
-			"in " QL_AUDITD_CONFIG
-			", set disk_full_action and admin_space_left_action to rotate, single or halt",
-			"with disk_full_action = %s, a full disk makes auditd discard records, which looks like tampering",
-			action);
+			ql_diagnosis_warning(out, "no-rules"),
+			"put /usr/share/quicklog/rules/50-quicklog.rules, or your own, " HINT_RULES,
+			"no audit rule is loaded, so the log holds little more than logins");
+	else if (rules == QL_RULES_NEVER_TASK)
+		ql_error_set(ql_diagnosis_warning(out, "no-rules"),
+			     "remove it " HINT_RULES ", and reboot",
+			     "the rule `-a never,task` keeps every system call out of the log");
 }
 
 /* Whether the plugin has had ample time for a seal that it has not exported. */
 static bool export_is_behind(const struct ql_host_facts *facts)
 {
 	const struct ql_signer_status *signer = &facts->signer;
-	bool this_stream = facts->exported.label.stream == signer->stream;
+	bool this_stream = facts->has_export && facts->exported.label.stream == signer->stream;
 	uint64_t exported = this_stream ? facts->exported.segment + 1 : 0;
 
-	if (!facts->has_export || signer->state != QL_SIGNER_OPEN || exported >= signer->segment)
+	if (signer->state != QL_SIGNER_OPEN || exported >= signer->segment)
 		return false;
-	return facts->export_age > EXPORT_DELAY_SECONDS &&
+	return (!facts->has_export || facts->export_age > EXPORT_DELAY_SECONDS) &&
 	       (signer->last_seal_age > EXPORT_DELAY_SECONDS ||
 		signer->segment - exported > EXPORT_DELAY_SEALS);
 }
@@ -192,27 +192,29 @@ static void check_plugin(const struct ql_host_facts *facts, struct ql_diagnosis 
 {
 	if (!facts->plugin_is_running && !facts->auditd.plugin_is_active)
 		ql_error_set(
-			warning(out, "plugin-inactive"),
+			ql_diagnosis_warning(out, "plugin-inactive"),
 			"run `systemctl enable --now quicklog-export`. Without systemd, start `quicklog-plugin --follow` at boot",
 			"quicklog-plugin is not running, so no seal leaves this host");
 	else if (!facts->plugin_is_running)
 		ql_error_set(
-			warning(out, "plugin-dead"),
+			ql_diagnosis_warning(out, "plugin-dead"),
 			"restart auditd, and read its messages in syslog",
 			"auditd is set to run quicklog-plugin but does not, so no seal leaves this host");
 	else if (export_is_behind(facts))
 		ql_error_set(
-			warning(out, "plugin-behind"),
+			ql_diagnosis_warning(out, "plugin-behind"),
 			"check the free space for auditd's log, and the plugin's messages in syslog",
-			"quicklog-plugin has exported no seal for %" PRIu64
-			" s, though there are new ones",
-			facts->export_age);
+			"quicklog-plugin has exported none of the newest seals");
 }
 
 void ql_diagnose(const struct ql_host_facts *facts, struct ql_diagnosis *diagnosis)
 {
 	diagnosis->health = QL_HEALTH_OK;
 	diagnosis->count = 0;
+	if (facts->signs_only_files) {
+		check_cursor(facts, diagnosis);
+		return;
+	}
 	check_signer(facts, diagnosis);
 	/* Without root, the other checks would only report what they could not read. */
 	if (facts->signer.state == QL_SIGNER_FORBIDDEN)
@@ -223,6 +225,7 @@ void ql_diagnose(const struct ql_host_facts *facts, struct ql_diagnosis *diagnos
 	if (facts->signer.state == QL_SIGNER_OPEN)
 		check_stream(&facts->signer, diagnosis);
 	check_kernel_audit(facts, diagnosis);
-	check_auditd(&facts->auditd, diagnosis);
+	check_rules(facts->rules, diagnosis);
+	ql_diagnose_auditd(facts, diagnosis);
 	check_plugin(facts, diagnosis);
 }

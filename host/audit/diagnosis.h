@@ -5,7 +5,7 @@
 
 #include "host/audit/facts.h"
 
-#define QL_PROBLEMS_MAX 24 /* more than there are checks */
+#define QL_PROBLEMS_MAX 32 /* more than there are checks */
 
 enum ql_health {
 	QL_HEALTH_OK,
@@ -27,5 +27,10 @@ struct ql_diagnosis {
 
 const char *ql_health_name(enum ql_health health);
 void ql_diagnose(const struct ql_host_facts *facts, struct ql_diagnosis *diagnosis);
+
+/* For the checks themselves. The first two add a problem, and return its text to be filled in. */
+struct ql_error *ql_diagnosis_error(struct ql_diagnosis *diagnosis, const char *id);
+struct ql_error *ql_diagnosis_warning(struct ql_diagnosis *diagnosis, const char *id);
+void ql_diagnose_auditd(const struct ql_host_facts *facts, struct ql_diagnosis *out);
 
 #endif

@@ -2,18 +2,17 @@
 #include "host/audit/facts.h"
 
 #include <dirent.h>
-#include <libaudit.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/system_path.h"
+#include "host/file/log_state.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define EFI_ATTRIBUTE_BYTES 4
-#define REPLY_MS 2000
 
 static void read_store(struct ql_host_facts *facts, const char *folder)
 {
@@ -29,35 +28,6 @@ static void read_store(struct ql_host_facts *facts, const char *folder)
 	facts->is_foreign = facts->store == QL_STORE_ENROLLED &&
 			    !ql_enrolment_is_ours(&facts->enrolment, &facts->store_error);
 	facts->medium = ql_cursor_file_medium(folder);
-}
-
-static bool await_settings(int fd, struct audit_reply *reply)
-{
-	struct pollfd ready = { .fd = fd, .events = POLLIN };
-
-	while (poll(&ready, 1, REPLY_MS) > 0 &&
-	       audit_get_reply(fd, reply, GET_REPLY_NONBLOCKING, 0) > 0)
-		if (reply->type == AUDIT_GET)
-			return true;
-	return false;
-}
-
-static void ask_kernel(struct ql_audit_settings *settings)
-{
-	struct audit_reply reply;
-	int fd = audit_open();
-
-	if (fd < 0)
-		return;
-	if (audit_request_status(fd) > 0 && await_settings(fd, &reply))
-		*settings = (struct ql_audit_settings){
-			.known = true,
-			.enabled = reply.status->enabled != 0,
-			.has_daemon = reply.status->pid != 0,
-			.rate_limit = reply.status->rate_limit,
-			.backlog_limit = reply.status->backlog_limit,
-		};
-	audit_close(fd);
 }
 
 /* The last audit= wins, and what follows "--" is for init. */
@@ -84,27 +54,17 @@ static bool needs_signed_modules(void)
 	return enforced[0] == 'Y' || secure_boot[EFI_ATTRIBUTE_BYTES] == 1;
 }
 
-static bool is_plugin(const char *proc, const char *process)
-{
-	char folder[PATH_MAX], path[PATH_MAX], text[4096];
-
-	return ql_path_join(folder, proc, process) && ql_path_join(path, folder, "status") &&
-	       ql_file_read_text(path, text, sizeof(text)) &&
-	       strstr(text, "Name:\tquicklog-plugin\n") == text && strstr(text, "\nUid:\t0\t") &&
-	       !strstr(text, "\nState:\tZ");
-}
-
 static bool plugin_is_running(void)
 {
 	char proc[PATH_MAX];
 	DIR *processes = opendir(ql_system_path(proc, "/proc"));
 	const struct dirent *entry;
-	bool found = false;
+	bool found = false, is_stopped;
 
 	if (!processes)
 		return false;
 	while (!found && (entry = readdir(processes)))
-		found = is_plugin(proc, entry->d_name);
+		found = ql_process_is(entry->d_name, "quicklog-plugin", &is_stopped);
 	closedir(processes);
 	return found;
 }
@@ -122,15 +82,39 @@ static void read_export(struct ql_host_facts *facts)
 		facts->export_age = (uint64_t)(now - file.st_mtime);
 }
 
+static void count_log(void *count, struct ql_log_state *log)
+{
+	*(size_t *)count += ql_log_state_was_born(log);
+}
+
+/* A host whose module failed to load must not pass for one that never had a signer. */
+static bool signs_only_files(const struct ql_host_facts *facts)
+{
+	const enum ql_signer_state signer = facts->signer.state;
+	char path[PATH_MAX];
+
+	if (facts->store != QL_STORE_ENROLLED || !facts->file_logs || signer >= QL_SIGNER_DISABLED)
+		return false;
+	return facts->state_folder ||
+	       (!facts->plugin_is_running && !facts->auditd.plugin_is_active &&
+		access(ql_system_path(path, QL_EXPORT_FILE), F_OK));
+}
+
 void ql_host_facts_gather(struct ql_host_facts *facts, const char *state_folder)
 {
-	*facts = (struct ql_host_facts){ 0 };
-	if (ql_control_status(&facts->signer, &facts->signer_error) && ql_system_is_live())
-		ask_kernel(&facts->audit);
+	*facts = (struct ql_host_facts){ .state_folder = state_folder };
 	read_store(facts, state_folder);
+	(void)ql_log_state_each(state_folder, count_log, &facts->file_logs);
 	ql_auditd_config_read(&facts->auditd);
+	if (ql_control_status(&facts->signer, &facts->signer_error)) {
+		facts->audit = ql_audit_ask_settings();
+		facts->rules = ql_audit_ask_rules();
+		ql_auditd_inspect(&facts->process, facts->auditd.log_file);
+		facts->volume = ql_log_volume_measure(&facts->auditd);
+	}
 	facts->booted_with_audit = booted_with_audit();
 	facts->needs_signed_modules = needs_signed_modules();
 	facts->plugin_is_running = plugin_is_running();
 	read_export(facts);
+	facts->signs_only_files = signs_only_files(facts);
 }

@@ -3,18 +3,11 @@
 #ifndef QL_HOST_AUDIT_FACTS_H
 #define QL_HOST_AUDIT_FACTS_H
 
-#include "host/audit/auditd_config.h"
+#include "host/audit/auditd_process.h"
 #include "host/audit/control.h"
+#include "host/audit/log_volume.h"
+#include "host/audit/netlink.h"
 #include "host/store/cursor_file.h"
-
-/* As `auditctl -s` shows it. */
-struct ql_audit_settings {
-	bool known;
-	bool enabled;
-	bool has_daemon;
-	uint32_t rate_limit;
-	uint32_t backlog_limit;
-};
 
 struct ql_host_facts {
 	struct ql_signer_status signer;
@@ -26,9 +19,15 @@ struct ql_host_facts {
 	struct ql_error store_error; /* unless it is enrolled, and on this machine */
 	struct ql_store_place place;
 	enum ql_cursor_medium medium;
+	const char *state_folder;
+	size_t file_logs;
+	bool signs_only_files; /* so the kernel and auditd are none of its business */
 
 	struct ql_audit_settings audit;
+	enum ql_audit_rules rules;
 	struct ql_auditd_config auditd;
+	struct ql_auditd_process process;
+	struct ql_log_volume volume;
 	bool booted_with_audit;
 	bool needs_signed_modules;
 

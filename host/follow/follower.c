@@ -58,7 +58,7 @@ static void take_file(struct ql_follower *follower, int fd, uint64_t at)
 	follower->file = fd;
 	follower->position = at;
 	follower->tail_size = (size_t)QL_MIN(at, QL_FOLLOWER_TAIL_BYTES);
-	follower->has_gap = follower->is_cut = false;
+	follower->has_gap = follower->is_unlisted = follower->is_cut = false;
 }
 
 bool ql_follower_enter(struct ql_follower *follower, int fd, uint64_t at)
@@ -118,7 +118,7 @@ bool ql_follower_find_next(struct ql_follower *follower, const struct stat *ours
 	bool ok = ql_rotated_list(&set, follower->path, "", error);
 	const size_t at = ql_rotated_index(&set, ours);
 
-	follower->has_gap = at == set.count;
+	follower->has_gap = follower->is_unlisted = at == set.count;
 	if (ok) {
 		follower->next =
 			follower->has_gap ?

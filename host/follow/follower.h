@@ -17,6 +17,7 @@ struct ql_follower {
 	int file;
 	int next; /* held from when it is known: a compressor may remove the evidence of the order */
 	bool has_gap; /* before next */
+	bool is_unlisted; /* when next was sought, file had none of the log's names */
 
 	/* The last bytes that were read. A file that is emptied may have grown past them again. */
 	uint8_t tail[QL_FOLLOWER_TAIL_BYTES];

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The exporter, as a service and as a plugin, with a syslog socket of the test's own."""
 
+import gzip
 import os
 import re
 import signal
@@ -237,6 +238,74 @@ def test_other_hosts_seals_leave_only_if_auditd_distributes_them(
     seals = [seal_text(0), seal_text(5).replace("web01", "db")]
     assert [unstarted.message()[1] for _ in range(exported)] == seals[:exported]
     unstarted.expect_no_more()
+
+
+def next_statement(plugin):
+    while not (text := plugin.message()[1]).startswith("op="):
+        pass
+    return text
+
+
+RESUME = "type=DAEMON_RESUME msg=audit(1798194576.999:8): op=resume-logging res=success\n"
+
+
+def test_a_suspension_is_stated_once_auditd_writes_again(plugin, host):
+    host.signer(state="open", segment=7)
+    host.append_to_log(seal_line(2))
+    plugin.expect_export(2)
+    host.run_auditd()
+    assert "auditd discards records" in plugin.message()[1]
+    with host.log.open("a"):
+        statement = next_statement(plugin)
+    assert statement == "op=quicklog-discarded cause=suspended stream=0 first=3 last=7"
+
+
+def test_a_suspension_that_no_look_saw_is_stated_for_its_own_segments(unstarted, host):
+    host.signer(state="open", segment=30)
+    host.append_to_log(seal_line(2) + RESUME + seal_line(5) + seal_line(9))
+    unstarted.listen()
+    unstarted.start()
+    assert next_statement(unstarted).endswith(" stream=0 first=3 last=5")
+
+
+def test_a_hole_alone_is_never_stated_nor_one_of_an_earlier_stream(unstarted, host):
+    host.signer(state="open", stream=1, segment=30)
+    old, new = seal_line(2) + RESUME + seal_line(5), seal_line(0, stream=1) + seal_line(9, stream=1)
+    host.append_to_log(old + new)
+    unstarted.listen()
+    unstarted.start()
+    assert [unstarted.message()[0] for _ in range(4)] == [86] * 4
+    unstarted.expect_no_more()
+
+
+@either_way
+@pytest.mark.parametrize(
+    "clean_up", ["sed -i /SYSCALL/d $0", "rm $0", "mv $0 $0.old", "rm -r ${0%/*}"]
+)
+def test_a_replaced_log_is_reported_and_its_seals_still_leave(plugin, host, clean_up):
+    with host.log.open("a", buffering=1) as auditd:
+        auditd.write(seal_line(0))
+        plugin.expect_export(0)
+        subprocess.run(["sh", "-c", clean_up, host.log], check=True)
+        priority, text = plugin.message()
+        assert priority == 84 and "was replaced" in text
+        auditd.write(seal_line(1))
+        plugin.expect_export(1)
+    host.log.parent.mkdir(exist_ok=True)
+    host.append_to_log(seal_line(2))  # auditd was restarted
+    while plugin.message()[1] != seal_text(2):
+        pass
+
+
+def test_a_compressed_file_between_two_others_is_passed_over(plugin, host):
+    host.append_to_log(seal_line(0))
+    plugin.expect_export(0)
+    plugin.process.send_signal(signal.SIGSTOP)
+    host.log.rename(f"{host.log}.2")
+    host.write(f"{host.log}.1.gz", gzip.compress(RECORD.encode()))
+    host.append_to_log(seal_line(1))
+    plugin.process.send_signal(signal.SIGCONT)
+    plugin.expect_export(1)
 
 
 def test_text_that_a_user_can_log_is_never_exported(plugin):

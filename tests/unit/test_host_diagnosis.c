@@ -11,10 +11,7 @@ static int make_healthy(void **state)
 	facts = (struct ql_host_facts){
 		.signer = { .state = QL_SIGNER_OPEN, .segment_size = 1024 },
 		.store = QL_STORE_ENROLLED,
-		.audit = { .known = true,
-			   .enabled = true,
-			   .has_daemon = true,
-			   .backlog_limit = 8192 },
+		.audit = { .known = true, .enabled = true, .daemon = 1, .backlog_limit = 8192 },
 		.booted_with_audit = true,
 		.plugin_is_running = true,
 	};
@@ -59,11 +56,14 @@ static void kernel_settings(void **state)
 	facts.audit.rate_limit = 100;
 	expect("rate-limit", QL_HEALTH_WARNING);
 	make_healthy(state);
-	facts.audit.has_daemon = false;
+	facts.audit.daemon = 0;
 	expect("no-auditd", QL_HEALTH_ERROR);
 	make_healthy(state);
 	facts.audit.enabled = false;
 	expect("audit-off", QL_HEALTH_ERROR);
+	make_healthy(state);
+	facts.audit.never_waits = true;
+	expect("no-backlog-wait", QL_HEALTH_WARNING);
 }
 
 static void file_systems(void **state)
