@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "common/base/array.h"
 #include "common/base/cpu.h"
 #include "common/core/record.h"
 #include "common/core/signer.h"
@@ -19,11 +20,11 @@
 #include "common/format/record_type.h"
 #include "common/format/roots.h"
 
-#define USAGE                                                                   \
-	"usage: sign-log KEY HOSTS-OUT SAMPLE BYTES TAGS FIRST-SEGMENT >LOG\n"  \
-	"BYTES counts the records without trailers or seals. TAGS is 0 or 1.\n" \
-	"The last seal answers the nonce " NONCE ".\n"                          \
-	"   or: sign-log --days KEY NAME SAMPLE BYTES... >SEALS\n"              \
+#define USAGE                                                                      \
+	"usage: sign-log KEY HOSTS-OUT SAMPLE BYTES TAGS FIRST-SEGMENT >LOG\n"     \
+	"BYTES counts the records without trailers or seals. TAGS is 0 to 1024.\n" \
+	"The last seal answers the nonce " NONCE ".\n"                             \
+	"   or: sign-log --days KEY NAME SAMPLE BYTES... >SEALS\n"                 \
 	"Writes NAME.hosts, and NAME.1, NAME.2, ...: a log with node=NAME for each day."
 #define NONCE "0123456789abcdef"
 #define SEGMENT_RECORDS 1024
@@ -107,8 +108,8 @@ static void write_hosts_file(const char *path, const struct ql_host *host)
 		err(1, "%s", path);
 }
 
-static void open_stream(const char *key_path, const char *hosts_path, const char *name, bool tags,
-			uint64_t segment)
+static void open_stream(const char *key_path, const char *hosts_path, const char *name,
+			uint32_t tags, uint64_t segment)
 {
 	struct ql_key_pair auditor, enrolment, ephemeral;
 	struct ql_label label = { 0 };
@@ -211,7 +212,7 @@ static void write_days(const char *key_path, const char *name, char *const *size
 	if (!ql_name_is_valid(name, strlen(name)))
 		errx(2, USAGE);
 	snprintf(path, sizeof(path), "%s.hosts", name);
-	open_stream(key_path, path, name, false, 0);
+	open_stream(key_path, path, name, 0, 0);
 	snprintf(node, sizeof(node), "node=%s ", name);
 	witness = stdout;
 	for (int day = 0; sizes[day]; day++, epoch += DAY_MS) {
@@ -238,7 +239,8 @@ int main(int argc, char **argv)
 	if (has_days) {
 		write_days(argv[2], argv[3], argv + 5);
 	} else {
-		open_stream(argv[1], argv[2], "bench", number(argv[5]) != 0, number(argv[6]));
+		open_stream(argv[1], argv[2], "bench",
+			    (uint32_t)QL_MIN(number(argv[5]), QL_GROUP_MAX), number(argv[6]));
 		write_log(number(argv[4]), QL_WHY_ASK);
 	}
 	if (fflush(stdout) || ferror(stdout))
