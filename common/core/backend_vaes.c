@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The VAES back end: two blocks in each 256-bit register, and two segments side by side. */
+/*
+ * The VAES back end: two blocks in each 256-bit register, and two segments side by side.
+ *
+ * Vector instructions that shuffle or XOR share their pipes with AES, while loads, stores and
+ * broadcasts from memory do not. So values are spread by broadcasts, and a run's tags are only
+ * folded into 128 bits when someone asks for them.
+ */
 #include "backend.h"
 
 #ifdef __x86_64__
@@ -14,12 +20,19 @@
 typedef uint64_t pair __attribute__((vector_size(32)));
 typedef uint64_t unaligned_pair __attribute__((vector_size(32), aligned(1), may_alias));
 
+/* Given the choice, clang puts the operand on the stack. */
+#ifdef __clang__
+#define REGISTER_OR_MEMORY "x"
+#else
+#define REGISTER_OR_MEMORY "xm"
+#endif
+
 #define PAIR_BYTES (2 * QL_PIECE_BYTES)
 /* Three pieces: a first, a last, and one before the last. */
 #define PAIRED_LENGTH_MIN (PAIR_BYTES + 1)
-/* The AES unit is full only with eight or more independent pairs; twelve fit in the registers. */
+/* The AES unit is full only with eight or more independent pairs; fourteen fit in the registers. */
 #define GROUP_PAIRS 8
-#define LEADING_PAIRS_MAX 9
+#define LEADING_PAIRS_MAX 11
 
 VECTOR_INLINE pair pair_load(const void *from)
 {
@@ -41,20 +54,32 @@ VECTOR_INLINE pair pair_broadcast(const struct ql_block *block)
 	return x;
 }
 
-VECTOR_INLINE pair pair_join(vec low, vec high)
+VECTOR_INLINE pair pair_broadcast_bytes(const uint8_t *bytes)
 {
-	pair x;
+	return pair_broadcast((const struct ql_block *)bytes);
+}
 
-	__asm__("vinserti128 $1, %2, %t1, %0" : "=x"(x) : "x"(low), "x"(high));
+/* The low half of one, and the high half of the other. */
+VECTOR_INLINE pair pair_join(pair low, pair high)
+{
+	__asm__("vpblendd $0xf0, %1, %0, %0" : "+x"(low) : "x"(high));
+	return low;
+}
+
+/* Bytes 0 and 1 of each half come from counters. */
+VECTOR_INLINE pair pair_with_counters(pair x, pair counters)
+{
+	__asm__("vpblendw $1, %1, %0, %0" : "+x"(x) : REGISTER_OR_MEMORY(counters));
 	return x;
 }
 
-VECTOR_INLINE vec pair_low(pair x)
+/* The low half, and zeros. */
+VECTOR_INLINE pair pair_from_block(const struct ql_block *block)
 {
-	vec low;
+	pair x;
 
-	__asm__("vmovdqa %x1, %0" : "=x"(low) : "x"(x));
-	return low;
+	__asm__("vmovdqu %1, %x0" : "=x"(x) : "m"(*block));
+	return x;
 }
 
 VECTOR_INLINE vec pair_fold(pair x)
@@ -85,164 +110,193 @@ VECTOR_INLINE pair pair_last_round(pair x, pair addend)
 	return x;
 }
 
-/* A chain, and its latest key. Each fills both halves. */
+/* A chain, and its latest key: the two halves of an update, as they come out of the AES unit. */
 struct chain {
-	pair state;
-	pair key;
+	struct ql_block state;
+	struct ql_block key;
 };
 
-VECTOR_INLINE pair update_input(const struct chain *chain)
+VECTOR_INLINE pair update_input(const struct ql_block *state)
 {
 	static const uint64_t flip_high_half[4] = { 0, 0, 1, 0 };
 
-	return chain->state ^ pair_load(flip_high_half);
+	return pair_broadcast(state) ^ pair_load(flip_high_half);
 }
 
-VECTOR_INLINE void finish_update(struct chain *chain, pair after_first_rounds)
+VECTOR_INLINE void finish_update(struct chain *chain, const struct ql_block *state,
+				 pair after_first_rounds)
 {
-	pair feed_forward = chain->state ^ pair_broadcast(&round_keys[AES_ROUNDS]);
-	pair both = pair_last_round(after_first_rounds, feed_forward);
+	pair feed_forward = pair_broadcast(state) ^ pair_broadcast(&round_keys[AES_ROUNDS]);
 
-	__asm__("vinserti128 $1, %x1, %1, %0" : "=x"(chain->state) : "x"(both));
-	__asm__("vperm2i128 $0x11, %1, %1, %0" : "=x"(chain->key) : "x"(both));
+	*(unaligned_pair *)chain = pair_last_round(after_first_rounds, feed_forward);
 }
 
 VECTOR_INLINE void start_chain(struct chain *chain, const struct ql_block *state)
 {
-	pair block;
+	pair block = update_input(state);
 
-	chain->state = pair_broadcast(state);
-	block = update_input(chain);
 	pair_first_rounds(&block, 1);
-	finish_update(chain, block);
+	finish_update(chain, state, block);
+}
+
+/*
+ * A record of at least PAIRED_LENGTH_MIN bytes is cut into pairs: (header, first piece), the middle
+ * pieces, and (next to last, last). If the middle pairs cover the next to last piece already, its
+ * place is taken by a zero block, whose known image is taken out of the sum again.
+ */
+VECTOR_INLINE uint32_t count_pieces(const struct ql_record *record)
+{
+	return (record->length + QL_PIECE_BYTES - 1) / QL_PIECE_BYTES;
+}
+
+VECTOR_INLINE pair first_pair(const struct ql_record *record)
+{
+	static const uint16_t counter_at_top[16] __attribute__((aligned(32))) = { [15] = 2 };
+	pair header, piece = pair_broadcast_bytes(record->text);
+
+	__asm__("vmovd %1, %x0" : "=x"(header) : "r"(1U | (uint32_t)record->type << 16));
+	__asm__("vpalignr $14, %1, %0, %0" : "+x"(piece) : "m"(counter_at_top));
+	return pair_join(header, piece);
 }
 
 /* Middle pair number index holds pieces 2 * index + 2 and 2 * index + 3 of the text. */
 VECTOR_INLINE pair middle_pair(const uint8_t *text, size_t index, pair counters)
 {
 	const uint8_t *from = text + QL_PIECE_BYTES - COUNTER_BYTES + index * PAIR_BYTES;
-	pair x;
 
-	__asm__("vmovdqu %1, %x0\n\tvinserti128 $1, %2, %0, %0\n\tvpblendw $1, %3, %0, %0"
-		: "=&x"(x)
-		: "m"(*(const struct ql_block *)from),
-		  "m"(*(const struct ql_block *)(from + QL_PIECE_BYTES)), "xm"(counters));
-	return x;
+	return pair_with_counters(
+		pair_join(pair_broadcast_bytes(from), pair_broadcast_bytes(from + QL_PIECE_BYTES)),
+		counters);
 }
 
-static const uint64_t middle_counters[LEADING_PAIRS_MAX + 1][4] __attribute__((aligned(32))) = {
-	{ 3, 0, 4 },   { 5, 0, 6 },   { 7, 0, 8 },   { 9, 0, 10 },  { 11, 0, 12 },
-	{ 13, 0, 14 }, { 15, 0, 16 }, { 17, 0, 18 }, { 19, 0, 20 }, { 21, 0, 22 },
+VECTOR_INLINE pair last_pair(pair key, const struct ql_record *record, uint32_t pieces)
+{
+	static const uint64_t keep[2][4] = { { 0, 0, ~0ULL, ~0ULL },
+					     { ~0ULL, ~0ULL, ~0ULL, ~0ULL } };
+	static const uint32_t to_own_half[8] __attribute__((aligned(32))) = { [4] = 16 };
+	size_t covered = (size_t)pieces * QL_PIECE_BYTES, padding = covered - record->length;
+	uint32_t both_counters = pieces | (pieces + 1 + (uint32_t)padding) << 16;
+	pair last = pair_broadcast_bytes(record->text + record->length - QL_BLOCK_BYTES), counters;
+
+	__asm__("vpbroadcastd %1, %0\n\tvpsrlvd %2, %0, %0"
+		: "=&x"(counters)
+		: "m"(both_counters), "m"(to_own_half));
+	__asm__("vpshufb %1, %0, %0"
+		: "+x"(last)
+		: "x"(pair_broadcast_bytes(shift_window + SHIFT_NONE + padding)));
+	last = pair_join(pair_broadcast_bytes(record->text + covered - PAIR_BYTES - COUNTER_BYTES),
+			 last);
+	return (key ^ pair_with_counters(last, counters)) & pair_load(keep[pieces & 1]);
+}
+
+static const uint64_t middle_counters[LEADING_PAIRS_MAX][4] __attribute__((aligned(32))) = {
+	{ 3, 0, 4 },   { 5, 0, 6 },   { 7, 0, 8 },   { 9, 0, 10 },  { 11, 0, 12 }, { 13, 0, 14 },
+	{ 15, 0, 16 }, { 17, 0, 18 }, { 19, 0, 20 }, { 21, 0, 22 }, { 23, 0, 24 },
 };
 
-/* In two halves, since each step waits for the one before. The last round key is left out. */
-VECTOR_INLINE pair sum_last_rounds(pair sum, const pair *blocks, int count)
+/*
+ * In several sums, since each step waits for the one before. The last round key is left out:
+ * blocks come in pairs, so it cancels when the halves are folded.
+ */
+VECTOR_INLINE pair sum_last_rounds(pair sum, pair other, const pair *blocks, int count)
 {
-	pair other = pair_zero();
+	pair sums[4] = { other, sum, pair_zero(), pair_zero() };
+	int ways = count >= GROUP_PAIRS ? 4 : 2;
 
 	UNROLLED
-	for (int i = 0; i < count; i++) {
-		if (i % 2 && count > 4)
-			other = pair_last_round(blocks[i], other);
-		else
-			sum = pair_last_round(blocks[i], sum);
-	}
-	return sum ^ other;
+	for (int i = 0; i < count; i++)
+		sums[i % ways] = pair_last_round(blocks[i], sums[i % ways]);
+	return ways == 2 ? sums[0] ^ sums[1] : (sums[0] ^ sums[1]) ^ (sums[2] ^ sums[3]);
 }
 
-/* One group: the two end pairs, the first middle pairs, and the chain's update if there is one. */
-VECTOR_INLINE pair absorb_leading(pair key, const pair *ends, const uint8_t *text, int middles,
-				  struct chain *chain)
+/* One group: the two end pairs, the first middle pairs, and the chain's update if it goes on. */
+VECTOR_INLINE pair absorb_leading(pair sum, struct chain *chain, bool goes_on, const pair *ends,
+				  const uint8_t *text, int middles)
 {
 	pair blocks[1 + 2 + LEADING_PAIRS_MAX];
-	pair *message = chain ? blocks + 1 : blocks;
+	pair *message = goes_on ? blocks + 1 : blocks;
+	pair key = pair_broadcast(&chain->key);
 
-	if (chain)
-		blocks[0] = update_input(chain);
+	if (goes_on)
+		blocks[0] = update_input(&chain->state);
 	message[0] = ends[0];
 	message[1] = ends[1];
 	UNROLLED
 	for (int i = 0; i < middles; i++)
 		message[2 + i] = key ^ middle_pair(text, i, pair_load(middle_counters[i]));
 	pair_first_rounds(blocks, (int)(message - blocks) + 2 + middles);
-	if (chain)
-		finish_update(chain, blocks[0]);
-	return sum_last_rounds(pair_zero(), message, 2 + middles);
+	/* XMAC adds the key once. */
+	key = pair_from_block(&chain->key);
+	if (goes_on)
+		finish_update(chain, &chain->state, blocks[0]);
+	return sum_last_rounds(sum, key, message, 2 + middles);
 }
 
-VECTOR_INLINE pair absorb_rest(pair sum, pair key, const uint8_t *text, size_t first, size_t end)
+/* GROUP_PAIRS middle pairs, from number first on. */
+VECTOR_INLINE pair absorb_group(pair sum, pair key, const uint8_t *text, uint32_t first)
 {
-	static const uint64_t step[4] = { 2, 0, 2, 0 };
-	pair counters = pair_load(middle_counters[first]);
-	pair blocks[GROUP_PAIRS];
+	uint32_t pieces_before = 2 * first;
+	pair blocks[GROUP_PAIRS], offset;
 
-	for (; first < end; first += GROUP_PAIRS) {
-		UNROLLED
-		for (int i = 0; i < GROUP_PAIRS; i++) {
-			blocks[i] = key ^ middle_pair(text, first + i, counters);
-			counters += pair_load(step);
-		}
-		pair_first_rounds(blocks, GROUP_PAIRS);
-		sum = sum_last_rounds(sum, blocks, GROUP_PAIRS);
+	__asm__("vpbroadcastd %1, %0" : "=x"(offset) : "m"(pieces_before));
+	text += (size_t)first * PAIR_BYTES;
+	UNROLLED
+	for (int i = 0; i < GROUP_PAIRS; i++) {
+		pair counters;
+
+		__asm__("vpaddw %2, %1, %0"
+			: "=x"(counters)
+			: "x"(offset), "m"(middle_counters[i]));
+		blocks[i] = key ^ middle_pair(text, i, counters);
 	}
-	return sum;
+	pair_first_rounds(blocks, GROUP_PAIRS);
+	return sum_last_rounds(sum, pair_zero(), blocks, GROUP_PAIRS);
 }
+
+_Static_assert(LEADING_PAIRS_MAX == 11, "absorb_record() has a branch for each number of pairs");
 
 /*
- * The tag of a record of at least PAIRED_LENGTH_MIN bytes. With a chain, also
- * updates that, in the same pass through the AES unit.
- *
- * The pairs are (header, first piece), the middle pieces, and (next to last,
- * last). If the middle pairs cover the next to last piece already, its place
- * is taken by a zero block, whose known image is taken out of the sum again.
+ * Adds the record's tag under the chain's key to sum, unfolded: see fold_tags(). If the chain goes
+ * on, also updates it, in the same pass through the AES unit.
  */
-VECTOR_INLINE vec pair_tag(pair key, const struct ql_record *record, struct chain *chain)
+VECTOR_INLINE pair absorb_record(pair sum, struct chain *chain, bool goes_on,
+				 const struct ql_record *record, uint32_t pieces)
 {
-	static const uint64_t keep[2][4] = { { 0, 0, ~0ULL, ~0ULL },
-					     { ~0ULL, ~0ULL, ~0ULL, ~0ULL } };
-	static const uint64_t zero_image[2][2] = { { 0x3b2c8aefd44be966, 0x2e2b34ca59fa4c88 },
-						   { 0, 0 } };
-	uint32_t pieces = (record->length + QL_PIECE_BYTES - 1) / QL_PIECE_BYTES;
-	uint32_t middles = (pieces - 2) / 2;
-	uint32_t leading = middles;
 	const uint8_t *text = record->text;
-	pair ends[2], sum;
+	uint32_t middles = (pieces - 2) / 2;
+	pair key = pair_broadcast(&chain->key), ends[2];
 
-	ends[0] = key ^ pair_join(header_block(record->type), first_block(text, 2));
-	ends[1] = key ^ pair_join(middle_block(text + (pieces - 2) * QL_PIECE_BYTES, pieces),
-				  last_block(text + record->length, pieces + 1,
-					     pieces * QL_PIECE_BYTES - record->length));
-	ends[1] &= pair_load(keep[pieces & 1]);
-	if (leading > LEADING_PAIRS_MAX)
-		leading = LEADING_PAIRS_MAX - (LEADING_PAIRS_MAX - leading) % GROUP_PAIRS;
-
-#define LEADING(count)                                               \
-	case count:                                                  \
-		sum = absorb_leading(key, ends, text, count, chain); \
-		break
-	switch (leading) {
-		LEADING(0);
-		LEADING(1);
-		LEADING(2);
-		LEADING(3);
-		LEADING(4);
-		LEADING(5);
-		LEADING(6);
-		LEADING(7);
-		LEADING(8);
-	default:
-		sum = absorb_leading(key, ends, text, LEADING_PAIRS_MAX, chain);
+	while (middles > LEADING_PAIRS_MAX) {
+		middles -= GROUP_PAIRS;
+		sum = absorb_group(sum, key, text, middles);
 	}
-	if (leading < middles)
-		sum = absorb_rest(sum, key, text, leading, middles);
+	ends[0] = key ^ first_pair(record);
+	ends[1] = last_pair(key, record, pieces);
 
-	/* Blocks came in pairs, so the last round key has cancelled. */
-	return pair_fold(sum) ^ pair_low(key) ^ vec_load(zero_image[pieces & 1]);
+	/* No switch: where indirect branches are poorly predicted, its jump costs a fifth more. */
+#define LEADING(count) absorb_leading(sum, chain, goes_on, ends, text, count)
+#define ONE_OF_3(first)                                 \
+	(middles < (first) + 1 ? LEADING(first) :       \
+	 middles < (first) + 2 ? LEADING((first) + 1) : \
+				 LEADING((first) + 2))
+	if (middles < 6)
+		return middles < 3 ? ONE_OF_3(0) : ONE_OF_3(3);
+	return middles < 9 ? ONE_OF_3(6) : ONE_OF_3(9);
+}
+
+/* The XOR of the tags in sum. A record with an even number of pieces had a zero block. */
+VECTOR_INLINE vec fold_tags(pair sum, uint32_t zero_blocks)
+{
+	static const uint64_t zero_image[2][2] = { { 0, 0 },
+						   { 0x3b2c8aefd44be966, 0x2e2b34ca59fa4c88 } };
+
+	return pair_fold(sum) ^ vec_load(zero_image[zero_blocks & 1]);
 }
 
 static VECTOR_CODE void sign(struct ql_block *state, const struct ql_record *record,
 			     struct ql_block *sum, struct ql_block *tag)
 {
+	uint32_t pieces = count_pieces(record);
 	struct chain chain;
 
 	if (record->length < PAIRED_LENGTH_MIN) {
@@ -250,15 +304,20 @@ static VECTOR_CODE void sign(struct ql_block *state, const struct ql_record *rec
 		return;
 	}
 	start_chain(&chain, state);
-	vec_store(state, pair_low(chain.state));
-	emit_tag(pair_tag(chain.key, record, NULL), sum, tag);
+	vec_store(state, vec_load(&chain.state));
+	emit_tag(fold_tags(absorb_record(pair_zero(), &chain, false, record, pieces), ~pieces), sum,
+		 tag);
+	/* However the compiler aligns this frame, the key must not outlive it. */
+	*(volatile unaligned_pair *)&chain = pair_zero();
 }
 
 /* A run in progress. Its chain holds the key of its next record. */
 struct track {
 	struct chain chain;
+	pair unfolded; /* tags that are not in the run's sum yet */
+	uint32_t zero_blocks; /* in those; only its lowest bit counts */
 	const struct ql_record *next;
-	const struct ql_record *end;
+	const struct ql_record *last;
 	struct ql_block *tag;
 	struct ql_block *sum;
 	struct ql_block *state;
@@ -275,8 +334,10 @@ static VECTOR_CODE bool start_track(struct track *track, const struct ql_run **n
 	if (*next == end)
 		return false;
 	run = (*next)++;
+	track->unfolded = pair_zero();
+	track->zero_blocks = 0;
 	track->next = run->records;
-	track->end = run->records + run->count;
+	track->last = run->records + run->count - 1;
 	track->tag = run->tags;
 	track->sum = run->sum;
 	track->state = run->state;
@@ -288,43 +349,57 @@ static VECTOR_CODE bool start_track(struct track *track, const struct ql_run **n
 static __attribute__((__noinline__)) VECTOR_CODE void sign_plainly(struct track *track,
 								   const struct ql_record *record)
 {
-	vec key = pair_low(track->chain.key);
+	vec key = vec_load(&track->chain.key);
 
-	vec_store(track->state, pair_low(track->chain.state));
+	vec_store(track->state, vec_load(&track->chain.state));
 	emit_tag(mac128(key, record->type, record->text, record->length), track->sum, track->tag);
-	if (track->next != track->end)
+	if (track->tag)
+		track->tag++;
+	if (record != track->last)
 		start_chain(&track->chain, track->state);
+	else
+		emit_tag(fold_tags(track->unfolded, track->zero_blocks), track->sum, NULL);
 }
 
 /* Signs one record. False once the run is finished. */
 VECTOR_INLINE bool advance_track(struct track *track)
 {
 	const struct ql_record *record = track->next++;
-	bool more = track->next != track->end;
+	uint32_t pieces = count_pieces(record);
+	pair sum;
 
-	if (more && record->length >= PAIRED_LENGTH_MIN)
-		emit_tag(pair_tag(track->chain.key, record, &track->chain), track->sum, track->tag);
-	else
+	if (record == track->last || record->length < PAIRED_LENGTH_MIN) {
 		sign_plainly(track, record);
-	if (track->tag)
-		track->tag++;
-	return more;
+		return record != track->last;
+	}
+	sum = absorb_record(track->unfolded, &track->chain, true, record, pieces);
+	if (track->tag) {
+		emit_tag(fold_tags(sum, ~pieces), track->sum, track->tag++);
+	} else {
+		track->unfolded = sum;
+		track->zero_blocks += ~pieces;
+	}
+	return true;
 }
 
 /* A record's key comes out with the tag before it. Two chains take turns, so neither waits. */
 static VECTOR_CODE void sign_runs(const struct ql_run *runs, size_t count)
 {
 	const struct ql_run *end = runs + count;
-	struct track tracks[2];
-	size_t active = 0;
-	size_t turn = 0;
+	struct track tracks[2], *turn = &tracks[0], *other = &tracks[1];
 
-	while (active < QL_COUNT(tracks) && start_track(&tracks[active], &runs, end))
-		active++;
-	while (active) {
-		if (!advance_track(&tracks[turn]) && !start_track(&tracks[turn], &runs, end))
-			tracks[turn] = tracks[--active];
-		turn = (turn + 1) & (active - 1);
+	if (!start_track(turn, &runs, end))
+		return;
+	if (!start_track(other, &runs, end))
+		other = turn;
+	for (;;) {
+		struct track *done = turn;
+		bool goes_on = advance_track(done) || start_track(done, &runs, end);
+
+		if (!goes_on && done == other)
+			return;
+		turn = other;
+		other = goes_on ? done : other;
 	}
 }
 

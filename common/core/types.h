@@ -24,6 +24,9 @@ struct ql_block {
 /* Before a loop with a small, constant count. */
 #ifdef __CHECKER__
 #define UNROLLED
+#elif defined(__clang__)
+/* Given a count, clang unrolls before it inlines, and then keeps blocks and keys on the stack. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif

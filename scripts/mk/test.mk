@@ -8,7 +8,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 SANITIZED = $(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined WERROR=1 CFLAGS='-O1 -g'
 
-.PHONY: test-packages test-unit test-cli test-sanitized test-constant-time test
+.PHONY: test-packages test-unit test-cli test-sanitized test-constant-time test-clang test
 
 test-packages:
 	@scripts/need-packages $(BUILD_PACKAGES) $$(sed 's/#.*//' tests/packages/*.txt)
@@ -44,8 +44,16 @@ test-constant-time: $(BUILD)/tests/constant_time ## no branch or address depends
 	valgrind --quiet --error-exitcode=9 $<
 	valgrind --quiet --error-exitcode=9 $< --leak 2>/dev/null; test $$? -eq 9
 
+# Kernels are built with clang too, and it is the compiler that decides where a key is left.
+test-clang: | test-packages ## the core's signer as clang builds it: no spent key stays on the stack
+	@mkdir -p $(BUILD)/tests
+	clang $(QL_CPPFLAGS) -std=c11 -O2 -Werror -Wl,-z,now -o $(BUILD)/tests/clang-signer \
+		tests/unit/test_core_signer.c tests/unit/core_support.c common/core/*.c common/base/cpu.c \
+		-lcmocka -lcrypto
+	$(BUILD)/tests/clang-signer
+
 # Other files in scripts/mk/ add theirs. They run side by side, and the longest starts first.
-TEST_SUITES := test-cli $(TEST_SUITES) lint test-unit test-sanitized test-constant-time
+TEST_SUITES := test-cli $(TEST_SUITES) lint test-unit test-sanitized test-constant-time test-clang
 
 test: ## the linters, and the unit, command-line and quick guest tests
 	$(MAKE) python-tools

@@ -67,7 +67,7 @@ static void every_alignment(void **state)
 
 	(void)state;
 	for (size_t offset = 0; offset < 32; offset++) {
-		for (size_t length = 1; length <= 560; length++)
+		for (size_t length = 1; length <= 800; length++)
 			check_message(area.start + offset, length);
 	}
 }
