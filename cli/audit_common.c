@@ -23,21 +23,6 @@ static const struct output {
 	{ "results", QL_SAVED_RESULTS, ql_results_write },
 };
 
-static void *allocate_or_exit(size_t size)
-{
-	void *memory = malloc(size);
-
-	if (memory)
-		return memory;
-	fputs("quicklog: out of memory\nhint: audit fewer hosts at a time, with --shard\n", stderr);
-	_exit(QL_UNVERIFIABLE);
-}
-
-void cli_audit_prepare(void)
-{
-	json_set_alloc_funcs(allocate_or_exit, free);
-}
-
 int cli_audit_fail(const struct ql_error *error)
 {
 	cli_fail(error);
@@ -76,7 +61,8 @@ bool cli_audit_decision(const struct cli_call *call, struct ql_decision *decisio
 {
 	const char *reason = cli_value(call, "reason");
 
-	*decision = (struct ql_decision){ reason, operator_name(), ql_time_of_day() };
+	*decision =
+		(struct ql_decision){ ql_text(reason), ql_text(operator_name()), ql_time_of_day() };
 	return (reason[strspn(reason, " \t\r\n")] && strlen(reason) <= REASON_MAX) ||
 	       ql_fail(error, "say why, or name the ticket", "--reason takes 1 to %u bytes of text",
 		       REASON_MAX);

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "verifier/fleet/audit/decisions.h"
+#include "verifier/fleet/report/stored.h"
 
 /* clang-format off */
 #define CLI_AUDIT_STATE_OPTION \
@@ -15,8 +16,6 @@
 	{ .name = "html", "FILE", "also write the fleet page" }
 /* clang-format on */
 
-/* Call first. Without memory the process then exits 2, rather than leave a finding out. */
-void cli_audit_prepare(void);
 /* Returns 2: from an audit, 1 would mean "tampered". */
 int cli_audit_fail(const struct ql_error *error);
 

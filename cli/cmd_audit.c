@@ -81,7 +81,7 @@ static void keep_buffers(void)
 }
 
 static bool audit(const struct cli_call *call, struct ql_audit_options *options,
-		  struct ql_results *results, struct ql_error *error)
+		  struct ql_results *results, struct ql_alerts *alerts, struct ql_error *error)
 {
 	const char **witnesses = calloc(call->given_count + 1, sizeof(*witnesses));
 	struct cli_auditor_keys keys = { 0 };
@@ -91,7 +91,7 @@ static bool audit(const struct cli_call *call, struct ql_audit_options *options,
 
 	options->keys = keys.pairs;
 	options->key_count = keys.count;
-	ok = ok && ql_audit(options, results, error);
+	ok = ok && ql_audit(options, results, alerts, error);
 	cli_auditor_keys_free(&keys);
 	free(witnesses);
 	return ok;
@@ -100,18 +100,25 @@ static bool audit(const struct cli_call *call, struct ql_audit_options *options,
 static int run(const struct cli_call *call)
 {
 	struct ql_audit_options options = { 0 };
-	struct ql_results results;
+	struct ql_results results = { 0 };
+	struct ql_alerts alerts = { 0 };
 	struct ql_error error;
 	int status;
 
 	if (!take_numbers(call, &options))
 		return CLI_EXIT_USAGE;
-	cli_audit_prepare();
+	ql_json_prepare();
 	cli_tune_process();
 	keep_buffers();
-	ql_results_init(&results);
-	status = audit(call, &options, &results, &error) ? cli_audit_report(call, &results) :
-							   cli_audit_fail(&error);
+	if (audit(call, &options, &results, &alerts, &error)) {
+		status = cli_audit_report(call, &results);
+		fflush(stdout);
+		if (!ql_alerts_send(&alerts, &results, cli_value(call, "on-finding"), &error))
+			cli_fail(&error);
+	} else {
+		status = cli_audit_fail(&error);
+	}
+	ql_alerts_close(&alerts);
 	ql_results_free(&results);
 	return status;
 }
@@ -131,6 +138,7 @@ static const struct cli_option options[] = {
 	{ .name = "shard", "I/N", "audit only part I of N" },
 	{ .name = "results", "FILE", "also write the results for `audit merge`; - prints them" },
 	CLI_AUDIT_REPORT_OPTIONS,
+	{ .name = "on-finding", "COMMAND", "run it for each new finding, which it reads as JSON" },
 	{ .name = "jobs", "N", "threads (default: one a CPU, at most 8)" },
 	{ 0 },
 };

@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: MIT
-#include "cli/audit_common.h"
-#include "common/base/escape.h"
+#include <string.h>
 
-static bool are_acceptable(const struct cli_call *call, const json_t *reported,
+#include "cli/audit_common.h"
+
+static const struct ql_fleet_finding *find(const struct ql_findings *reported, const char *id)
+{
+	size_t length = strspn(id, "0123456789abcdef");
+
+	if (id[length] || length != QL_DIGEST_TEXT_SIZE - 1)
+		return NULL;
+	return ql_findings_get(reported, strtoull(id, NULL, 16));
+}
+
+static bool are_acceptable(const struct cli_call *call, const struct ql_findings *reported,
 			   struct ql_error *error)
 {
 	for (size_t i = 0; i < call->operand_count; i++) {
-		const json_t *finding = json_object_get(reported, call->operands[i]);
+		const struct ql_fleet_finding *finding = find(reported, call->operands[i]);
 
 		if (!finding)
 			return ql_fail(error, "copy the id from the audit that uses this --state",
@@ -21,38 +31,27 @@ static bool are_acceptable(const struct cli_call *call, const json_t *reported,
 	return true;
 }
 
-static bool accept_one(const char *state, const json_t *finding, const struct ql_decision *decision,
-		       struct ql_error *error)
-{
-	static const char *const keys[] = { "id", "host", "kind" };
-
-	if (!ql_accept(state, finding, decision, error))
-		return false;
-	fputs("Accepted:", stdout);
-	for (size_t i = 0; i < QL_COUNT(keys); i++) {
-		putchar(' ');
-		ql_escape_print_string(stdout, ql_text_in(finding, keys[i]));
-	}
-	putchar('\n');
-	return true;
-}
-
 static int run(const struct cli_call *call)
 {
 	const char *state = cli_value(call, "state");
+	struct ql_findings reported = { 0 };
 	struct ql_decision decision;
-	json_t *reported = NULL;
 	struct ql_error error;
 	bool ok;
 
-	cli_audit_prepare();
+	ql_json_prepare();
 	ok = cli_audit_decision(call, &decision, &error) &&
-	     (reported = ql_reported_findings(state, &error)) &&
-	     are_acceptable(call, reported, &error);
-	for (size_t i = 0; ok && i < call->operand_count; i++)
-		ok = accept_one(state, json_object_get(reported, call->operands[i]), &decision,
-				&error);
-	json_decref(reported);
+	     ql_reported_findings(state, &reported, &error) &&
+	     are_acceptable(call, &reported, &error);
+	for (size_t i = 0; ok && i < call->operand_count; i++) {
+		const struct ql_fleet_finding *finding = find(&reported, call->operands[i]);
+
+		ok = ql_accept(state, finding, &decision, &error);
+		if (ok)
+			printf("Accepted: %s %s %s\n", call->operands[i],
+			       finding->host ? finding->host : "-", finding->kind);
+	}
+	ql_findings_free(&reported);
 	return ok ? CLI_EXIT_OK : cli_fail(&error);
 }
 

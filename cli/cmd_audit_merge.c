@@ -9,12 +9,11 @@ static int run(const struct cli_call *call)
 {
 	ql_time after = ql_time_of_day() - FRESH_HOURS * QL_HOUR_MS;
 	struct ql_roster roster = { 0 };
-	struct ql_results merged;
+	struct ql_results merged = { 0 };
 	struct ql_error error;
 	int status;
 
-	cli_audit_prepare();
-	ql_results_init(&merged);
+	ql_json_prepare();
 	if (cli_audit_time(call, "after", &after, &error) &&
 	    cli_audit_check_outputs(call, &error) &&
 	    ql_roster_load(&roster, cli_value(call, "hosts"), &error)) {

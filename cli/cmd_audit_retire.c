@@ -4,9 +4,9 @@
 #include "cli/audit_common.h"
 #include "verifier/report/phrase.h"
 
-static void confirm(const char *name, const json_t *retirement)
+static void confirm(const char *name, const struct ql_retirement *retirement)
 {
-	const char *receipt = ql_text_in(retirement, "receipt");
+	const char *receipt = retirement->receipt.text;
 	struct ql_phrase phrase;
 	struct ql_seal seal;
 
@@ -17,26 +17,22 @@ static void confirm(const char *name, const json_t *retirement)
 							      .segment = seal.segment }));
 	else
 		printf("Retired %s, which has no receipt.\n", name);
-	if (!ql_text_is(retirement, "newest", receipt))
+	if (strcmp(retirement->newest.text, receipt) != 0)
 		puts("A witness holds newer seals of it. The audit will report them until they are in the archive.");
 }
 
 static int run(const struct cli_call *call)
 {
-	struct ql_decision decision;
+	struct ql_retirement retirement;
 	struct ql_error error;
 
-	cli_audit_prepare();
-	if (!cli_audit_decision(call, &decision, &error))
+	ql_json_prepare();
+	if (!cli_audit_decision(call, &retirement.decision, &error))
 		return cli_fail(&error);
 	for (size_t i = 0; i < call->operand_count; i++) {
-		json_t *retirement =
-			ql_retire(cli_value(call, "state"), call->operands[i], &decision, &error);
-
-		if (!retirement)
+		if (!ql_retire(cli_value(call, "state"), call->operands[i], &retirement, &error))
 			return cli_fail(&error);
-		confirm(call->operands[i], retirement);
-		json_decref(retirement);
+		confirm(call->operands[i], &retirement);
 	}
 	return CLI_EXIT_OK;
 }

@@ -142,6 +142,8 @@ static int run(const struct cli_call *call)
 	if (ok || collection.bytes)
 		print_kept(options.name, &collection);
 	status = collection.position_is_gone ? warn_of_gap(options.name) : CLI_EXIT_OK;
+	if (collection.replaced.cause[0])
+		status = warn(options.name, &collection.replaced);
 	if (!ok) {
 		warn(options.name, &error);
 		return CLI_EXIT_FAILED;

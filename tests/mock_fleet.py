@@ -72,6 +72,8 @@ class Fleet:
         self.rng = random.Random(0)
         self.hosts = {}
         self.day = 0
+        # So that no alert reaches this machine's syslog.
+        self.environment = os.environ | {"QUICKLOG_ROOT": str(folder)}
         self.archive.mkdir()
         append(self.witness, b"")
         self.auditor = self.keygen("auditor.key")
@@ -160,6 +162,7 @@ class Fleet:
         return [BUILD / "quicklog", *words, *["--combined"] * self.combined, "archive"]
 
     def execute(self, command, **options):
+        options.setdefault("env", self.environment)
         return subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, timeout=300, **options
         )

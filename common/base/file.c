@@ -143,8 +143,32 @@ static bool take_access(int fd, const char *path, const struct stat *old)
 	       errno == EPERM || errno == EOPNOTSUPP;
 }
 
+/* Bytes, or what draws them. Only the second goes through a library's buffer. */
+struct content {
+	const void *data;
+	size_t size;
+	ql_draw_fn *draw;
+};
+
+static bool write_content(int fd, const struct content *content)
+{
+	int copy;
+	FILE *out;
+	bool ok;
+
+	if (!content->draw)
+		return ql_write_all(fd, content->data, content->size);
+	copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	out = copy < 0 ? NULL : fdopen(copy, "w");
+	if (!out)
+		return copy >= 0 && close_keeping_errno(copy, false);
+	content->draw(out, content->data);
+	ok = !ferror(out);
+	return !fclose(out) && ok;
+}
+
 /* If there is a file at model, which may be NULL, the new one is for the same users. */
-static bool write_new(const char *path, const void *data, size_t size, mode_t mode,
+static bool write_new(const char *path, const struct content *content, mode_t mode,
 		      const char *model)
 {
 	struct stat old;
@@ -154,7 +178,7 @@ static bool write_new(const char *path, const void *data, size_t size, mode_t mo
 	if (fd < 0)
 		return false;
 	if (close_keeping_errno(fd, (!has_model || take_access(fd, model, &old)) &&
-					    ql_write_all(fd, data, size) && fsync(fd) == 0))
+					    write_content(fd, content) && fsync(fd) == 0))
 		return true;
 	unlink_keeping_errno(path);
 	return false;
@@ -163,7 +187,8 @@ static bool write_new(const char *path, const void *data, size_t size, mode_t mo
 bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode,
 		    struct ql_error *error)
 {
-	if (write_new(path, data, size, mode, NULL) && ql_sync_parent(path))
+	if (write_new(path, &(struct content){ data, size, NULL }, mode, NULL) &&
+	    ql_sync_parent(path))
 		return true;
 	if (errno == EEXIST)
 		return ql_fail(error, "choose another name, or move that file away",
@@ -172,14 +197,14 @@ bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode
 }
 
 /* A name may be left over from a process that had this id and was killed. */
-static bool write_beside(const char *path, char temporary[PATH_MAX], const void *data, size_t size,
+static bool write_beside(const char *path, char temporary[PATH_MAX], const struct content *content,
 			 mode_t mode)
 {
 	for (int attempt = 0; attempt < TEMPORARY_NAMES; attempt++) {
 		if (!path_fits(
 			    snprintf(temporary, PATH_MAX, "%s.%d-%d.tmp", path, getpid(), attempt)))
 			return false;
-		if (write_new(temporary, data, size, mode, path))
+		if (write_new(temporary, content, mode, path))
 			return true;
 		if (errno != EEXIST)
 			break;
@@ -187,8 +212,8 @@ static bool write_beside(const char *path, char temporary[PATH_MAX], const void 
 	return false;
 }
 
-bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mode,
-		     struct ql_error *error)
+static bool replace(const char *path, const struct content *content, mode_t mode,
+		    struct ql_error *error)
 {
 	char temporary[PATH_MAX];
 	char target[PATH_MAX];
@@ -200,13 +225,25 @@ bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mod
 			       "cannot replace %s: it is not a regular file", path);
 	if (realpath(path, target))
 		path = target; /* a symbolic link stays one */
-	if (!write_beside(path, temporary, data, size, mode))
+	if (!write_beside(path, temporary, content, mode))
 		return ql_fail(error, HINT_WRITE, "cannot write %s: %m", path);
 	if (rename(temporary, path)) {
 		unlink_keeping_errno(temporary);
 		return ql_fail(error, HINT_WRITE, "cannot replace %s: %m", path);
 	}
 	return ql_sync_parent(path) || ql_fail(error, HINT_WRITE, "cannot sync %s: %m", path);
+}
+
+bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mode,
+		     struct ql_error *error)
+{
+	return replace(path, &(struct content){ data, size, NULL }, mode, error);
+}
+
+bool ql_file_replace_drawn(const char *path, ql_draw_fn *draw, const void *context, mode_t mode,
+			   struct ql_error *error)
+{
+	return replace(path, &(struct content){ context, 0, draw }, mode, error);
 }
 
 static int open_unlinked(const char *folder)

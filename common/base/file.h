@@ -42,6 +42,10 @@ bool ql_file_create(const char *path, const void *data, size_t size, mode_t mode
  */
 bool ql_file_replace(const char *path, const void *data, size_t size, mode_t mode,
 		     struct ql_error *error);
+/* The same, for a text that is too large to hold in memory. */
+typedef void ql_draw_fn(FILE *out, const void *context);
+bool ql_file_replace_drawn(const char *path, ql_draw_fn *draw, const void *context, mode_t mode,
+			   struct ql_error *error);
 
 /* A file with no name, in the first of the folders that takes one. They end in NULL. Sets errno. */
 int ql_file_open_unlinked(const char *const *folders);

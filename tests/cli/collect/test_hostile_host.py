@@ -49,6 +49,7 @@ def test_a_malformed_reply_changes_nothing(site, tmp_path, reply):
     call = site.call().finish(GREETING + reply + b"end\n")
     assert call.status == 1 and "malformed" in call.stderr
     assert_printable(call)
+    (site.folder / "unanswered").unlink()
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
@@ -66,7 +67,12 @@ def test_mangled_replies_only_ever_add_pieces(site):
         call = site.call().finish(honest[:at] + junk + honest[at + site.rng.randrange(3) :])
         assert call.status in (1, 3)  # the seal in it answers an old nonce
         assert site.pieces().items() >= before.items()
-        assert set(os.listdir(site.folder)) == {*site.pieces(), "collected", "position"}
+        assert set(os.listdir(site.folder)) == {
+            *site.pieces(),
+            "collected",
+            "position",
+            "unanswered",
+        }
     assert (site.folder / "collected").read_bytes() == answered
 
 
@@ -78,7 +84,9 @@ def test_nothing_reaches_the_terminal_raw(site):
     call = site.call(before_reply=noise).finish(b"")
     assert_printable(call)
     assert r"ended early: \x1b[2J" in call.stderr
-    assert not site.folder.exists()
+    assert set(os.listdir(site.folder)) == {"unanswered", "unreachable"}
+    for note in site.folder.iterdir():
+        assert note.read_text()[:-1].isprintable()
 
 
 @pytest.mark.parametrize(

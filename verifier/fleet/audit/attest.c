@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/fleet/audit/attest.h"
 
-#include <inttypes.h>
+#include <endian.h>
 #include <string.h>
 
 #include "common/base/array.h"
-#include "common/core/text.h"
 #include "verifier/audit/scheme.h"
 #include "verifier/fleet/audit/roots.h"
 #include "verifier/result/ledger.h"
@@ -25,16 +24,14 @@ static bool parse(const char *text, struct ql_claim *claim)
 	return ql_seal_parse(text, claim->text.length, &claim->seal) == QL_SEAL_WELL_FORMED;
 }
 
-char *ql_stream_key(char out[QL_STREAM_KEY_SIZE], const struct ql_stream *stream)
+struct ql_stream_end ql_stream_end_of(const struct ql_stream *stream, uint64_t end)
 {
-	size_t older = 0;
-	int length;
+	uint64_t older = 0, root;
 
 	while (!(stream->enrolment - older)->is_first)
 		older++;
-	length = snprintf(out, QL_STREAM_KEY_SIZE, "%zu-%" PRIu64 "-", older, stream->number);
-	*ql_put_hex(out + length, stream->ephemeral, QL_EPHEMERAL_BYTES_NAMED) = '\0';
-	return out;
+	memcpy(&root, stream->ephemeral, sizeof(root));
+	return (struct ql_stream_end){ older, stream->number, be64toh(root), end };
 }
 
 /* The verifier would stop at a receipt that is not genuine, and with it every other host. */
@@ -52,7 +49,7 @@ static void attest_receipt(struct attesting *attesting, size_t input)
 	}
 	job->reading.failed = true;
 	ql_findings_put(
-		job->reading.conditions,
+		&job->reading.conditions,
 		ql_concern_new(
 			QL_UNCHECKED, job->member->name, "receipt",
 			"Its receipt is not genuine under this hosts file and these keys; bring back the host's old line and key, or restore %s/hosts/%s.json.",
@@ -86,9 +83,7 @@ static void note_lead(struct attesting *attesting, const struct ql_lead *lead, c
 static bool is_unaccounted(const struct ql_job *job, const struct ql_stream *stream,
 			   uint64_t segment)
 {
-	char key[QL_STREAM_KEY_SIZE];
-
-	return ql_number_in(job->state.streams, ql_stream_key(key, stream)) <= segment &&
+	return ql_stream_ends_find(&job->state.streams, ql_stream_end_of(stream, 0)) <= segment &&
 	       !ql_cut_is_known(job, stream, segment);
 }
 
@@ -145,13 +140,11 @@ void ql_attest(const struct ql_audit_run *run, struct ql_job *job, struct ql_ses
 	struct attesting attesting = { run, job, session, witnesses,
 				       ql_rank_of(job->member, job->state.receipt.text) };
 	struct ql_error error;
-	const json_t *ahead;
-	size_t index;
 
 	if (job->state.receipt.text[0])
 		attest_receipt(&attesting, receipts);
-	json_array_foreach(job->state.ahead, index, ahead)
-		attest_again(&attesting, ql_text_in(ahead, "seal"));
+	for (size_t i = 0; i < job->state.ahead_count; i++)
+		attest_again(&attesting, job->state.ahead[i].seal.text);
 	if (ql_spool_read(&run->witnessed, (size_t)(job->member - run->roster.members), attest_news,
 			  &attesting))
 		return;

@@ -6,13 +6,10 @@
 #include "verifier/fleet/audit/run.h"
 #include "verifier/judge/session.h"
 
-#define QL_STREAM_KEY_SIZE 64
-
 /* receipts and witnesses are inputs of the session's result, with those roles. */
 void ql_attest(const struct ql_audit_run *run, struct ql_job *job, struct ql_session *session,
 	       size_t receipts, size_t witnesses);
 
-/* Names a stream in a host's state; strverscmp() puts older ones first. Two roots get two names. */
-char *ql_stream_key(char out[QL_STREAM_KEY_SIZE], const struct ql_stream *stream);
+struct ql_stream_end ql_stream_end_of(const struct ql_stream *stream, uint64_t end);
 
 #endif

@@ -3,15 +3,14 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/base/file.h"
+#include "verifier/fleet/audit/collection.h"
 #include "verifier/fleet/audit/decisions.h"
 #include "verifier/fleet/audit/host_status.h"
 #include "verifier/fleet/audit/pass.h"
 #include "verifier/fleet/audit/strangers.h"
 #include "verifier/fleet/audit/witnesses.h"
-#include "verifier/fleet/collect/collected.h"
 
 #define WITNESS_BYTES_IN_MEMORY (64U << 20)
 
@@ -77,6 +76,13 @@ static bool any_has_bookmark(struct ql_job *const *jobs, size_t count, enum ql_r
 	return false;
 }
 
+static void copy_findings(struct ql_findings *to, const struct ql_findings *from)
+{
+	ql_findings_free(to);
+	ql_each_finding(finding, from)
+		ql_findings_put(to, *finding);
+}
+
 /*
  * Bookmarks only save work. Whatever would accuse a host is first confirmed by reading its logs
  * from their start, as `verify` does; and where nothing new was found, it may lie in other files.
@@ -85,7 +91,7 @@ static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job 
 		      size_t count)
 {
 	enum ql_reach reach = run->options->is_combined ? QL_FROM_ACTIVE : QL_FROM_BOOKMARKS;
-	json_t *strangers;
+	struct ql_findings strangers = { 0 };
 	size_t again;
 
 	if (run->options->full || (run->options->is_combined && run->is_first) ||
@@ -93,7 +99,8 @@ static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job 
 		read_whole(run, path, jobs, count);
 		return;
 	}
-	strangers = run->options->is_combined ? json_copy(run->strangers) : NULL;
+	if (run->options->is_combined)
+		copy_findings(&strangers, &run->shard.strangers);
 	ql_pass(run, path, jobs, count, reach);
 	again = choose(run, jobs, count, is_back);
 	if (again)
@@ -101,21 +108,18 @@ static void read_logs(struct ql_audit_run *run, const char *path, struct ql_job 
 	again = choose(run, jobs, count,
 		       any_advances(jobs, count) ? is_unsettled : is_unsettled_or_alarming);
 	/* A wrong bookmark lands inside a line, and its rest looks like a node of its own. */
-	if (again && strangers) {
-		json_object_clear(run->strangers);
-		json_object_update(run->strangers, strangers);
-	}
+	if (again && run->options->is_combined)
+		copy_findings(&run->shard.strangers, &strangers);
 	/* For all jobs: it costs the same, and the bookmarks may have misled the others too. */
 	if (again)
 		read_whole(run, path, jobs, count);
-	json_decref(strangers);
+	ql_findings_free(&strangers);
 }
 
 static bool conclude(struct ql_audit_run *run, struct ql_job *job, struct ql_error *error)
 {
 	ql_host_status_settle(run, job);
-	return ql_state_folder_put_host(&run->store, job->member->name,
-					ql_host_state_pack(&job->state, job->member->name), error);
+	return ql_host_state_save(&job->state, &run->store, job->member->name, error);
 }
 
 static bool start_job(struct ql_audit_run *run, struct ql_job *job, const struct ql_member *member)
@@ -135,6 +139,7 @@ static bool start_job(struct ql_audit_run *run, struct ql_job *job, const struct
 static void free_job(struct ql_job *job)
 {
 	ql_host_state_free(&job->state);
+	ql_findings_free(&job->notes);
 	ql_reading_free(&job->reading);
 }
 
@@ -148,34 +153,6 @@ static bool find_folder(char path[PATH_MAX], const char *archive, const char *na
 	       ql_fail(error, NULL, "cannot read %s/%s: %m", archive, name);
 }
 
-/* Only the host's last line can answer, so an answer from before a new enrolment proves nothing. */
-static bool is_superseded(const struct ql_member *member, const char *answer)
-{
-	uint64_t line = ql_rank_of(member, answer).line;
-
-	return line && line <= member->last->number;
-}
-
-/* A nonce proves an end once. Later its answer lies before the bookmark, or is pruned. */
-static bool take_nonce(struct ql_job *job, const char *folder, struct ql_error *error)
-{
-	struct ql_collected collected;
-	char path[PATH_MAX];
-	struct stat status;
-
-	if (!ql_path_join(path, folder, QL_COLLECTED_NAME) || stat(path, &status))
-		return true;
-	if (!S_ISREG(status.st_mode))
-		return ql_fail(error, "remove it from the archive", "%s is not a regular file",
-			       path);
-	if (!ql_collected_read(folder, &collected, error))
-		return false;
-	if (collected.present && strcmp(collected.nonce, job->state.nonce) != 0 &&
-	    !is_superseded(job->member, collected.seal.text))
-		memcpy(job->nonce, collected.nonce, sizeof(job->nonce));
-	return true;
-}
-
 static bool audit_folder(struct ql_audit_run *run, struct ql_job *job, struct ql_error *error)
 {
 	const char *name = job->member->name;
@@ -186,8 +163,7 @@ static bool audit_folder(struct ql_audit_run *run, struct ql_job *job, struct ql
 		ql_host_status_refuse(run, job, &fault);
 		return true;
 	}
-	if (!take_nonce(job, path, &fault))
-		ql_findings_put(run->results->findings, ql_concern_of_error(name, &fault));
+	ql_collection_take(run, job, path);
 	read_logs(run, path, &job, 1);
 	return conclude(run, job, error);
 }
@@ -207,20 +183,15 @@ static bool audit_folders(struct ql_audit_run *run, struct ql_error *error)
 	return ok;
 }
 
-static bool save_shard(const struct ql_audit_run *run, json_t *marks, struct ql_error *error)
+static bool save_shard(const struct ql_audit_run *run, struct ql_error *error)
 {
-	return ql_state_folder_save(run->options->state, "shards", run->shard_name,
-				    json_pack("{si sO sO sO}", "version", QL_FLEET_VERSION,
-					      "witnesses", marks, "strangers", run->strangers,
-					      "nodes", run->nodes),
-				    error);
+	return ql_shard_state_save(&run->shard, run->options->state, run->shard_name, error);
 }
 
 /* The bookmarks are about to pass their lines. A first run that is killed starts over anyway. */
 static bool save_strangers(const struct ql_audit_run *run, struct ql_error *error)
 {
-	return run->is_first || !json_object_size(run->strangers) ||
-	       save_shard(run, run->old_marks, error);
+	return run->is_first || !run->shard.strangers.count || save_shard(run, error);
 }
 
 static bool audit_together(struct ql_audit_run *run, struct ql_job **jobs, size_t count,
@@ -276,47 +247,36 @@ static void name_shard(char out[QL_SHARD_NAME_SIZE], const struct ql_audit_optio
 		 options->shard.number, options->shard.count, keys);
 }
 
-static json_t *object_in(const json_t *file, const char *key)
-{
-	json_t *object = json_object_get(file, key);
-
-	return json_is_object(object) ? json_deep_copy(object) : json_object();
-}
-
-/* Without the file, all is read again. */
 static void load_shard(struct ql_audit_run *run)
 {
-	struct ql_error ignored;
-	json_t *file;
-
-	name_shard(run->shard_name, run->options);
-	ql_state_folder_load(run->options->state, "shards", run->shard_name, &file, &ignored);
-	run->strangers = object_in(file, "strangers");
-	run->nodes = object_in(file, "nodes");
+	run->is_first = !ql_shard_state_load(&run->shard, run->options->state, run->shard_name);
 	/* A newcomer's seals were passed over while it was a stranger. */
-	run->is_first = ql_strangers_welcome(run) || !file;
-	run->old_marks = object_in(run->is_first ? NULL : file, "witnesses");
-	json_decref(file);
+	run->is_first |= ql_strangers_welcome(run);
+	if (run->is_first || run->options->full)
+		ql_marks_free(&run->shard.marks);
 }
 
 static void describe(const struct ql_audit_run *run)
 {
 	const struct ql_audit_options *options = run->options;
-	json_t *keys = json_array();
 	char text[QL_ID_TEXT_SIZE];
 	uint8_t id[QL_ID_BYTES];
+	struct ql_phrase keys;
 
+	ql_phrase_reset(&keys);
 	for (size_t i = 0; i < options->key_count; i++) {
 		ql_key_id(&options->keys[i].public, id);
-		json_array_append_new(keys, json_string(ql_id_text(text, id)));
+		ql_say_item(&keys, ql_id_text(text, id));
 	}
-	json_array_append_new(run->results->audits,
-			      json_pack("{ss si so sI sI so sb sI sI}", "type", "audit", "version",
-					QL_FLEET_VERSION, "started", ql_json_time(options->now),
-					"shard", (json_int_t)options->shard.number, "shards",
-					(json_int_t)options->shard.count, "keys", keys, "full",
-					options->full, "log_bytes", (json_int_t)run->log_bytes,
-					"witness_bytes", (json_int_t)run->witness_bytes));
+	ql_results_add_part(run->results, (struct ql_audit_part){
+						  .started = options->now,
+						  .shard = options->shard.number,
+						  .shards = options->shard.count,
+						  .keys = ql_list(&keys),
+						  .full = options->full,
+						  .log_bytes = run->log_bytes,
+						  .witness_bytes = run->witness_bytes,
+					  });
 }
 
 static bool publish(struct ql_audit_run *run, struct ql_error *error)
@@ -324,9 +284,10 @@ static bool publish(struct ql_audit_run *run, struct ql_error *error)
 	char path[PATH_MAX];
 
 	ql_strangers_report(run);
-	ql_apply_acceptances(run->options->state, run->results->findings);
-	describe(run);
+	ql_apply_acceptances(run->options->state, &run->results->findings);
+	ql_apply_acceptances(run->options->state, &run->alerts->ended);
 	ql_results_settle(run->results);
+	describe(run);
 	return ql_state_folder_path(path, run->options->state, "results", run->shard_name, error) &&
 	       ql_results_save(run->results, ql_results_write, path, error);
 }
@@ -339,35 +300,38 @@ static bool audit_shard(struct ql_audit_run *run, struct ql_error *error)
 {
 	load_shard(run);
 	ql_witnesses_gather(run);
-	/* If a host cannot take its seals, it is owed all that this run has read. */
-	if (run->options->full)
-		json_object_clear(run->old_marks);
-	return (run->options->is_combined ? audit_combined : audit_folders)(run, error) &&
-	       ql_state_folder_flush(&run->store, error) &&
-	       save_shard(run, run->must_reread_witnesses ? run->old_marks : run->witness_marks,
-			  error) &&
-	       publish(run, error);
+	if (!(run->options->is_combined ? audit_combined : audit_folders)(run, error) ||
+	    !ql_state_folder_flush(&run->store, error))
+		return false;
+	/* If a host could not take its seals, it is owed all that this run has read. */
+	if (!run->must_reread_witnesses) {
+		ql_marks_free(&run->shard.marks);
+		run->shard.marks = run->new_marks;
+		run->new_marks = (struct ql_marks){ 0 };
+	}
+	return save_shard(run, error) && publish(run, error);
 }
 
 bool ql_audit(const struct ql_audit_options *options, struct ql_results *results,
-	      struct ql_error *error)
+	      struct ql_alerts *alerts, struct ql_error *error)
 {
-	struct ql_audit_run run = { .options = options, .results = results };
-	bool ok = ql_roster_load(&run.roster, options->hosts_path, error) &&
-		  ql_state_folder_open(&run.store, options->state, options->keys,
-				       options->key_count, options->shard, error) &&
-		  (ql_spool_init(&run.witnessed, run.roster.count, options->state,
-				 WITNESS_BYTES_IN_MEMORY) ||
-		   ql_fail(error, NULL, "out of memory"));
+	struct ql_audit_run run = { .options = options, .results = results, .alerts = alerts };
+	bool ok;
 
+	name_shard(run.shard_name, options);
+	ok = ql_roster_load(&run.roster, options->hosts_path, error) &&
+	     ql_state_folder_open(&run.store, options->state, options->keys, options->key_count,
+				  options->shard, options->waits, error) &&
+	     ql_alerts_open(alerts, options->state, run.shard_name, error) &&
+	     (ql_spool_init(&run.witnessed, run.roster.count, options->state,
+			    WITNESS_BYTES_IN_MEMORY) ||
+	      ql_fail(error, NULL, "out of memory"));
 	if (ok) {
 		ql_roster_assign(&run.roster, options->keys, options->key_count, options->shard);
 		ok = audit_shard(&run, error);
 	}
-	json_decref(run.witness_marks);
-	json_decref(run.old_marks);
-	json_decref(run.strangers);
-	json_decref(run.nodes);
+	ql_marks_free(&run.new_marks);
+	ql_shard_state_free(&run.shard);
 	ql_spool_free(&run.witnessed);
 	ql_state_folder_close(&run.store);
 	ql_roster_free(&run.roster);

@@ -3,6 +3,7 @@
 #ifndef QL_VERIFIER_FLEET_AUDIT_AUDIT_H
 #define QL_VERIFIER_FLEET_AUDIT_AUDIT_H
 
+#include "verifier/fleet/audit/alerts.h"
 #include "verifier/fleet/audit/roster.h"
 #include "verifier/fleet/report/results.h"
 
@@ -17,6 +18,7 @@ struct ql_audit_options {
 	size_t witness_count;
 	struct ql_shard shard;
 	bool full;
+	bool waits; /* for another audit of these hosts, rather than fail */
 	ql_time now;
 	ql_time grace; /* how long a host may be silent, or its archive behind */
 	ql_time keep; /* how far back the archive must reach; 0 for no check */
@@ -26,9 +28,10 @@ struct ql_audit_options {
 
 /*
  * Adds to results, and settles them. False if the run could not start, or could not save its state.
- * Like the rest of fleet/audit and fleet/report, it counts on jansson's allocator never failing.
+ * It opens alerts, which must be all zero. The caller sends them once it has erased the keys, and
+ * closes them in either case.
  */
 bool ql_audit(const struct ql_audit_options *options, struct ql_results *results,
-	      struct ql_error *error);
+	      struct ql_alerts *alerts, struct ql_error *error);
 
 #endif

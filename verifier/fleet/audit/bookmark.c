@@ -2,12 +2,13 @@
 #include "verifier/fleet/audit/bookmark.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "verifier/audit/order.h"
-#include "verifier/fleet/report/values.h"
+#include "verifier/fleet/report/findings.h"
 
 uint64_t ql_sample_at(const struct ql_file *file, uint64_t offset)
 {

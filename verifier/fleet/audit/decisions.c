@@ -4,63 +4,18 @@
 #include <string.h>
 
 #include "verifier/fleet/audit/state.h"
-#include "verifier/fleet/audit/store.h"
 
-static json_t *record_of(const struct ql_decision *decision)
+/* Takes over fields. */
+static bool save(const char *state, const char *section, const char *name,
+		 const struct ql_decision *decision, json_t *fields, struct ql_error *error)
 {
-	return json_pack("{si so so so}", "version", QL_FLEET_VERSION, "reason",
-			 ql_json_text(decision->reason), "by", ql_json_text(decision->by), "time",
-			 ql_json_time(decision->time));
+	json_t *record = json_pack("{si}", "version", QL_FLEET_VERSION);
+
+	json_object_update_new(record, ql_json_decision(decision));
+	json_object_update_new(record, fields);
+	return ql_state_folder_save(state, section, name, record, error);
 }
 
-/* Results of another split into shards may still lie about, so the newer word counts. */
-static void take_newer(json_t *reported, const struct ql_results *results)
-{
-	json_t *started = json_object_get(json_array_get(results->audits, 0), "started"), *finding;
-	const char *id;
-
-	json_object_foreach(results->findings, id, finding) {
-		json_object_set(finding, "reported", started);
-		if (ql_time_in(finding, "reported") >=
-		    ql_time_in(json_object_get(reported, id), "reported"))
-			json_object_set(reported, id, finding);
-	}
-}
-
-json_t *ql_reported_findings(const char *state, struct ql_error *error)
-{
-	json_t *names = ql_state_folder_list(state, "results", error), *reported, *unused;
-	struct ql_results results;
-	char path[PATH_MAX];
-	const char *name;
-
-	if (!names)
-		return NULL;
-	reported = json_object();
-	json_object_foreach(names, name, unused) {
-		ql_results_init(&results);
-		if (ql_state_folder_path(path, state, "results", name, error) &&
-		    ql_results_read(&results, path, error))
-			take_newer(reported, &results);
-		ql_results_free(&results);
-	}
-	json_decref(names);
-	return reported;
-}
-
-bool ql_accept(const char *state, const json_t *finding, const struct ql_decision *decision,
-	       struct ql_error *error)
-{
-	json_t *record = record_of(decision);
-
-	json_object_set(record, "host", json_object_get(finding, "host"));
-	json_object_set(record, "kind", json_object_get(finding, "kind"));
-	json_object_set(record, "detail", json_object_get(finding, "detail"));
-	json_object_set(record, "changes", json_object_get(finding, "changes"));
-	return ql_state_folder_save(state, "accepted", ql_text_in(finding, "id"), record, error);
-}
-
-/* A decision that cannot be read is not made: the alert comes back. */
 static json_t *load(const char *state, const char *section, const char *name)
 {
 	struct ql_error ignored;
@@ -68,56 +23,105 @@ static json_t *load(const char *state, const char *section, const char *name)
 
 	if (ql_name_is_valid(name, strlen(name)))
 		ql_state_folder_load(state, section, name, &record, &ignored);
-	json_object_del(record, "version");
 	return record;
 }
 
-void ql_apply_acceptances(const char *state, json_t *findings)
+/* Results of another split into shards may still lie about, so the newer word counts. */
+static void take_newer(struct ql_findings *reported, struct ql_index *seconds,
+		       const struct ql_results *results)
 {
-	const char *id;
-	json_t *finding;
+	size_t started = (size_t)(results->parts[0].started / 1000);
 
-	json_object_foreach(findings, id, finding) {
-		json_t *record = load(state, "accepted", id);
+	ql_each_finding(finding, &results->findings) {
+		size_t other = ql_index_get(seconds, finding->id);
 
-		if (record && ql_finding_can_be_accepted(finding) &&
-		    ql_text_is(record, "detail", ql_text_in(finding, "detail")) &&
-		    ql_number_in(record, "changes") == ql_number_in(finding, "changes"))
-			json_object_set_new(finding, "accepted",
-					    json_pack("{ss ss ss}", "reason",
-						      ql_text_in(record, "reason"), "by",
-						      ql_text_in(record, "by"), "time",
-						      ql_text_in(record, "time")));
+		if (other != QL_NONE && other > started)
+			continue;
+		ql_findings_put(reported, *finding);
+		ql_index_set(seconds, finding->id, started);
+	}
+}
+
+bool ql_reported_findings(const char *state, struct ql_findings *reported, struct ql_error *error)
+{
+	struct ql_index seconds = { 0 };
+	struct ql_names names;
+	char path[PATH_MAX];
+	bool ok = ql_state_folder_list(state, "results", &names, error);
+
+	*reported = (struct ql_findings){ 0 };
+	for (size_t i = 0; ok && i < names.count; i++) {
+		struct ql_results results = { 0 };
+
+		if (ql_state_folder_path(path, state, "results", names.items[i], error) &&
+		    ql_results_read(&results, path, error))
+			take_newer(reported, &seconds, &results);
+		ql_results_free(&results);
+	}
+	ql_index_free(&seconds);
+	ql_names_free(&names);
+	return ok;
+}
+
+bool ql_accept(const char *state, const struct ql_fleet_finding *finding,
+	       const struct ql_decision *decision, struct ql_error *error)
+{
+	char id[QL_DIGEST_TEXT_SIZE];
+
+	return save(state, "accepted", ql_digest_text(id, finding->id), decision,
+		    json_pack("{ss? ss so sI}", "host", finding->host, "kind", finding->kind,
+			      "detail", ql_json_digest(finding->detail), "changes",
+			      (json_int_t)finding->changes),
+		    error);
+}
+
+void ql_apply_acceptances(const char *state, struct ql_findings *findings)
+{
+	char id[QL_DIGEST_TEXT_SIZE];
+
+	ql_each_finding(finding, findings) {
+		json_t *record = load(state, "accepted", ql_digest_text(id, finding->id));
+
+		finding->accepted = (struct ql_decision){ 0 };
+		if (*ql_string_in(record, "detail") && ql_finding_can_be_accepted(finding) &&
+		    ql_digest_in(record, "detail") == finding->detail &&
+		    ql_number_in(record, "changes") == finding->changes)
+			finding->accepted = ql_decision_from(record);
 		json_decref(record);
 	}
 }
 
-json_t *ql_retire(const char *state, const char *name, const struct ql_decision *decision,
-		  struct ql_error *error)
+bool ql_retire(const char *state, const char *name, struct ql_retirement *retirement,
+	       struct ql_error *error)
 {
 	struct ql_host_state host = { 0 };
-	json_t *record = NULL;
+	bool ok = (!ql_name_is_valid(name, strlen(name)) ||
+		   ql_host_state_load(&host, state, name, error)) &&
+		  (host.checked || ql_fail(error, "check the name, and --state",
+					   "%s holds no audit of '%s'", state, name));
 
-	if (ql_name_is_valid(name, strlen(name)) && !ql_host_state_load(&host, state, name, error))
-		goto out;
-	if (!host.checked) {
-		ql_error_set(error, "check the name, and --state", "%s holds no audit of '%s'",
-			     state, name);
-		goto out;
-	}
-	record = record_of(decision);
-	json_object_set_new(record, "receipt", json_string(host.receipt.text));
-	json_object_set_new(record, "newest", json_string(ql_host_state_newest(&host)));
-	if (!ql_state_folder_save(state, "retired", name, json_incref(record), error)) {
-		json_decref(record);
-		record = NULL;
-	}
-out:
+	retirement->receipt = host.receipt;
+	snprintf(retirement->newest.text, sizeof(retirement->newest.text), "%s",
+		 ql_host_state_newest(&host));
 	ql_host_state_free(&host);
-	return record;
+	return ok && save(state, "retired", name, &retirement->decision,
+			  json_pack("{ss ss}", "receipt", retirement->receipt.text, "newest",
+				    retirement->newest.text),
+			  error);
 }
 
-json_t *ql_retirement_of(const char *state, const char *name)
+bool ql_is_retired(const char *state, const char *name, struct ql_retirement *retirement)
 {
-	return load(state, "retired", name);
+	json_t *record = load(state, "retired", name);
+	bool is_retired = record;
+
+	if (retirement) {
+		retirement->decision = ql_decision_from(record);
+		snprintf(retirement->receipt.text, sizeof(retirement->receipt.text), "%s",
+			 ql_string_in(record, "receipt"));
+		snprintf(retirement->newest.text, sizeof(retirement->newest.text), "%s",
+			 ql_string_in(record, "newest"));
+	}
+	json_decref(record);
+	return is_retired;
 }

@@ -9,7 +9,6 @@
 #include "verifier/result/place.h"
 
 #define AHEAD_KEPT 32U
-#define STREAMS_KEPT 16U
 
 static struct ql_rank rank_at(const struct ql_job *job, const struct ql_position *position)
 {
@@ -49,22 +48,27 @@ bool ql_reading_is_anchored(const struct ql_audit_run *run, const struct ql_job 
 	       !reading->has_due_witness;
 }
 
-static bool is_known(const struct ql_job *job, const json_t *finding)
+/* NULL also for one that has ended. */
+static struct ql_fleet_finding *standing(const struct ql_job *job, uint64_t id)
 {
-	const json_t *known = json_object_get(job->state.findings, ql_text_in(finding, "id"));
+	struct ql_fleet_finding *known = ql_findings_get(&job->state.findings, id);
 
-	return known && ql_finding_detail(known) == ql_finding_detail(finding);
+	return known && !known->has_ended ? known : NULL;
+}
+
+static bool is_known(const struct ql_job *job, const struct ql_fleet_finding *finding)
+{
+	const struct ql_fleet_finding *known = standing(job, finding->id);
+
+	return known && known->detail == finding->detail;
 }
 
 bool ql_reading_is_doubtful(const struct ql_job *job)
 {
-	const char *id;
-	json_t *finding;
-
 	if (job->reading.is_whole)
 		return false;
-	json_object_foreach(job->reading.findings, id, finding)
-		if (ql_verdict_in(finding, "class") != QL_INCOMPLETE && !is_known(job, finding))
+	ql_each_finding(finding, &job->reading.findings)
+		if (finding->class != QL_INCOMPLETE && !is_known(job, finding))
 			return true;
 	return job->reading.has_late_witness || job->reading.has_gap_between_files;
 }
@@ -84,24 +88,22 @@ static bool runs_out_now(const struct ql_audit_run *run, const struct ql_job *jo
 
 bool ql_reading_raises_alarm(const struct ql_audit_run *run, const struct ql_job *job)
 {
-	const json_t *oldest = json_array_get(job->state.ahead, 0);
+	const struct ql_ahead *oldest = job->state.ahead_count ? job->state.ahead : NULL;
 	bool leads_for_long = false;
 
 	for (size_t i = 0; i < job->reading.lead_count; i++)
 		leads_for_long |= job->reading.leads[i].is_overdue;
 	return !job->reading.is_whole &&
 	       (runs_out_now(run, job, job->state.heard) ||
-		(oldest ? runs_out_now(run, job, ql_number_in(oldest, "seen")) : leads_for_long));
+		(oldest ? runs_out_now(run, job, oldest->seen) : leads_for_long));
 }
 
-static const json_t *worst_news(const struct ql_job *job)
+static const struct ql_fleet_finding *worst_news(const struct ql_job *job)
 {
-	json_t *finding, *worst = NULL;
-	const char *id;
+	const struct ql_fleet_finding *worst = NULL;
 
-	json_object_foreach(job->reading.findings, id, finding)
-		if (!is_known(job, finding) &&
-		    (!worst || ql_verdict_in(worst, "class") != QL_TAMPERED))
+	ql_each_finding(finding, &job->reading.findings)
+		if (!is_known(job, finding) && (!worst || worst->class != QL_TAMPERED))
 			worst = finding;
 	return worst;
 }
@@ -110,8 +112,8 @@ static const json_t *worst_news(const struct ql_job *job)
 void ql_reading_put_off(struct ql_audit_run *run, struct ql_job *job, enum ql_stir stir)
 {
 	struct ql_reading *reading = &job->reading;
-	const json_t *news = stir == QL_STILL ? NULL : worst_news(job);
-	json_t *notice;
+	const struct ql_fleet_finding *news = stir == QL_STILL ? NULL : worst_news(job);
+	struct ql_fleet_finding notice;
 
 	/* A file that is copied over itself grows too, but from before the receipt. */
 	if (!news || (stir == QL_GROWN && compare_to_receipt(job, &reading->last) >= 0))
@@ -119,75 +121,60 @@ void ql_reading_put_off(struct ql_audit_run *run, struct ql_job *job, enum ql_st
 	notice = ql_concern_new(
 		QL_UNCHECKED, job->member->name, "rewritten",
 		"Its logs were being rewritten, and seemed to have a finding (%s). Audit again when the copying is done: what that audit finds will stand.",
-		ql_text_in(news, "kind"));
-	if (json_object_get(job->state.findings, ql_text_in(notice, "id"))) {
-		json_decref(notice);
+		news->kind);
+	if (standing(job, notice.id))
 		return;
-	}
-	ql_findings_put(reading->conditions, notice);
-	json_object_clear(reading->findings);
+	ql_findings_put(&reading->conditions, notice);
+	ql_findings_free(&reading->findings);
 	reading->failed = true;
 	run->must_reread_witnesses = true;
 }
 
-/* An acceptance must not come back into force when a finding shrinks to what it once was. */
-static void count_change(const struct ql_job *job, json_t *known, json_t *finding)
+/*
+ * A finding never becomes lighter: only an operator can say that it is harmless. Its changes are
+ * counted, so that an acceptance does not come back into force when it shrinks to what it once was.
+ */
+static void keep(const struct ql_audit_run *run, struct ql_job *job,
+		 struct ql_fleet_finding finding)
 {
-	json_t *changes;
+	struct ql_fleet_finding *known = standing(job, finding.id);
+	bool has_changed = known && known->detail != finding.detail;
 
-	if (!json_is_true(json_object_get(known, "lasting")) || is_known(job, finding))
-		return;
-	changes = json_integer((json_int_t)ql_number_in(known, "changes") + 1);
-	json_object_set(known, "changes", changes);
-	json_object_set_new(finding, "changes", changes);
-}
-
-/* A finding never becomes lighter: only an operator can say that it is harmless. */
-static void keep(const struct ql_audit_run *run, struct ql_job *job, json_t *finding)
-{
-	json_t *known = json_object_get(job->state.findings, ql_text_in(finding, "id"));
-	enum ql_verdict class = ql_verdict_in(finding, "class");
-
-	count_change(job, known, finding);
-	json_object_set_new(finding, "first_seen", ql_json_time(run->options->now));
-	if (known && json_object_get(known, "first_seen"))
-		json_object_set(finding, "first_seen", json_object_get(known, "first_seen"));
-	if (!known || !json_is_true(json_object_get(known, "lasting")) ||
-	    (!is_known(job, finding) &&
-	     ql_worse_verdict(class, ql_verdict_in(known, "class")) == class)) {
-		ql_findings_put(job->state.findings, json_incref(finding));
+	finding.first_seen = known && known->first_seen ? known->first_seen : run->options->now;
+	if (known && known->is_lasting)
+		finding.changes = known->changes += has_changed;
+	if (!known || !known->is_lasting ||
+	    (has_changed && ql_worse_verdict(finding.class, known->class) == finding.class)) {
+		ql_findings_put(&job->state.findings, finding);
 		return;
 	}
-	ql_finding_set_detail(known, ql_finding_detail(finding));
+	known->detail = finding.detail;
 	/* Its file may have been rotated since. */
-	if (json_object_get(finding, "where"))
-		json_object_set(known, "where", json_object_get(finding, "where"));
+	if (finding.where)
+		known->where = finding.where;
 }
 
-static void add_lasting(struct ql_job *job, json_t *finding)
+static void add_lasting(struct ql_job *job, struct ql_fleet_finding finding)
 {
-	json_object_set_new(finding, "lasting", json_true());
-	ql_findings_put(job->reading.findings, finding);
+	finding.is_lasting = true;
+	ql_findings_put(&job->reading.findings, finding);
 }
 
 static void insert_ahead(struct ql_job *job, const struct ql_lead *lead)
 {
-	json_t *ahead = job->state.ahead;
-	size_t at = json_array_size(ahead);
+	size_t at = job->state.ahead_count;
 
 	for (; at; at--) {
-		const char *seal = ql_text_in(json_array_get(ahead, at - 1), "seal");
+		const char *seal = job->state.ahead[at - 1].seal.text;
 
 		if (strcmp(seal, lead->seal.text) == 0)
 			return;
 		if (compare_to_seal(job, lead->rank, seal) > 0)
 			break;
 	}
-	if (at == json_array_size(ahead))
+	if (at == job->state.ahead_count)
 		job->state.heard = QL_MAX(job->state.heard, lead->seen);
-	json_array_insert_new(
-		ahead, at,
-		json_pack("{ss sI}", "seal", lead->seal.text, "seen", (json_int_t)lead->seen));
+	ql_ahead_insert(&job->state, at, &(struct ql_ahead){ lead->seal, lead->seen });
 }
 
 /*
@@ -197,15 +184,15 @@ static void insert_ahead(struct ql_job *job, const struct ql_lead *lead)
 static void follow_witnesses(struct ql_job *job)
 {
 	struct ql_rank receipt = ql_rank_of(job->member, job->state.receipt.text);
-	json_t *ahead = job->state.ahead;
+	struct ql_host_state *state = &job->state;
 
 	for (size_t i = 0; i < job->reading.lead_count; i++)
 		insert_ahead(job, &job->reading.leads[i]);
-	while (!job->reading.failed && json_array_size(ahead) &&
-	       compare_to_seal(job, receipt, ql_text_in(json_array_get(ahead, 0), "seal")) >= 0)
-		json_array_remove(ahead, 0);
-	while (json_array_size(ahead) > AHEAD_KEPT)
-		json_array_remove(ahead, AHEAD_KEPT / 2);
+	while (!job->reading.failed && state->ahead_count &&
+	       compare_to_seal(job, receipt, state->ahead[0].seal.text) >= 0)
+		ql_ahead_remove(state, 0);
+	while (state->ahead_count > AHEAD_KEPT)
+		ql_ahead_remove(state, AHEAD_KEPT / 2);
 }
 
 static void check_retention(const struct ql_audit_run *run, struct ql_job *job)
@@ -227,22 +214,6 @@ static void check_retention(const struct ql_audit_run *run, struct ql_job *job)
 				    before.text, after.text));
 	}
 	state->held_from = from;
-}
-
-static void remember_streams(struct ql_job *job)
-{
-	json_t *streams = job->state.streams;
-
-	json_object_update(streams, job->reading.streams);
-	while (json_object_size(streams) > STREAMS_KEPT) {
-		const char *oldest = NULL, *key;
-		json_t *end;
-
-		json_object_foreach(streams, key, end)
-			if (!oldest || strverscmp(key, oldest) < 0)
-				oldest = key;
-		json_object_del(streams, oldest);
-	}
 }
 
 /* The receipt never moves back. If the logs do not reach it, they get no bookmark either. */
@@ -268,7 +239,8 @@ static void follow_logs(const struct ql_audit_run *run, struct ql_job *job)
 	state->bookmark = order >= 0 ? reading->bookmark : (struct ql_bookmark){ 0 };
 	if (job->nonce[0])
 		memcpy(state->nonce, job->nonce, sizeof(state->nonce));
-	remember_streams(job);
+	for (size_t i = 0; i < reading->streams.count; i++)
+		ql_stream_ends_note(&state->streams, reading->streams.items[i]);
 }
 
 static void follow_reading(const struct ql_audit_run *run, struct ql_job *job)
@@ -298,25 +270,22 @@ static void follow_reading(const struct ql_audit_run *run, struct ql_job *job)
 
 static void check_behind(const struct ql_audit_run *run, struct ql_job *job)
 {
-	const json_t *oldest = NULL, *newest = NULL, *ahead;
+	const struct ql_ahead *oldest = NULL, *newest = NULL;
+	struct ql_fleet_finding finding;
 	struct ql_phrase phrase;
-	json_t *finding;
-	size_t index;
 
-	json_array_foreach(job->state.ahead, index, ahead)
-		if (ql_is_overdue(run, ql_number_in(ahead, "seen"))) {
-			oldest = oldest ? oldest : ahead;
-			newest = ahead;
+	for (size_t i = 0; i < job->state.ahead_count; i++)
+		if (ql_is_overdue(run, job->state.ahead[i].seen)) {
+			newest = &job->state.ahead[i];
+			oldest = oldest ? oldest : newest;
 		}
 	if (!oldest)
 		return;
-	finding = ql_concern_new(
-		QL_BEHIND, job->member->name, ql_text_in(oldest, "seal"),
-		"The archive still lacks a seal that a witness has held since %s.",
-		ql_say_minute(ql_phrase_reset(&phrase), ql_number_in(oldest, "seen")));
-	ql_finding_set_detail(
-		finding, ql_digest(ql_text_in(newest, "seal"), strlen(ql_text_in(newest, "seal"))));
-	ql_findings_put(job->reading.conditions, finding);
+	finding = ql_concern_new(QL_BEHIND, job->member->name, oldest->seal.text,
+				 "The archive still lacks a seal that a witness has held since %s.",
+				 ql_say_minute(ql_phrase_reset(&phrase), oldest->seen));
+	finding.detail = ql_digest(newest->seal.text, strlen(newest->seal.text));
+	ql_findings_put(&job->reading.conditions, finding);
 }
 
 /* Each id holds the seal at which things stand, so an acceptance ends when the host moves on. */
@@ -324,12 +293,12 @@ static void check_liveness(const struct ql_audit_run *run, struct ql_job *job)
 {
 	const struct ql_host_state *state = &job->state;
 	const char *name = job->member->name;
-	json_t *conditions = job->reading.conditions;
+	struct ql_findings *conditions = &job->reading.conditions;
 	struct ql_phrase phrase;
 
 	ql_phrase_reset(&phrase);
 	if (state->is_absent) {
-		if (!json_object_size(conditions))
+		if (!conditions->count)
 			ql_findings_put(conditions,
 					ql_concern_new(QL_ABSENT, name, state->receipt.text,
 						       "The archive holds no seal of this host."));
@@ -356,89 +325,98 @@ static void check_liveness(const struct ql_audit_run *run, struct ql_job *job)
 }
 
 /* Returns the retirement, unless the host has sealed since. */
-static json_t *check_retirement(const struct ql_audit_run *run, struct ql_job *job)
+static struct ql_decision check_retirement(const struct ql_audit_run *run, struct ql_job *job)
 {
-	json_t *retirement = ql_retirement_of(run->options->state, job->member->name);
-	const char *newest = ql_text_in(retirement, "newest");
 	struct ql_rank rank = ql_rank_of(job->member, ql_host_state_newest(&job->state));
+	struct ql_retirement retirement;
+	struct ql_phrase phrase;
 
-	if (retirement && compare_to_seal(job, rank, newest) > 0) {
-		add_lasting(job, ql_concern_new(QL_REVIVED, job->member->name, newest,
-						"It was retired on %.10s, but has sealed since.",
-						ql_text_in(retirement, "time")));
-		json_decref(retirement);
-		return NULL;
-	}
-	json_object_del(retirement, "newest");
-	json_object_del(retirement, "receipt");
-	return retirement;
+	if (!ql_is_retired(run->options->state, job->member->name, &retirement) ||
+	    compare_to_seal(job, rank, retirement.newest.text) <= 0)
+		return retirement.decision;
+	add_lasting(job, ql_concern_new(QL_REVIVED, job->member->name, retirement.newest.text,
+					"It was retired on %.10s, but has sealed since.",
+					ql_say_rfc3339(ql_phrase_reset(&phrase),
+						       retirement.decision.time)));
+	return (struct ql_decision){ 0 };
+}
+
+/* A reading that failed says nothing of the host, so what was found before still stands. */
+static bool has_ended(const struct ql_job *job, const struct ql_fleet_finding *finding)
+{
+	return finding->has_ended ||
+	       (!finding->is_lasting && !ql_findings_get(&job->reading.conditions, finding->id) &&
+		(!job->reading.failed || ql_finding_is(finding, QL_UNCHECKED)));
 }
 
 static void keep_findings(const struct ql_audit_run *run, struct ql_job *job)
 {
-	const struct ql_reading *reading = &job->reading;
-	const char *id;
-	json_t *finding;
-	void *next;
+	struct ql_findings before = job->state.findings;
 
-	json_object_foreach_safe(job->state.findings, next, id, finding)
-		if (!json_is_true(json_object_get(finding, "lasting")) &&
-		    !json_object_get(reading->conditions, id) &&
-		    (!reading->failed || ql_text_is(finding, "kind", "unchecked")))
-			json_object_del(job->state.findings, id);
-	json_object_foreach(reading->findings, id, finding)
-		keep(run, job, finding);
-	json_object_foreach(reading->conditions, id, finding)
-		keep(run, job, finding);
+	job->state.findings = (struct ql_findings){ 0 };
+	ql_each_finding(finding, &before) {
+		finding->has_ended = has_ended(job, finding);
+		if (!finding->has_ended || !ql_alerts_know(run->alerts, finding->id))
+			ql_findings_put(&job->state.findings, *finding);
+	}
+	ql_findings_free(&before);
+	ql_each_finding(finding, &job->reading.findings)
+		keep(run, job, *finding);
+	ql_each_finding(finding, &job->reading.conditions)
+		keep(run, job, *finding);
 }
 
-/* Takes over retirement, which may be NULL. */
 static void report(struct ql_audit_run *run, const struct ql_job *job, enum ql_verdict verdict,
-		   json_t *retirement)
+		   struct ql_decision retired)
 {
 	const struct ql_host_state *state = &job->state;
-	const char *id;
-	json_t *finding;
 
-	json_object_set_new(run->results->hosts, job->member->name,
-			    json_pack("{ss ss ss so so so so sI sb so?}", "type", "host", "host",
-				      job->member->name, "verdict", ql_verdict_name(verdict),
-				      "held_from", ql_json_time(state->held_from), "proven_through",
-				      ql_json_time(state->proven_through), "heard",
-				      ql_json_time(state->heard), "full_check",
-				      ql_json_time(state->full_check), "records",
-				      (json_int_t)job->reading.records, "first_audit",
-				      !state->checked, "retired", retirement));
-	json_object_foreach(state->findings, id, finding)
-		json_object_set_new(run->results->findings, id, json_copy(finding));
+	ql_results_put_host(run->results, (struct ql_host_report){
+						  .name = job->member->name,
+						  .verdict = verdict,
+						  .is_first_audit = !state->checked,
+						  .held_from = state->held_from,
+						  .proven_through = state->proven_through,
+						  .heard = state->heard,
+						  .full_check = state->full_check,
+						  .records = job->reading.records,
+						  .uncovered = job->reading.uncovered,
+						  .retired = retired,
+					  });
+	ql_each_finding(finding, &state->findings)
+		ql_findings_put(finding->has_ended ? &run->alerts->ended : &run->results->findings,
+				*finding);
 }
 
 void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
 {
-	json_t *retirement;
+	struct ql_decision retired;
 
 	follow_reading(run, job);
 	follow_witnesses(job);
-	retirement = check_retirement(run, job);
+	retired = check_retirement(run, job);
 	if (!job->reading.failed) {
 		if (!job->state.receipt.text[0])
 			job->state.is_absent = true;
-		if (!retirement)
+		if (!retired.reason)
 			check_liveness(run, job);
 		check_behind(run, job);
 	}
+	ql_each_finding(note, &job->notes)
+		if (note->is_lasting || !retired.reason)
+			ql_findings_put(&job->reading.conditions, *note);
 	/* No state holds a seal that is older than the receipt, and only the logs can judge it. */
 	if (job->reading.has_late_witness &&
-	    (job->reading.failed || (job->state.is_absent && !retirement)))
+	    (job->reading.failed || (job->state.is_absent && !retired.reason)))
 		run->must_reread_witnesses = true;
 	keep_findings(run, job);
-	report(run, job, job->reading.failed ? QL_UNVERIFIABLE : QL_INTACT, retirement);
+	report(run, job, job->reading.failed ? QL_UNVERIFIABLE : QL_INTACT, retired);
 	job->state.checked = run->options->now;
 }
 
 void ql_host_status_refuse(struct ql_audit_run *run, const struct ql_job *job,
 			   const struct ql_error *error)
 {
-	ql_findings_put(run->results->findings, ql_concern_of_error(job->member->name, error));
-	report(run, job, QL_UNVERIFIABLE, NULL);
+	ql_findings_put(&run->results->findings, ql_concern_of_error(job->member->name, error));
+	report(run, job, QL_UNVERIFIABLE, (struct ql_decision){ 0 });
 }

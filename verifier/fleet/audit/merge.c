@@ -2,48 +2,54 @@
 #include "verifier/fleet/audit/merge.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "verifier/fleet/report/tally.h"
 
 #define SHARDS_NAMED 8U
 
+/* The shards that came for one key and one number of shards. */
+struct split {
+	uint64_t count;
+	struct ql_index shards;
+};
+
 struct merger {
 	struct ql_results *merged;
 	ql_time after;
-	json_t *splits; /* for each key and number of shards, the shards that came */
+	struct ql_names split_names; /* "COUNT KEY" */
+	struct split *splits;
 };
 
-static void doubt(json_t *host)
+static struct split *split_of(struct merger *merger, uint64_t count, const char *key)
 {
-	enum ql_verdict verdict = ql_worse_verdict(ql_verdict_in(host, "verdict"), QL_UNVERIFIABLE);
+	size_t known = merger->split_names.count, position;
+	char name[48];
 
-	json_object_set_new(host, "verdict", json_string(ql_verdict_name(verdict)));
+	snprintf(name, sizeof(name), "%" PRIu64 " %.8s", count, key);
+	position = ql_names_add(&merger->split_names, name);
+	if (position == known) {
+		merger->splits = ql_grow_or_exit(merger->splits, known, sizeof(struct split));
+		merger->splits[position] = (struct split){ .count = count };
+	}
+	return &merger->splits[position];
 }
 
-/* Returns whether that shard had come already. */
-static bool note_shard(struct merger *merger, const json_t *audit)
+/* Returns whether that shard had come already. A part may name a key twice. */
+static bool note_shard(struct merger *merger, const struct ql_audit_part *part)
 {
-	json_t *keys = json_object(), *key, *shards;
-	char shard[24], split[48];
+	size_t number = merger->merged->part_count;
+	const char *keys = part->keys;
 	bool is_repeat = false;
-	const char *id;
-	size_t index;
+	struct ql_phrase key;
 
-	/* A key may have been given twice. */
-	json_array_foreach(json_object_get(audit, "keys"), index, key)
-		json_object_set(keys, json_string_value(key), key);
-	snprintf(shard, sizeof(shard), "%" PRIu64, ql_number_in(audit, "shard"));
-	json_object_foreach(keys, id, key) {
-		snprintf(split, sizeof(split), "%" PRIu64 " %.8s", ql_number_in(audit, "shards"),
-			 id);
-		if (!json_object_get(merger->splits, split))
-			json_object_set_new_nocheck(merger->splits, split, json_object());
-		shards = json_object_get(merger->splits, split);
-		is_repeat |= json_object_get(shards, shard) != NULL;
-		json_object_set_new(shards, shard, json_true());
+	while (ql_list_next(&keys, &key)) {
+		struct ql_index *shards = &split_of(merger, part->shards, key.text)->shards;
+
+		is_repeat |= ql_index_get(shards, part->shard) < number;
+		ql_index_set(shards, part->shard, number);
 	}
-	json_decref(keys);
 	return is_repeat;
 }
 
@@ -51,80 +57,74 @@ static bool note_shard(struct merger *merger, const json_t *audit)
 static size_t take_hosts(struct merger *merger, const struct ql_results *part, bool is_stale)
 {
 	size_t repeats = 0;
-	const char *name;
-	json_t *host;
 
-	json_object_foreach(part->hosts, name, host) {
-		json_t *twin = json_object_get(merger->merged->hosts, name);
+	for (size_t i = 0; i < part->names.count; i++) {
+		const struct ql_host_report *twin =
+			ql_results_host(merger->merged, part->hosts[i].name);
+		struct ql_host_report host = twin ? *twin : part->hosts[i];
 
 		if (twin || is_stale)
-			doubt(twin ? twin : host);
-		if (twin)
-			repeats++;
-		else
-			json_object_set(merger->merged->hosts, name, host);
+			host.verdict = ql_worse_verdict(host.verdict, QL_UNVERIFIABLE);
+		repeats += twin != NULL;
+		ql_results_put_host(merger->merged, host);
 	}
 	return repeats;
 }
 
 /* Whether every key was run is decided here, for the whole fleet. Of two words, the open one wins. */
-static void take_findings(struct merger *merger, const struct ql_results *part)
+static void take_findings(struct ql_findings *merged, const struct ql_findings *part)
 {
-	const char *id;
-	json_t *finding;
+	ql_each_finding(finding, part) {
+		const struct ql_fleet_finding *twin = ql_findings_get(merged, finding->id);
 
-	json_object_foreach(part->findings, id, finding) {
-		const json_t *twin = json_object_get(merger->merged->findings, id);
-
-		if (!ql_text_is(finding, "kind", "no-key") && (!twin || !ql_finding_is_open(twin)))
-			json_object_set(merger->merged->findings, id, finding);
+		if (!ql_finding_is(finding, QL_NO_KEY) && (!twin || !ql_finding_is_open(twin)))
+			ql_findings_put(merged, *finding);
 	}
 }
 
-static void take_part(struct merger *merger, const struct ql_results *part, const char *path)
+static void take_part(struct merger *merger, const struct ql_results *results, const char *path)
 {
-	json_t *audit = json_array_get(part->audits, 0), *findings = merger->merged->findings;
-	uint64_t shard = ql_number_in(audit, "shard"), shards = ql_number_in(audit, "shards");
-	ql_time started = ql_time_in(audit, "started");
-	size_t repeats = take_hosts(merger, part, started < merger->after);
+	const struct ql_audit_part *part = &results->parts[0];
+	struct ql_findings *findings = &merger->merged->findings;
+	bool is_stale = part->started < merger->after;
+	size_t repeats = take_hosts(merger, results, is_stale);
 	struct ql_phrase phrase;
 
-	json_array_append(merger->merged->audits, audit);
-	take_findings(merger, part);
-	if (note_shard(merger, audit) || repeats)
+	ql_results_add_part(merger->merged, *part);
+	take_findings(findings, &results->findings);
+	if (note_shard(merger, part) || repeats)
 		ql_findings_put(findings, ql_concern_new(QL_DOUBLED, NULL, path,
 							 "Shard %" PRIu64 "/%" PRIu64
 							 " (%s) overlaps other results, in %s.",
-							 shard, shards, path,
+							 part->shard, part->shards, path,
 							 ql_say_count(ql_phrase_reset(&phrase),
 								      repeats, "host")));
-	if (started < merger->after)
-		ql_findings_put(findings,
-				ql_concern_new(QL_STALE, NULL, path,
-					       "Shard %" PRIu64 "/%" PRIu64 " (%s) is from %s.",
-					       shard, shards, path,
-					       ql_say_minute(ql_phrase_reset(&phrase), started)));
+	if (is_stale)
+		ql_findings_put(
+			findings,
+			ql_concern_new(QL_STALE, NULL, path,
+				       "Shard %" PRIu64 "/%" PRIu64 " (%s) is from %s.",
+				       part->shard, part->shards, path,
+				       ql_say_minute(ql_phrase_reset(&phrase), part->started)));
 }
 
-static void check_split(struct merger *merger, const char *split, const json_t *shards)
+static void check_split(struct merger *merger, const char *name, const struct split *split)
 {
-	char *key, shard[24];
-	uint64_t count = strtoull(split, &key, 10), missing = 0;
 	struct ql_phrase phrase;
+	uint64_t missing = 0;
 
 	ql_phrase_reset(&phrase);
-	for (uint64_t i = 1; i <= count; i++) {
-		snprintf(shard, sizeof(shard), "%" PRIu64, i);
-		if (!json_object_get(shards, shard) && missing++ < SHARDS_NAMED)
-			ql_say(&phrase, "%s%s/%" PRIu64, missing > 1 ? ", " : "", shard, count);
-	}
+	for (uint64_t i = 1; i <= split->count; i++)
+		if (ql_index_get(&split->shards, i) == QL_NONE && missing++ < SHARDS_NAMED)
+			ql_say(&phrase, "%s%" PRIu64 "/%" PRIu64, missing > 1 ? ", " : "", i,
+			       split->count);
 	if (missing > SHARDS_NAMED)
 		ql_say(&phrase, " and %" PRIu64 " more", missing - SHARDS_NAMED);
 	if (missing)
-		ql_findings_put(merger->merged->findings,
-				ql_concern_new(QL_MISSING_SHARD, NULL, split,
+		ql_findings_put(&merger->merged->findings,
+				ql_concern_new(QL_MISSING_SHARD, NULL, name,
 					       "No results for shard %s of auditor id%s.",
-					       phrase.text, key));
+					       phrase.text, strchr(name, ' ')));
 }
 
 static void check_roster(struct ql_results *merged, const struct ql_roster *roster)
@@ -135,16 +135,15 @@ static void check_roster(struct ql_results *merged, const struct ql_roster *rost
 	for (size_t i = 0; i < roster->count; i++) {
 		const char *name = roster->members[i].name;
 
-		if (json_object_get(merged->hosts, name))
+		if (ql_results_host(merged, name))
 			continue;
-		json_object_set_new(merged->hosts, name,
-				    json_pack("{ss ss ss}", "type", "host", "host", name, "verdict",
-					      ql_verdict_name(QL_UNVERIFIABLE)));
+		ql_results_put_host(merged, (struct ql_host_report){ .name = name,
+								     .verdict = QL_UNVERIFIABLE });
 		if (!count++)
 			example = name;
 	}
 	if (count)
-		ql_findings_put(merged->findings,
+		ql_findings_put(&merged->findings,
 				ql_concern_new(QL_UNAUDITED, NULL, "",
 					       "Hosts that are in no results: %zu, such as %s.",
 					       count, example));
@@ -153,23 +152,24 @@ static void check_roster(struct ql_results *merged, const struct ql_roster *rost
 void ql_merge(struct ql_results *merged, const struct ql_roster *roster, const char *const *paths,
 	      size_t count, ql_time after)
 {
-	struct merger merger = { merged, after, json_object() };
-	struct ql_results part;
+	struct merger merger = { .merged = merged, .after = after };
 	struct ql_error error;
-	const char *split;
-	json_t *shards;
 
 	for (size_t i = 0; i < count; i++) {
-		ql_results_init(&part);
+		struct ql_results part = { 0 };
+
 		if (ql_results_read(&part, paths[i], &error))
 			take_part(&merger, &part, paths[i]);
 		else
-			ql_findings_put(merged->findings, ql_concern_of_error(NULL, &error));
+			ql_findings_put(&merged->findings, ql_concern_of_error(NULL, &error));
 		ql_results_free(&part);
 	}
-	json_object_foreach(merger.splits, split, shards)
-		check_split(&merger, split, shards);
+	for (size_t i = 0; i < merger.split_names.count; i++) {
+		check_split(&merger, merger.split_names.items[i], &merger.splits[i]);
+		ql_index_free(&merger.splits[i].shards);
+	}
 	check_roster(merged, roster);
 	ql_results_settle(merged);
-	json_decref(merger.splits);
+	ql_names_free(&merger.split_names);
+	free(merger.splits);
 }

@@ -3,14 +3,18 @@
 
 #include <string.h>
 
+#include "common/base/array.h"
 #include "verifier/audit/source.h"
 #include "verifier/fleet/audit/attest.h"
 #include "verifier/fleet/audit/roots.h"
 #include "verifier/fleet/audit/strangers.h"
+#include "verifier/fleet/audit/wording.h"
+#include "verifier/report/describe.h"
 #include "verifier/result/ledger.h"
 #include "verifier/verify.h"
 
 #define NEW_FINDINGS_MAX 200U /* for one host in one run */
+#define UNCOVERED_PLACES_MAX 8U
 #define BYTES_WORTH_THREADS (4U << 20)
 
 struct pass {
@@ -23,7 +27,9 @@ struct pass {
 	size_t bookmark_count;
 	struct ql_verify_options options;
 	const struct ql_keyring *keyring; /* while the logs are checked */
-	json_t *hosts_by_node;
+	struct ql_index hosts_by_node;
+	struct ql_finding *grouped; /* whose advice depends on how the whole log looks */
+	size_t grouped_count;
 	struct ql_logs logs;
 	size_t first_log; /* among the result's inputs */
 	bool has_failed;
@@ -31,54 +37,69 @@ struct pass {
 
 void ql_reading_free(struct ql_reading *reading)
 {
-	json_decref(reading->streams);
-	json_decref(reading->findings);
-	json_decref(reading->conditions);
+	ql_findings_free(&reading->findings);
+	ql_findings_free(&reading->conditions);
 	free(reading->leads);
 	*reading = (struct ql_reading){ 0 };
 }
 
-void ql_reading_reset(struct ql_reading *reading)
+static struct ql_fleet_finding overflow_for(const struct ql_job *job,
+					    const struct ql_fleet_finding *finding)
 {
-	ql_reading_free(reading);
-	reading->streams = json_object();
-	reading->findings = json_object();
-	reading->conditions = json_object();
-}
-
-static json_t *overflow_for(const struct ql_job *job, const json_t *finding)
-{
-	json_t *overflow = ql_concern_new(
-		QL_OVERFLOW, job->member->name, ql_text_in(finding, "class"),
+	struct ql_fleet_finding overflow = ql_concern_new(
+		QL_OVERFLOW, job->member->name, ql_verdict_name(finding->class),
 		"There are more than %u new findings; the rest are not listed.", NEW_FINDINGS_MAX);
 
-	json_object_set(overflow, "class", json_object_get(finding, "class"));
-	ql_finding_set_detail(overflow, strtoull(ql_text_in(finding, "id"), NULL, 16) +
-						ql_finding_detail(finding));
+	overflow.class = finding->class;
+	overflow.detail = finding->id + finding->detail;
 	return overflow;
 }
 
 /* Two findings with one id, such as two copies of a segment, are one that goes further. */
-static void keep_finding(struct ql_job *job, json_t *finding)
+void ql_reading_keep(struct ql_job *job, struct ql_fleet_finding finding)
 {
 	struct ql_reading *reading = &job->reading;
-	const char *id = ql_text_in(finding, "id");
-	json_t *twin;
+	struct ql_fleet_finding *twin;
 
-	if (!json_object_get(job->state.findings, id) && !json_object_get(reading->findings, id) &&
-	    reading->new_findings++ >= NEW_FINDINGS_MAX) {
-		twin = overflow_for(job, finding);
-		json_decref(finding);
-		finding = twin;
+	if (!ql_findings_get(&job->state.findings, finding.id) &&
+	    !ql_findings_get(&reading->findings, finding.id) &&
+	    reading->new_findings++ >= NEW_FINDINGS_MAX)
+		finding = overflow_for(job, &finding);
+	finding.is_lasting = true;
+	twin = ql_findings_get(&reading->findings, finding.id);
+	if (twin)
+		twin->detail += finding.detail;
+	else
+		ql_findings_put(&reading->findings, finding);
+}
+
+/* Where reading began at a bookmark, the lines before the first seal were verified last time. */
+void ql_reading_note_uncovered(struct ql_reading *reading, const struct ql_result *result,
+			       const char *node)
+{
+	struct ql_uncovered_lines *lines = &reading->uncovered;
+	struct ql_phrase list, phrase;
+	size_t listed = 0;
+
+	ql_say(ql_phrase_reset(&list), "%s", lines->places ? lines->places : "");
+	for (size_t i = 0; i < result->uncovered_range_count; i++) {
+		const struct ql_uncovered *range = &result->uncovered_ranges[i];
+
+		if ((node && range->node != node) ||
+		    (range->reason == QL_UNCOVERED_BEFORE_START && !reading->is_whole))
+			continue;
+		lines->count += range->records;
+		lines->shared_stamps += node && range->shares_stamp;
+		if (listed++ >= (range->shares_stamp ? 2 : 1) * UNCOVERED_PLACES_MAX)
+			continue;
+		ql_say_place(ql_phrase_reset(&phrase), result, &range->place);
+		ql_say(&phrase, ": ");
+		ql_say_item(&list, ql_describe_uncovered(&phrase, range));
 	}
-	json_object_set_new(finding, "lasting", json_true());
-	twin = json_object_get(reading->findings, ql_text_in(finding, "id"));
-	if (!twin) {
-		ql_findings_put(reading->findings, finding);
-		return;
-	}
-	ql_finding_set_detail(twin, ql_finding_detail(twin) + ql_finding_detail(finding));
-	json_decref(finding);
+	if (!node && result->uncovered_ranges_left_out)
+		lines->count = QL_MAX(lines->count, result->uncovered);
+	lines->shared_stamps += node ? 0 : result->shared_stamps;
+	lines->places = ql_list(&list);
 }
 
 /* The verifier reports the witnesses' absent seals and the receipt's apart; here they are one. */
@@ -87,15 +108,49 @@ static void hear_cut(const struct pass *pass, struct ql_job *job, const struct q
 {
 	for (const struct ql_stream *stream = pass->keyring->streams; stream;
 	     stream = stream->next) {
-		json_t *cut = stream->enrolment->host == finding->host ?
-				      ql_cut_of_root(job, result, finding, stream) :
-				      NULL;
+		struct ql_fleet_finding cut;
 
-		if (cut && !json_object_get(job->reading.findings, ql_text_in(cut, "id")))
-			keep_finding(job, cut);
-		else
-			json_decref(cut);
+		if (stream->enrolment->host == finding->host &&
+		    ql_cut_of_root(job, result, finding, stream, &cut) &&
+		    !ql_findings_get(&job->reading.findings, cut.id))
+			ql_reading_keep(job, cut);
 	}
+}
+
+static void take_finding(struct ql_job *job, const struct ql_result *result,
+			 struct ql_finding finding)
+{
+	struct ql_fleet_finding entry;
+
+	finding.stamps_are_grouped &= result->from_ausearch;
+	entry = ql_word_finding(result, &finding, job->member->name, job->nonce);
+	/* Among several hosts, one that was in the middle of a stream shows that a file is lacking. */
+	if (result->host_count == 1 && finding.cause != QL_CAUSE_DROPPED &&
+	    finding.place.start_input != finding.place.input &&
+	    !ql_findings_get(&job->state.findings, entry.id))
+		job->reading.has_gap_between_files = true;
+	ql_reading_keep(job, entry);
+}
+
+/* Only the whole log tells whether ausearch has regrouped it, so such a finding waits. */
+static void put_aside(struct pass *pass, const struct ql_finding *finding)
+{
+	size_t size = finding->record_count * sizeof(*finding->records);
+	struct ql_finding copy = *finding;
+
+	copy.text = finding->text ? ql_or_exit(strdup(finding->text)) : NULL;
+	copy.records = size ? memcpy(ql_or_exit(malloc(size)), finding->records, size) : NULL;
+	pass->grouped = ql_grow_or_exit(pass->grouped, pass->grouped_count, sizeof(copy));
+	pass->grouped[pass->grouped_count++] = copy;
+}
+
+static void take_grouped(struct pass *pass, const struct ql_result *result)
+{
+	for (size_t i = 0; i < pass->grouped_count; i++) {
+		take_finding(pass->by_host[pass->grouped[i].host], result, pass->grouped[i]);
+		ql_finding_free(&pass->grouped[i]);
+	}
+	free(pass->grouped);
 }
 
 /* A receipt waives nothing here: only an operator accepts a finding. */
@@ -104,22 +159,16 @@ static void hear_finding(void *context, const struct ql_result *result,
 {
 	struct pass *pass = context;
 	struct ql_job *job = finding->host == QL_NONE ? NULL : pass->by_host[finding->host];
-	json_t *entry;
 
 	/* Whether an end is open for too long is decided over several runs. */
 	if (!job || finding->kind == QL_OPEN_END)
 		return;
-	if (finding->kind == QL_TRUNCATED && finding->has_other) {
+	if (finding->kind == QL_TRUNCATED && finding->has_other)
 		hear_cut(pass, job, result, finding);
-		return;
-	}
-	entry = ql_finding_new(result, finding, job->nonce);
-	/* Among several hosts, one that was in the middle of a stream shows that a file is lacking. */
-	if (result->host_count == 1 && finding->cause != QL_CAUSE_DROPPED &&
-	    finding->place.start_input != finding->place.input &&
-	    !json_object_get(job->state.findings, ql_text_in(entry, "id")))
-		job->reading.has_gap_between_files = true;
-	keep_finding(job, entry);
+	else if (finding->stamps_are_grouped && pass->grouped_count < QL_FINDINGS_MAX)
+		put_aside(pass, finding);
+	else
+		take_finding(job, result, *finding);
 }
 
 static void hear_failure(struct pass *pass, const struct ql_result *result,
@@ -129,11 +178,11 @@ static void hear_failure(struct pass *pass, const struct ql_result *result,
 
 	pass->has_failed = true;
 	if (only)
-		ql_findings_put(only->reading.conditions,
-				ql_problem_new(result, problem, QL_UNCHECKED, only->member->name));
+		ql_findings_put(&only->reading.conditions,
+				ql_word_problem(result, problem, QL_UNCHECKED, only->member->name));
 	else if (!pass->bookmark_count)
-		ql_findings_put(pass->run->results->findings,
-				ql_problem_new(result, problem, QL_UNCHECKED, NULL));
+		ql_findings_put(&pass->run->results->findings,
+				ql_word_problem(result, problem, QL_UNCHECKED, NULL));
 }
 
 /* If the host has genuine seals, its receipt is about to move past what could not be checked. */
@@ -141,51 +190,52 @@ static void hear_problem_of(struct pass *pass, size_t host, const struct ql_resu
 			    const struct ql_problem *problem)
 {
 	struct ql_job *job = pass->by_host[host];
-	json_t *finding;
+	struct ql_fleet_finding finding;
 
 	if (!job)
 		return;
-	finding = ql_problem_new(result, problem, QL_UNCHECKED, job->member->name);
+	finding = ql_word_problem(result, problem, QL_UNCHECKED, job->member->name);
 	if (result->hosts[host].present)
-		keep_finding(job, finding);
+		ql_reading_keep(job, finding);
 	else
-		ql_findings_put(job->reading.conditions, finding);
+		ql_findings_put(&job->reading.conditions, finding);
+}
+
+static uint64_t key_of(const char *node)
+{
+	return node ? ql_digest(node, strlen(node)) : 0;
 }
 
 /* Call once the logs are read. */
-static const json_t *hosts_by_node(struct pass *pass, const struct ql_result *result)
+static const struct ql_index *hosts_by_node(struct pass *pass, const struct ql_result *result)
 {
-	if (pass->hosts_by_node)
-		return pass->hosts_by_node;
-	pass->hosts_by_node = json_object();
+	if (pass->hosts_by_node.count)
+		return &pass->hosts_by_node;
 	for (size_t i = 0; i < result->host_count; i++) {
-		const char *node = result->hosts[i].node;
-
 		if (!result->hosts[i].present)
 			continue;
-		json_object_set_new_nocheck(pass->hosts_by_node, node ? node : "",
-					    json_integer((json_int_t)i + 1));
-		ql_strangers_know_node(pass->run, node);
+		ql_index_set(&pass->hosts_by_node, key_of(result->hosts[i].node), i);
+		ql_strangers_know_node(pass->run, result->hosts[i].node);
 	}
-	return pass->hosts_by_node;
+	return &pass->hosts_by_node;
 }
 
 static void hear_problem_in_node(struct pass *pass, const struct ql_result *result,
 				 const struct ql_problem *problem)
 {
 	struct ql_audit_run *run = pass->run;
-	size_t host = ql_number_in(hosts_by_node(pass, result), problem->node ? problem->node : "");
+	size_t host = ql_index_get(hosts_by_node(pass, result), key_of(problem->node));
 	char who[QL_NODE_NAME_MAX + sizeof("node=")];
 	const struct ql_member *member;
 
 	if (problem->kind == QL_PROBLEM_WRONG_KEY) {
 		snprintf(who, sizeof(who), "%.*s", (int)strcspn(problem->text, ":"), problem->text);
 		member = ql_roster_find(&run->roster, who);
-		host = member ? (size_t)(member - run->roster.members) + 1 : host;
+		host = member ? (size_t)(member - run->roster.members) : host;
 		ql_strangers_know_node(run, problem->node);
 	}
-	if (host) {
-		hear_problem_of(pass, host - 1, result, problem);
+	if (host != QL_NONE) {
+		hear_problem_of(pass, host, result, problem);
 		return;
 	}
 	/* What is read may begin after the last seal of a host that has since gone quiet. */
@@ -197,7 +247,7 @@ static void hear_problem_in_node(struct pass *pass, const struct ql_result *resu
 	} else {
 		snprintf(who, sizeof(who), "node=%s", problem->node ? problem->node : "");
 	}
-	ql_strangers_note(run, who, ql_problem_new(result, problem, QL_UNKNOWN, who));
+	ql_strangers_note(run, who, ql_word_problem(result, problem, QL_UNKNOWN, who));
 }
 
 static void hear_problem(void *context, const struct ql_result *result,
@@ -254,8 +304,6 @@ static void check_logs(struct pass *pass, struct ql_session *session)
 
 static void note_streams(struct pass *pass, const struct ql_session *session)
 {
-	char key[QL_STREAM_KEY_SIZE];
-
 	for (const struct ql_stream *stream = session->keyring.streams; stream;
 	     stream = stream->next) {
 		struct ql_job *job = pass->by_host[stream->enrolment->host];
@@ -264,9 +312,9 @@ static void note_streams(struct pass *pass, const struct ql_session *session)
 		if (job)
 			ql_clone_count_root(job, stream);
 		if (job && sealed->count)
-			json_object_set_new(
-				job->reading.streams, ql_stream_key(key, stream),
-				json_integer((json_int_t)sealed->items[sealed->count - 1].end));
+			ql_stream_ends_note(
+				&job->reading.streams,
+				ql_stream_end_of(stream, sealed->items[sealed->count - 1].end));
 	}
 }
 
@@ -290,13 +338,15 @@ static void verify_source(struct ql_session *session)
 }
 
 static void take_host(const struct pass *pass, struct ql_reading *reading,
-		      const struct ql_host_result *host)
+		      const struct ql_result *result, const struct ql_host_result *host)
 {
 	const struct ql_spot *spot = &host->last_spot;
 
 	reading->records = host->verified;
 	if (!host->present || !host->last_seal)
 		return;
+	ql_reading_note_uncovered(reading, result,
+				  pass->run->options->is_combined ? host->node : NULL);
 	reading->is_present = true;
 	reading->has_start = host->start_proof != QL_PROOF_NONE;
 	reading->has_end = host->end_proof != QL_PROOF_NONE;
@@ -329,10 +379,11 @@ static void verify(struct pass *pass, const char *hosts_text)
 		.observer = &observer,
 	};
 	ql_verify(&pass->options, &result);
+	take_grouped(pass, &result);
 	pass->has_failed |= result.stopped_early;
 	for (size_t i = 0; i < result.host_count; i++)
 		if (pass->by_host[i])
-			take_host(pass, &pass->by_host[i]->reading, &result.hosts[i]);
+			take_host(pass, &pass->by_host[i]->reading, &result, &result.hosts[i]);
 	if (audit->is_combined)
 		hosts_by_node(pass, &result);
 	ql_result_free(&result);
@@ -370,7 +421,7 @@ void ql_pass(struct ql_audit_run *run, const char *path, struct ql_job *const *j
 	};
 
 	for (size_t i = 0; i < count; i++)
-		ql_reading_reset(&jobs[i]->reading);
+		ql_reading_free(&jobs[i]->reading);
 	pass.has_failed = !hosts_text || !pass.by_host || !pass.bookmarks;
 	if (!pass.has_failed) {
 		prepare(&pass, members, reach);
@@ -379,7 +430,7 @@ void ql_pass(struct ql_audit_run *run, const char *path, struct ql_job *const *j
 	for (size_t i = 0; i < count; i++)
 		jobs[i]->reading.failed |= pass.has_failed;
 	ql_logs_close(&pass.logs);
-	json_decref(pass.hosts_by_node);
+	ql_index_free(&pass.hosts_by_node);
 	free(pass.bookmarks);
 	free(pass.by_host);
 	free(hosts_text);

@@ -2,9 +2,12 @@
 #include "verifier/fleet/audit/roots.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/base/array.h"
-#include "verifier/report/phrase.h"
+#include "verifier/fleet/audit/wording.h"
+
+#define QL_EPHEMERAL_BYTES_NAMED 8 /* tell two roots apart */
 
 static const char *say_root(struct ql_phrase *phrase, const struct ql_stream *stream)
 {
@@ -45,67 +48,68 @@ static uint64_t end_before(const struct ql_ranges *sealed, uint64_t segment)
 	return 0;
 }
 
-json_t *ql_cut_of_root(const struct ql_job *job, const struct ql_result *result,
-		       const struct ql_finding *finding, const struct ql_stream *stream)
+static uint64_t known_to_lack(const struct ql_job *job, uint64_t id)
+{
+	const struct ql_fleet_finding *known = ql_findings_get(&job->state.findings, id);
+
+	return known ? known->lacks_to : 0;
+}
+
+bool ql_cut_of_root(const struct ql_job *job, const struct ql_result *result,
+		    const struct ql_finding *finding, const struct ql_stream *stream,
+		    struct ql_fleet_finding *cut)
 {
 	bool contradicted = finding->cause == QL_CAUSE_TWO_SEALS;
 	const struct ql_attested *seal =
 		newest_absent(job, &result->hosts[finding->host], stream, contradicted);
 	struct ql_finding part = *finding;
 	struct ql_phrase phrase;
-	uint64_t lacks_to;
-	json_t *entry;
 
 	if (!seal)
-		return NULL;
+		return false;
 	if (!contradicted)
 		part.cause = seal->in_receipt ? QL_CAUSE_RECEIPT_SEAL_ABSENT :
 						QL_CAUSE_WITNESS_SEAL_ABSENT;
 	part.other = ql_position_of(stream, seal->segment, seal->time);
 	part.text = result->inputs[seal->input].path;
-	entry = ql_finding_new(result, &part, say_root(&phrase, stream));
+	*cut = ql_word_finding(result, &part, job->member->name, say_root(&phrase, stream));
 	/* A witness that is pruned, or read in part, shows less of the same cut. */
-	lacks_to = ql_number_in(json_object_get(job->state.findings, ql_text_in(entry, "id")),
-				"lacks_to");
-	lacks_to = QL_MAX(lacks_to, seal->segment + 1);
-	json_object_set_new(entry, "lacks_to", json_integer((json_int_t)lacks_to));
+	cut->lacks_to = QL_MAX(known_to_lack(job, cut->id), seal->segment + 1);
 	ql_say(ql_phrase_reset(&phrase), "%" PRIu64 " %" PRIu64,
-	       contradicted ? 0 : end_before(&stream->sealed, seal->segment), lacks_to);
-	ql_finding_set_detail(entry, ql_digest(phrase.text, phrase.length));
-	return entry;
+	       contradicted ? 0 : end_before(&stream->sealed, seal->segment), cut->lacks_to);
+	cut->detail = ql_digest(phrase.text, phrase.length);
+	return true;
 }
 
 bool ql_cut_is_known(const struct ql_job *job, const struct ql_stream *stream, uint64_t segment)
 {
-	char id[QL_DIGEST_TEXT_SIZE];
 	struct ql_phrase root;
 
-	ql_finding_id(id, job->member->name, QL_CAUSE_WITNESS_SEAL_ABSENT, say_root(&root, stream));
-	return segment < ql_number_in(json_object_get(job->state.findings, id), "lacks_to");
+	return segment <
+	       known_to_lack(job, ql_cause_id(job->member->name, QL_CAUSE_WITNESS_SEAL_ABSENT,
+					      say_root(&root, stream)));
 }
 
 /* The roots of earlier audits stay counted, so the count only ever rises. */
 void ql_clone_count_root(struct ql_job *job, const struct ql_stream *stream)
 {
-	char id[QL_DIGEST_TEXT_SIZE];
-	struct ql_phrase phrase;
-	json_t *finding, *roots;
+	struct ql_fleet_finding *finding, *known;
+	struct ql_phrase phrase, roots;
 
-	if (!stream->has_genuine_seal || !json_object_size(job->reading.findings))
+	if (!stream->has_genuine_seal || !job->reading.findings.count)
 		return;
 	ql_say_stream(ql_phrase_reset(&phrase), stream->enrolment->line.id, stream->number);
-	ql_finding_id(id, job->member->name, QL_CAUSE_TWO_ROOTS, phrase.text);
-	finding = json_object_get(job->reading.findings, id);
+	finding = ql_findings_get(&job->reading.findings,
+				  ql_cause_id(job->member->name, QL_CAUSE_TWO_ROOTS, phrase.text));
 	if (!finding)
 		return;
-	roots = json_object_get(finding, "roots");
-	if (!roots) {
-		roots = json_object();
-		json_object_update(
-			roots, json_object_get(json_object_get(job->state.findings, id), "roots"));
-		json_object_set_new(finding, "roots", roots);
-	}
+	known = ql_findings_get(&job->state.findings, finding->id);
+	if (!finding->roots && known)
+		finding->roots = known->roots;
+	ql_say(ql_phrase_reset(&roots), "%s", finding->roots ? finding->roots : "");
 	ql_say_hex(ql_phrase_reset(&phrase), stream->ephemeral, QL_EPHEMERAL_BYTES_NAMED);
-	json_object_set_new(roots, phrase.text, json_true());
-	ql_finding_set_detail(finding, json_object_size(roots));
+	if (!strstr(roots.text, phrase.text))
+		ql_say_item(&roots, phrase.text);
+	finding->roots = ql_list(&roots);
+	finding->detail = roots.length / (phrase.length + 1);
 }

@@ -9,9 +9,10 @@
 #include "verifier/fleet/audit/run.h"
 #include "verifier/judge/evidence.h"
 
-/* The part of the verifier's finding of absent or contradicted seals that is this root's, or NULL. */
-json_t *ql_cut_of_root(const struct ql_job *job, const struct ql_result *result,
-		       const struct ql_finding *finding, const struct ql_stream *stream);
+/* The part of the verifier's finding of absent or contradicted seals that is this root's, if any. */
+bool ql_cut_of_root(const struct ql_job *job, const struct ql_result *result,
+		    const struct ql_finding *finding, const struct ql_stream *stream,
+		    struct ql_fleet_finding *cut);
 /* Whether an earlier audit found that the logs lack this segment, or a later one, of this root. */
 bool ql_cut_is_known(const struct ql_job *job, const struct ql_stream *stream, uint64_t segment);
 

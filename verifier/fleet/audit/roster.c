@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/fleet/audit/roster.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "verifier/fleet/report/values.h"
+#include "verifier/fleet/report/findings.h"
 
 uint64_t ql_shard_start(uint64_t number, uint64_t count)
 {

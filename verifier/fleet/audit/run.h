@@ -4,27 +4,25 @@
 #define QL_VERIFIER_FLEET_AUDIT_RUN_H
 
 #include "verifier/fleet/audit/audit.h"
+#include "verifier/fleet/audit/shard.h"
 #include "verifier/fleet/audit/spool.h"
 #include "verifier/fleet/audit/state.h"
 #include "verifier/fleet/audit/store.h"
 
-#define QL_EPHEMERAL_BYTES_NAMED 8 /* tell two roots apart */
 #define QL_SHARD_NAME_SIZE 48
 
 struct ql_audit_run {
 	const struct ql_audit_options *options;
 	struct ql_results *results;
+	struct ql_alerts *alerts;
 	struct ql_roster roster;
 	struct ql_state_folder store;
 	struct ql_spool witnessed; /* new witness seals: a pile for each member */
 
-	/* The shard's own file. */
 	char shard_name[QL_SHARD_NAME_SIZE];
-	json_t *witness_marks; /* how far each witness file was read */
-	json_t *old_marks; /* those that stand until every host has taken its seals */
-	json_t *strangers; /* findings on those who sealed or logged, and are not in the hosts file */
-	json_t *nodes; /* of a combined log: those in which some host has sealed */
-	bool is_first; /* there was no such file, or it was written without one of the hosts */
+	struct ql_shard_state shard; /* its marks stand until every host has taken its seals */
+	struct ql_marks new_marks;
+	bool is_first; /* the shard had no file, or it was written without one of the hosts */
 
 	bool lacks_witnesses; /* one could not be read */
 	bool must_reread_witnesses; /* a host could not take its seals */
@@ -54,10 +52,11 @@ struct ql_reading {
 	struct ql_seal_text last_seal;
 	struct ql_bookmark bookmark;
 	uint64_t records;
-	json_t *streams;
-	json_t *findings; /* lasting */
+	struct ql_uncovered_lines uncovered;
+	struct ql_stream_ends streams;
+	struct ql_findings findings; /* lasting */
 	size_t new_findings;
-	json_t *conditions; /* findings that hold only as long as they are found */
+	struct ql_findings conditions; /* findings that hold only as long as they are found */
 	struct ql_lead *leads;
 	size_t lead_count;
 };
@@ -66,6 +65,7 @@ struct ql_job {
 	const struct ql_member *member;
 	struct ql_host_state state;
 	char nonce[QL_NONCE_MAX + 1]; /* that must be answered; may be empty */
+	struct ql_findings notes; /* what the collector has reported */
 	struct ql_reading reading;
 };
 

@@ -20,31 +20,30 @@ bool ql_state_folder_path(char out[PATH_MAX], const char *folder, const char *se
 	       ql_fail(error, "choose a shorter one", "the state folder's path is too long");
 }
 
-json_t *ql_state_folder_list(const char *folder, const char *section, struct ql_error *error)
+bool ql_state_folder_list(const char *folder, const char *section, struct ql_names *names,
+			  struct ql_error *error)
 {
 	char path[PATH_MAX];
 	DIR *listing = ql_path_join(path, folder, section) ? opendir(path) : NULL;
-	json_t *names = json_object();
 	struct dirent *entry;
+	bool ok;
 
+	*names = (struct ql_names){ 0 };
 	while (listing && (errno = 0, entry = readdir(listing))) {
 		char *suffix = strrchr(entry->d_name, '.');
 
 		if (suffix && strcmp(suffix, SUFFIX) == 0 &&
 		    ql_name_is_valid(entry->d_name, (size_t)(suffix - entry->d_name))) {
 			*suffix = '\0';
-			json_object_set_new(names, entry->d_name, json_true());
+			ql_names_add(names, entry->d_name);
 		}
 	}
-	if (errno) {
-		ql_error_set(error, "give the --state of `quicklog audit`, as the user who runs it",
-			     "cannot list %s/%s: %m", folder, section);
-		json_decref(names);
-		names = NULL;
-	}
+	ok = !errno ||
+	     ql_fail(error, "give the --state of `quicklog audit`, as the user who runs it",
+		     "cannot list %s/%s: %m", folder, section);
 	if (listing)
 		closedir(listing);
-	return names;
+	return ok;
 }
 
 bool ql_state_folder_load(const char *folder, const char *section, const char *name, json_t **value,
@@ -68,10 +67,10 @@ bool ql_state_folder_save(const char *folder, const char *section, const char *n
 	return false;
 }
 
-static bool make_folders(const char *folder, struct ql_error *error)
+bool ql_state_folder_make(const char *folder, struct ql_error *error)
 {
-	static const char *const files[] = { "lock",	  "hosts/-",	"shards/-",
-					     "results/-", "accepted/-", "retired/-" };
+	static const char *const files[] = { "lock",	   "hosts/-",	"shards/-", "results/-",
+					     "accepted/-", "retired/-", "alerts/-" };
 	char path[PATH_MAX];
 
 	for (size_t i = 0; i < QL_COUNT(files); i++)
@@ -83,7 +82,7 @@ static bool make_folders(const char *folder, struct ql_error *error)
 }
 
 static bool lock_range(struct ql_state_folder *store, const struct ql_key_pair *key,
-		       struct ql_shard shard, struct ql_error *error)
+		       struct ql_shard shard, bool waits, struct ql_error *error)
 {
 	uint64_t base = ql_digest(&key->public, sizeof(key->public)) >> 32 << QL_SHARD_HASH_BITS;
 	uint64_t start = ql_shard_start(shard.number, shard.count);
@@ -93,7 +92,7 @@ static bool lock_range(struct ql_state_folder *store, const struct ql_key_pair *
 		.l_len = (off_t)(ql_shard_start(shard.number + 1, shard.count) - start),
 	};
 
-	if (!fcntl(store->lock, F_OFD_SETLK, &range))
+	if (!fcntl(store->lock, waits ? F_OFD_SETLKW : F_OFD_SETLK, &range))
 		return true;
 	if (errno == EAGAIN || errno == EACCES)
 		return ql_fail(error, "wait for it to end",
@@ -104,19 +103,19 @@ static bool lock_range(struct ql_state_folder *store, const struct ql_key_pair *
 
 bool ql_state_folder_open(struct ql_state_folder *store, const char *folder,
 			  const struct ql_key_pair *keys, size_t key_count, struct ql_shard shard,
-			  struct ql_error *error)
+			  bool waits, struct ql_error *error)
 {
 	char path[PATH_MAX];
 
 	*store = (struct ql_state_folder){ .folder = folder, .lock = -1 };
-	if (!make_folders(folder, error))
+	if (!ql_state_folder_make(folder, error))
 		return false;
 	if (ql_path_join(path, folder, "lock"))
 		store->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0660);
 	if (store->lock < 0)
 		return ql_fail(error, HINT, "cannot open %s/lock: %m", folder);
 	for (size_t i = 0; i < key_count; i++)
-		if (!lock_range(store, &keys[i], shard, error))
+		if (!lock_range(store, &keys[i], shard, waits, error))
 			return false;
 	return true;
 }

@@ -17,26 +17,23 @@
 
 static bool is_new_here(const struct ql_audit_run *run, const char *who)
 {
-	return !json_object_get(run->strangers, who) && ql_shard_holds(run->options->shard, who);
+	return !ql_findings_get(&run->shard.strangers, ql_concern_id(QL_UNKNOWN, who, "")) &&
+	       ql_shard_holds(run->options->shard, who);
 }
 
-void ql_strangers_note(struct ql_audit_run *run, const char *who, json_t *finding)
+void ql_strangers_note(struct ql_audit_run *run, const char *who, struct ql_fleet_finding finding)
 {
-	json_t *key = ql_json_text(who);
-
-	if (json_object_size(run->strangers) >= STRANGERS_MAX && is_new_here(run, who)) {
-		json_decref(finding);
+	if (!is_new_here(run, who))
+		return;
+	if (run->shard.strangers.count >= STRANGERS_MAX) {
 		finding = ql_concern_new(QL_UNKNOWN, NULL, "", "More than %u hosts are unknown.",
 					 STRANGERS_MAX);
-		ql_finding_set_detail(finding, run->options->now);
-		json_object_set(run->strangers, "", finding);
-	} else if (is_new_here(run, json_string_value(key))) {
-		json_object_set_new(finding, "first_seen", ql_json_time(run->options->now));
-		json_object_set_new(finding, "lasting", json_true());
-		json_object_set(run->strangers, json_string_value(key), finding);
+		finding.detail = run->options->now;
+	} else {
+		finding.first_seen = run->options->now;
+		finding.is_lasting = true;
 	}
-	json_decref(finding);
-	json_decref(key);
+	ql_findings_put(&run->shard.strangers, finding);
 }
 
 void ql_strangers_note_witnessed(struct ql_audit_run *run, const struct ql_label *label,
@@ -53,26 +50,26 @@ void ql_strangers_note_witnessed(struct ql_audit_run *run, const struct ql_label
 
 static const char *say_node(struct ql_phrase *phrase, const char *node)
 {
-	ql_say(ql_phrase_reset(phrase), "node=");
-	return ql_say_untrusted(phrase, node);
+	return ql_say(ql_phrase_reset(phrase), "node=%s", node ? node : "");
 }
 
 void ql_strangers_know_node(struct ql_audit_run *run, const char *node)
 {
 	struct ql_phrase phrase;
 	const char *who = say_node(&phrase, node);
+	const struct ql_fleet_finding *finding =
+		ql_findings_get(&run->shard.strangers, ql_concern_id(QL_UNKNOWN, who, ""));
 
-	json_object_set_new(run->nodes, who, json_true());
-	if (ql_text_is(json_object_get(run->strangers, who), "cause",
-		       ql_problem_names[QL_PROBLEM_UNSIGNED]))
-		json_object_del(run->strangers, who);
+	ql_names_add(&run->shard.nodes, who);
+	if (finding && finding->cause == ql_text(ql_problem_names[QL_PROBLEM_UNSIGNED]))
+		ql_findings_remove(&run->shard.strangers, finding->id);
 }
 
 bool ql_strangers_is_known_node(const struct ql_audit_run *run, const char *node)
 {
 	struct ql_phrase phrase;
 
-	return json_object_get(run->nodes, say_node(&phrase, node));
+	return ql_names_find(&run->shard.nodes, say_node(&phrase, node)) != QL_NONE;
 }
 
 static const struct ql_member *member_called(const struct ql_audit_run *run, const char *who)
@@ -92,28 +89,26 @@ static const struct ql_member *member_called(const struct ql_audit_run *run, con
 
 bool ql_strangers_welcome(struct ql_audit_run *run)
 {
+	struct ql_findings rest = { 0 };
 	bool is_ours = false;
-	const char *who;
-	json_t *finding;
-	void *next;
 
-	json_object_foreach_safe(run->strangers, next, who, finding) {
-		const struct ql_member *member = member_called(run, who);
+	ql_each_finding(finding, &run->shard.strangers) {
+		const struct ql_member *member =
+			finding->host ? member_called(run, finding->host) : NULL;
 
-		if (!member)
-			continue;
-		is_ours |= member->is_ours;
-		json_object_del(run->strangers, who);
+		if (member)
+			is_ours |= member->is_ours;
+		else
+			ql_findings_put(&rest, *finding);
 	}
+	ql_findings_free(&run->shard.strangers);
+	run->shard.strangers = rest;
 	return is_ours;
 }
 
 static bool is_retired(const struct ql_audit_run *run, const char *name)
 {
-	json_t *retirement = ql_retirement_of(run->options->state, name);
-
-	json_decref(retirement);
-	return retirement != NULL;
+	return ql_is_retired(run->options->state, name, NULL);
 }
 
 /* Taking a line out of the hosts file must not make its findings go away. */
@@ -121,16 +116,14 @@ static void report_unlisted(struct ql_audit_run *run, const char *name)
 {
 	struct ql_host_state state;
 	struct ql_error error;
-	const char *id;
-	json_t *finding;
 
 	if (!ql_host_state_load(&state, run->options->state, name, &error))
-		ql_findings_put(run->results->findings, ql_concern_of_error(name, &error));
-	json_object_foreach(state.findings, id, finding)
-		if (json_is_true(json_object_get(finding, "lasting")))
-			json_object_set(run->results->findings, id, finding);
+		ql_findings_put(&run->results->findings, ql_concern_of_error(name, &error));
+	ql_each_finding(finding, &state.findings)
+		if (finding->is_lasting)
+			ql_findings_put(&run->results->findings, *finding);
 	if (!is_retired(run, name))
-		ql_findings_put(run->results->findings,
+		ql_findings_put(&run->results->findings,
 				ql_concern_new(QL_UNLISTED, name, state.receipt.text,
 					       "Audited before, but no longer in the hosts file."));
 	ql_host_state_free(&state);
@@ -138,8 +131,8 @@ static void report_unlisted(struct ql_audit_run *run, const char *name)
 
 static void report_entry(struct ql_audit_run *run, int folder, const char *name)
 {
+	struct ql_fleet_finding finding;
 	struct stat status;
-	json_t *finding;
 
 	if (fstatat(folder, name, &status, 0))
 		return;
@@ -150,16 +143,14 @@ static void report_entry(struct ql_audit_run *run, int folder, const char *name)
 		finding = ql_concern_new(QL_UNKNOWN, NULL, name,
 					 "Without --combined, %s/%s is not read.",
 					 run->options->archive, name);
-		json_object_set_new(
-			finding, "next_step",
-			json_string("Add --combined, or move it to its host's folder."));
+		finding.next_step = ql_text("Add --combined, or move it to its host's folder.");
 	} else {
 		return;
 	}
-	ql_findings_put(run->results->findings, finding);
+	ql_findings_put(&run->results->findings, finding);
 }
 
-static void report_folders(struct ql_audit_run *run, const json_t *audited)
+static void report_folders(struct ql_audit_run *run, const struct ql_names *audited)
 {
 	DIR *listing = opendir(run->options->archive);
 	const struct dirent *entry;
@@ -170,66 +161,82 @@ static void report_folders(struct ql_audit_run *run, const json_t *audited)
 
 		if (name[0] != '.' && strcmp(name, "lost+found") != 0 &&
 		    !ql_roster_find(&run->roster, name) &&
-		    (!json_object_get(audited, name) || is_retired(run, name)) &&
+		    (ql_names_find(audited, name) == QL_NONE || is_retired(run, name)) &&
 		    ql_shard_holds(run->options->shard, name))
 			report_entry(run, dirfd(listing), name);
 	}
 	if (errno) {
 		ql_error_set(&error, "run as a user who may read it", "cannot list %s: %m",
 			     run->options->archive);
-		ql_findings_put(run->results->findings, ql_concern_of_error(NULL, &error));
+		ql_findings_put(&run->results->findings, ql_concern_of_error(NULL, &error));
 	}
 	if (listing)
 		closedir(listing);
 }
 
+struct keyless {
+	const char *example;
+	size_t count;
+	FILE *out; /* writes their names, in the form that the finding's detail digests */
+	char *names;
+	size_t size;
+};
+
+static void report_group(struct ql_audit_run *run, const char *auditor, struct keyless *group)
+{
+	struct ql_fleet_finding finding = ql_concern_new(
+		QL_NO_KEY, NULL, auditor,
+		"No --key has auditor id %s. Hosts not audited here: %zu, such as %s.", auditor,
+		group->count, group->example);
+
+	fputc(']', group->out);
+	fclose(group->out);
+	finding.detail = ql_digest(ql_or_exit(group->names), group->size);
+	ql_findings_put(&run->results->findings, finding);
+	free(group->names);
+}
+
 /* One finding for each auditor: the other groups may hold most of a large fleet. */
 static void report_keyless(struct ql_audit_run *run)
 {
-	json_t *groups = json_object(), *names;
-	char auditor[QL_ID_TEXT_SIZE];
-	const char *id;
+	struct keyless *groups = ql_or_exit(calloc(run->roster.count, sizeof(*groups))), *group;
+	struct ql_names auditors = { 0 };
+	char id[QL_ID_TEXT_SIZE];
 
 	for (size_t i = 0; i < run->roster.count; i++) {
 		const struct ql_member *member = &run->roster.members[i];
 
 		if (member->has_key || !ql_shard_holds(run->options->shard, member->name))
 			continue;
-		ql_id_text(auditor, member->last->line.auditor_id);
-		if (!json_object_get(groups, auditor))
-			json_object_set_new(groups, auditor, json_array());
-		json_array_append_new(json_object_get(groups, auditor), json_string(member->name));
+		group = &groups[ql_names_add(&auditors,
+					     ql_id_text(id, member->last->line.auditor_id))];
+		if (!group->count) {
+			group->example = member->name;
+			group->out = ql_or_exit(open_memstream(&group->names, &group->size));
+		}
+		fprintf(group->out, "%c\"%s\"", group->count++ ? ',' : '[', member->name);
 	}
-	json_object_foreach(groups, id, names) {
-		json_t *finding = ql_concern_new(
-			QL_NO_KEY, NULL, id,
-			"No --key has auditor id %s. Hosts not audited here: %zu, such as %s.", id,
-			json_array_size(names), json_string_value(json_array_get(names, 0)));
-		char *all = json_dumps(names, JSON_COMPACT);
-
-		ql_finding_set_detail(finding, ql_digest(all, strlen(all)));
-		ql_findings_put(run->results->findings, finding);
-		free(all);
-	}
-	json_decref(groups);
+	for (size_t i = 0; i < auditors.count; i++)
+		report_group(run, auditors.items[i], &groups[i]);
+	ql_names_free(&auditors);
+	free(groups);
 }
 
 void ql_strangers_report(struct ql_audit_run *run)
 {
+	struct ql_names audited;
 	struct ql_error error;
-	json_t *audited = ql_state_folder_list(run->options->state, "hosts", &error), *value;
-	const char *name;
 
-	if (!audited)
-		ql_findings_put(run->results->findings, ql_concern_of_error(NULL, &error));
-	json_object_foreach(audited, name, value)
-		if (!ql_roster_find(&run->roster, name) &&
-		    ql_shard_holds(run->options->shard, name))
-			report_unlisted(run, name);
+	if (!ql_state_folder_list(run->options->state, "hosts", &audited, &error))
+		ql_findings_put(&run->results->findings, ql_concern_of_error(NULL, &error));
+	for (size_t i = 0; i < audited.count; i++)
+		if (!ql_roster_find(&run->roster, audited.items[i]) &&
+		    ql_shard_holds(run->options->shard, audited.items[i]))
+			report_unlisted(run, audited.items[i]);
 	if (!run->options->is_combined)
-		report_folders(run, audited);
-	json_object_foreach(run->strangers, name, value)
-		ql_findings_put(run->results->findings, json_copy(value));
+		report_folders(run, &audited);
+	ql_each_finding(finding, &run->shard.strangers)
+		ql_findings_put(&run->results->findings, *finding);
 	report_keyless(run);
-	json_decref(audited);
+	ql_names_free(&audited);
 }

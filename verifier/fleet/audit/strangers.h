@@ -5,8 +5,8 @@
 
 #include "verifier/fleet/audit/run.h"
 
-/* Remembers a finding, if who is in this shard. who is name:id, or a node. Takes it over. */
-void ql_strangers_note(struct ql_audit_run *run, const char *who, json_t *finding);
+/* Remembers a finding, if who is in this shard. who is name:id, or a node. */
+void ql_strangers_note(struct ql_audit_run *run, const char *who, struct ql_fleet_finding finding);
 void ql_strangers_note_witnessed(struct ql_audit_run *run, const struct ql_label *label,
 				 const char *path);
 /* A node in which some host has sealed is no stranger for lack of seals. node may be NULL. */

@@ -17,7 +17,6 @@
 
 struct gathering {
 	struct ql_audit_run *run;
-	json_t *old_marks; /* an array for each head */
 	const char *path;
 	struct ql_result *result;
 };
@@ -70,13 +69,6 @@ static bool is_plain(const struct ql_file *file)
 	return plain;
 }
 
-static void put_digest(json_t *mark, const char *key, uint64_t digest)
-{
-	char text[QL_DIGEST_TEXT_SIZE];
-
-	json_object_set_new(mark, key, json_string(ql_digest_text(text, digest)));
-}
-
 /* The last bytes as they are stored; for a compressed file those are its checksum. */
 static uint64_t stored_tail(const struct ql_file *file, bool *ends_line)
 {
@@ -91,48 +83,46 @@ static uint64_t stored_tail(const struct ql_file *file, bool *ends_line)
 }
 
 /* A compressed file does not grow, so it needs no offset. */
-static json_t *mark_of(const struct ql_file *file)
+static struct ql_mark mark_of(const struct ql_file *file)
 {
-	json_t *mark = json_pack("{sI}", "size", (json_int_t)file->end);
+	struct ql_mark mark = { .head = ql_sample_at(file, 0), .size = file->end };
 	bool ends_line = false;
 	uint64_t offset = file->end;
 
-	put_digest(mark, "tail", stored_tail(file, &ends_line));
+	if (!mark.head)
+		return mark;
+	mark.tail = stored_tail(file, &ends_line);
 	if (!ends_line)
 		offset = offset > UNFINISHED_BYTES ? offset - UNFINISHED_BYTES : 0;
 	if (offset >= QL_SAMPLE_BYTES && is_plain(file)) {
-		json_object_set_new(mark, "offset", json_integer((json_int_t)offset));
-		put_digest(mark, "before", ql_sample_at(file, offset - QL_SAMPLE_BYTES));
+		mark.offset = offset;
+		mark.before = ql_sample_at(file, offset - QL_SAMPLE_BYTES);
 	}
 	return mark;
 }
 
 /* Sets where to go on. False if nothing is new. */
-static bool seek_news(struct ql_file *file, const json_t *mark, const json_t *old_marks)
+static bool seek_news(struct ql_file *file, const struct ql_mark *mark,
+		      const struct ql_marks *marks)
 {
-	char before[QL_DIGEST_TEXT_SIZE];
-	const json_t *old;
-	size_t index;
+	for (size_t at = ql_index_get(&marks->by_head, mark->head); at != QL_NONE;
+	     at = marks->items[at].sibling) {
+		const struct ql_mark *old = &marks->items[at];
 
-	json_array_foreach(old_marks, index, old)
-		if (json_equal(old, mark))
+		if (old->size == mark->size && old->tail == mark->tail &&
+		    old->offset == mark->offset && old->before == mark->before)
 			return false;
-	json_array_foreach(old_marks, index, old) {
-		uint64_t offset = ql_number_in(old, "offset");
-
-		if (offset >= QL_SAMPLE_BYTES && offset > file->skip &&
-		    ql_text_is(
-			    old, "before",
-			    ql_digest_text(before, ql_sample_at(file, offset - QL_SAMPLE_BYTES))))
-			file->skip = offset;
+		if (old->offset >= QL_SAMPLE_BYTES && old->offset > file->skip &&
+		    old->before == ql_sample_at(file, old->offset - QL_SAMPLE_BYTES))
+			file->skip = old->offset;
 	}
 	return true;
 }
 
-static void fail(struct ql_audit_run *run, json_t *finding)
+static void fail(struct ql_audit_run *run, struct ql_fleet_finding finding)
 {
 	run->lacks_witnesses = true;
-	ql_findings_put(run->results->findings, finding);
+	ql_findings_put(&run->results->findings, finding);
 }
 
 static bool read_news(struct gathering *gathering, const struct ql_file *file)
@@ -160,27 +150,19 @@ static bool read_news(struct gathering *gathering, const struct ql_file *file)
 
 static void gather_file(struct gathering *gathering, const char *path)
 {
-	json_t *marks = gathering->run->witness_marks, *mark;
-	char head[QL_DIGEST_TEXT_SIZE];
+	struct ql_audit_run *run = gathering->run;
 	struct ql_error error;
 	struct ql_file file;
-	uint64_t digest;
+	struct ql_mark mark;
 
 	if (!ql_source_open(&file, path, &error)) {
-		fail(gathering->run, ql_concern_of_error(NULL, &error));
+		fail(run, ql_concern_of_error(NULL, &error));
 		return;
 	}
-	digest = ql_sample_at(&file, 0);
-	mark = digest ? mark_of(&file) : NULL;
-	ql_digest_text(head, digest);
-	if ((!seek_news(&file, mark, json_object_get(gathering->old_marks, head)) ||
-	     read_news(gathering, &file)) &&
-	    mark) {
-		if (!json_object_get(marks, head))
-			json_object_set_new(marks, head, json_array());
-		json_array_append(json_object_get(marks, head), mark);
-	}
-	json_decref(mark);
+	mark = mark_of(&file);
+	if ((!seek_news(&file, &mark, &run->shard.marks) || read_news(gathering, &file)) &&
+	    mark.head)
+		ql_marks_add(&run->new_marks, mark);
 	ql_source_close(&file);
 }
 
@@ -218,15 +200,22 @@ static void gather_path(struct gathering *gathering, const char *path)
 		fts_close(walk);
 }
 
+/* A file that is away for a day need not be read again when it is back. */
+static void keep_old_marks(struct ql_audit_run *run)
+{
+	size_t fresh = run->new_marks.count;
+
+	for (size_t i = 0; i < run->shard.marks.count; i++)
+		if (ql_index_get(&run->new_marks.by_head, run->shard.marks.items[i].head) >= fresh)
+			ql_marks_add(&run->new_marks, run->shard.marks.items[i]);
+}
+
 void ql_witnesses_gather(struct ql_audit_run *run)
 {
-	struct gathering gathering = { .run = run,
-				       .old_marks = run->options->full ? NULL : run->old_marks };
+	struct gathering gathering = { .run = run };
 
-	run->witness_marks = json_object();
 	for (size_t i = 0; i < run->options->witness_count; i++)
 		gather_path(&gathering, run->options->witness_paths[i]);
-	/* A file that is away for a day need not be read again when it is back. */
 	if (run->lacks_witnesses)
-		json_object_update_missing(run->witness_marks, run->old_marks);
+		keep_old_marks(run);
 }

@@ -5,7 +5,7 @@
 
 #include "verifier/fleet/audit/run.h"
 
-/* Fills run->witnessed, and moves run->witness_marks on. What fails becomes a finding. */
+/* Fills run->witnessed, and run->new_marks. What fails becomes a finding. */
 void ql_witnesses_gather(struct ql_audit_run *run);
 
 #endif

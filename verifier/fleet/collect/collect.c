@@ -7,6 +7,7 @@
 #include "common/base/array.h"
 #include "common/base/secrets.h"
 #include "verifier/fleet/collect/folder.h"
+#include "verifier/fleet/collect/notes.h"
 
 #define NONCE_BYTES 16
 #define CHATTER_LINES 100 /* that a login script may print before the greeting */
@@ -22,6 +23,8 @@ struct receiver {
 	struct ql_ssh ssh;
 	uint64_t received;
 	unsigned int files;
+	bool is_greeted;
+	struct ql_note note; /* its nonces are set */
 	size_t at, size;
 	char buffer[QL_DATA_MAX];
 };
@@ -160,8 +163,27 @@ static bool receive_data(struct receiver *receiver, size_t size)
 	return true;
 }
 
+static bool leave_note(struct receiver *receiver, enum ql_note_kind kind, const char *text,
+		       struct ql_error *error)
+{
+	snprintf(receiver->note.text, sizeof(receiver->note.text), "%s", text);
+	return ql_note_write(receiver->folder.path, kind, &receiver->note, error);
+}
+
+/* At once, since the rescued records follow: no audit may find them without the note. */
+static bool note_replacement(struct receiver *receiver, const struct ql_error *said)
+{
+	struct ql_error *replaced = &receiver->collection->replaced;
+
+	if (replaced->cause[0])
+		return true;
+	*replaced = *said;
+	return leave_note(receiver, QL_NOTE_REPLACED, said->cause, receiver->error);
+}
+
 static bool receive_item(struct receiver *receiver, struct ql_scanner line)
 {
+	struct ql_error said;
 	uint64_t number;
 
 	if (receiver->folder.incoming >= 0 && is_numbered(line, "data ", QL_DATA_MAX, &number))
@@ -174,6 +196,8 @@ static bool receive_item(struct receiver *receiver, struct ql_scanner line)
 	}
 	if (is_complaint(line, "unsealed ", &receiver->collection->unsealed))
 		return true;
+	if (is_complaint(line, "replaced ", &said))
+		return note_replacement(receiver, &said);
 	if (is_complaint(line, "failed ", receiver->error))
 		return false;
 	return unexpected(receiver, line.at, (size_t)(line.end - line.at));
@@ -207,7 +231,8 @@ static bool receive(struct receiver *receiver)
 	struct ql_scanner line;
 	struct ql_error second;
 
-	if (!await_greeting(receiver))
+	receiver->is_greeted = await_greeting(receiver);
+	if (!receiver->is_greeted)
 		return false;
 	while (next_line(receiver, &line)) {
 		if (is_line(line, "end"))
@@ -246,15 +271,56 @@ static bool ask(struct receiver *receiver)
 	return ok;
 }
 
+static bool prepare_note(struct receiver *receiver)
+{
+	struct ql_collected last;
+	struct ql_error ignored;
+
+	if (!draw_nonce(&receiver->collection->answer, receiver->error))
+		return false;
+	memcpy(receiver->note.nonce, receiver->collection->answer.nonce, sizeof(last.nonce));
+	/* One that is damaged is about to be replaced, or else the audit reports it. */
+	if (ql_collected_read(receiver->folder.path, &last, &ignored))
+		memcpy(receiver->note.answered, last.nonce, sizeof(last.nonce));
+	return true;
+}
+
+/* failure is NULL if the reply came whole. A mistyped address must leave no folder behind. */
+static bool note_outcome(struct receiver *receiver, const struct ql_error *failure,
+			 struct ql_error *error)
+{
+	const struct ql_collection *collection = receiver->collection;
+	const char *reason = failure ? failure->cause : "the host gave no reason";
+
+	if (!receiver->is_greeted)
+		return (receiver->folder.is_new && !receiver->options->is_enrolled) ||
+		       leave_note(receiver, QL_NOTE_UNREACHABLE, reason, error);
+	ql_note_remove(receiver->folder.path, QL_NOTE_UNREACHABLE);
+	if (collection->unsealed.cause[0])
+		reason = collection->unsealed.cause;
+	return collection->answer.present ||
+	       leave_note(receiver, QL_NOTE_UNANSWERED, reason, error);
+}
+
 bool ql_collect(const struct ql_collect_options *options, struct ql_collection *collection,
 		struct ql_error *error)
 {
 	struct receiver receiver = { .options = options, .collection = collection, .error = error };
+	struct ql_error second;
 	bool ok;
 
 	*collection = (struct ql_collection){ 0 };
-	ok = ql_folder_open(&receiver.folder, options->archive, options->name, error) &&
-	     draw_nonce(&collection->answer, error) && ask(&receiver);
+	ok = ql_folder_open(&receiver.folder, options->archive, options->name,
+			    options->waits ? options->ssh.timeout_seconds : 0, error) &&
+	     prepare_note(&receiver);
+	if (ok) {
+		ok = ask(&receiver);
+		/* A host is not to blame when the collector is told to stop. */
+		collection->is_noted =
+			!receiver.ssh.was_stopped &&
+			note_outcome(&receiver, ok ? NULL : error, ok ? error : &second);
+		ok &= collection->is_noted;
+	}
 	memcpy(collection->folder, receiver.folder.path, sizeof(collection->folder));
 	ql_folder_close(&receiver.folder);
 	return ok;

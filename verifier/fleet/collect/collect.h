@@ -16,6 +16,8 @@ struct ql_collect_options {
 	struct ql_ssh_options ssh;
 	uint64_t wait_seconds;
 	uint64_t max_bytes;
+	bool is_enrolled; /* name is known to be the host's, so it has a folder even if never reached */
+	bool waits; /* for another collection from this host, rather than fail */
 };
 
 struct ql_collection {
@@ -26,6 +28,8 @@ struct ql_collection {
 	char answered_as[QL_NAME_MAX + 1];
 	bool position_is_gone; /* says the host */
 	struct ql_error unsealed; /* why the host says that it made no seal; or empty */
+	struct ql_error replaced; /* what it says of a log that has lost its name; or empty */
+	bool is_noted; /* the folder tells the next audit how it went */
 };
 
 /* Whole records that arrived before a failure are kept. collection is filled in either case. */

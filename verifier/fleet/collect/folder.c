@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/base/array.h"
+#include "common/base/deadline.h"
 #include "common/base/file.h"
 #include "verifier/audit/enrichment.h"
 
@@ -156,8 +157,11 @@ static void drop_incoming(struct ql_folder *folder)
 	unlinkat(folder->fd, numbered(name, INCOMING, folder->pieces + 1), 0);
 }
 
-static bool make_and_lock(struct ql_folder *folder, struct ql_error *error)
+static bool make_and_lock(struct ql_folder *folder, uint64_t wait_seconds, struct ql_error *error)
 {
+	struct ql_patience patience = ql_patience_for(wait_seconds);
+	int fault;
+
 	if (!ql_make_parent(folder->path))
 		return cannot_write(folder, error);
 	folder->is_new = mkdir(folder->path, 0750) == 0;
@@ -166,10 +170,13 @@ static bool make_and_lock(struct ql_folder *folder, struct ql_error *error)
 	folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder->fd < 0)
 		return cannot_write(folder, error);
-	if (!flock(folder->fd, LOCK_EX | LOCK_NB))
+	do
+		fault = flock(folder->fd, LOCK_EX | LOCK_NB) ? errno : 0;
+	while (fault == EWOULDBLOCK && ql_patience_pause(&patience));
+	if (!fault)
 		return true;
 	folder->is_new = false;
-	if (errno == EWOULDBLOCK)
+	if (fault == EWOULDBLOCK)
 		return ql_fail(error, "wait for it to end",
 			       "another `quicklog collect` is writing to %s", folder->path);
 	return ql_fail(error, "keep the archive on a file system that has flock",
@@ -177,12 +184,12 @@ static bool make_and_lock(struct ql_folder *folder, struct ql_error *error)
 }
 
 bool ql_folder_open(struct ql_folder *folder, const char *archive, const char *name,
-		    struct ql_error *error)
+		    uint64_t wait_seconds, struct ql_error *error)
 {
 	*folder = (struct ql_folder){ .fd = -1, .incoming = -1 };
 	if (!ql_path_join(folder->path, archive, name))
 		return cannot_write(folder, error);
-	return make_and_lock(folder, error) && read_position(folder, error) &&
+	return make_and_lock(folder, wait_seconds, error) && read_position(folder, error) &&
 	       publish(folder, error);
 }
 

@@ -25,9 +25,12 @@ struct ql_folder {
 	uint64_t whole_lines; /* its bytes through the last line end */
 };
 
-/* Makes and locks archive/name, and finishes what a killed run left. Close it in either case. */
+/*
+ * Makes archive/name, locks it within wait_seconds, and finishes what a killed run left. Close it in
+ * either case.
+ */
 bool ql_folder_open(struct ql_folder *folder, const char *archive, const char *name,
-		    struct ql_error *error);
+		    uint64_t wait_seconds, struct ql_error *error);
 void ql_folder_close(struct ql_folder *folder);
 
 /* Whether size more bytes would still leave the file system its reserve. */

@@ -20,13 +20,25 @@
 
 enum { OUTPUT, ERRORS, TIMER, STOP };
 
-/* ssh takes the first value of each, so no configuration can lend the host more than a pipe. */
+/* ssh takes the first value of each, so no configuration can change these. */
 static const char *const restrictions[] = {
-	"-oBatchMode=yes",	     "-oRequestTTY=no",
-	"-oForwardAgent=no",	     "-oForwardX11=no",
-	"-oClearAllForwardings=yes", "-oTunnel=no",
-	"-oRemoteCommand=none",	     "-oControlMaster=no",
-	"-oUpdateHostKeys=no",	     "-oGSSAPIDelegateCredentials=no",
+	/* The host is lent nothing but a pipe. */
+	"-oBatchMode=yes",
+	"-oRequestTTY=no",
+	"-oForwardAgent=no",
+	"-oForwardX11=no",
+	"-oClearAllForwardings=yes",
+	"-oTunnel=no",
+	"-oControlMaster=no",
+	"-oUpdateHostKeys=no",
+	"-oGSSAPIDelegateCredentials=no",
+	/* The command runs, gets the request, and alone writes the reply. */
+	"-oRemoteCommand=none",
+	"-oPermitLocalCommand=no",
+	"-oIgnoreUnknown=*", /* the next three came with OpenSSH 8.7 */
+	"-oStdinNull=no",
+	"-oSessionType=default",
+	"-oForkAfterAuthentication=no",
 };
 
 const char *ql_ssh_host_of(const char *destination)
@@ -144,7 +156,8 @@ size_t ql_ssh_read(struct ql_ssh *ssh, char *data, size_t capacity, struct ql_er
 	while (!size && (watched[OUTPUT].fd >= 0 || watched[ERRORS].fd >= 0)) {
 		if (TEMP_FAILURE_RETRY(poll(watched, QL_COUNT(ssh->watched), -1)) < 0)
 			return ql_fail(error, "run it again", "cannot wait for ssh: %m");
-		if (watched[STOP].revents)
+		ssh->was_stopped = watched[STOP].revents;
+		if (ssh->was_stopped)
 			return ql_fail(error, "run it again to go on", "stopped by a signal");
 		if (watched[TIMER].revents)
 			return ql_fail(error, "run it again to go on, or raise --timeout",

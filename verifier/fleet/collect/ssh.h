@@ -25,6 +25,7 @@ struct ql_ssh {
 	struct pollfd watched[4];
 	char said[512]; /* the end of its error output, raw */
 	size_t said_size;
+	bool was_stopped;
 };
 
 /* The part after "USER@", or NULL if ssh or a ProxyCommand could take it for anything but a name. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "verifier/fleet/report/reports.h"
 #include "verifier/fleet/report/tally.h"
@@ -16,39 +17,34 @@ static void write_gauge(FILE *out, const char *name, const char *help, uint64_t 
 	fprintf(out, "quicklog_audit_%s %" PRIu64 "\n", name, value);
 }
 
-/* No line break is left after the first escaping. */
-static void say_label(struct ql_phrase *labels, const json_t *line, const char *key)
+/* Texts are escaped already, and so hold no line break. */
+static void say_label(struct ql_phrase *labels, const char *key, const char *value)
 {
-	struct ql_phrase value;
-
 	ql_say(labels, "%s%s=\"", labels->length ? "," : "", key);
-	for (const char *at = ql_say_untrusted(ql_phrase_reset(&value), ql_text_in(line, key));
-	     *at && at < value.text + (size_t)4 * QL_NODE_NAME_MAX; at++)
-		ql_say(labels, "%s%c", *at == '\\' || *at == '"' ? "\\" : "", *at);
+	for (size_t i = 0; value && value[i] && i < (size_t)4 * QL_NODE_NAME_MAX; i++)
+		ql_say(labels, "%s%c", value[i] == '\\' || value[i] == '"' ? "\\" : "", value[i]);
 	ql_say(labels, "\"");
 }
 
 static void write_open_findings(FILE *out, const struct ql_results *results)
 {
-	json_t *counts = json_object(), *line;
+	size_t *counts = ql_or_exit(calloc(results->findings.count + 1, sizeof(*counts)));
+	struct ql_names series = { 0 };
 	struct ql_phrase labels;
-	const char *key;
 
-	json_object_foreach(results->findings, key, line) {
-		if (!ql_finding_is_open(line))
+	ql_each_finding(finding, &results->findings) {
+		if (!ql_finding_is_open(finding))
 			continue;
-		say_label(ql_phrase_reset(&labels), line, "host");
-		say_label(&labels, line, "kind");
-		say_label(&labels, line, "class");
-		json_object_set_new(
-			counts, labels.text,
-			json_integer((json_int_t)ql_number_in(counts, labels.text) + 1));
+		say_label(ql_phrase_reset(&labels), "host", finding->host);
+		say_label(&labels, "kind", finding->kind);
+		say_label(&labels, "class", ql_verdict_name(finding->class));
+		counts[ql_names_add(&series, labels.text)]++;
 	}
 	declare(out, "open_findings", "Findings that nobody has accepted.");
-	json_object_foreach(counts, key, line)
-		fprintf(out, "quicklog_audit_open_findings{%s} %" PRIu64 "\n", key,
-			ql_number_in(counts, key));
-	json_decref(counts);
+	for (size_t i = 0; i < series.count; i++)
+		fprintf(out, "quicklog_audit_open_findings{%s} %zu\n", series.items[i], counts[i]);
+	ql_names_free(&series);
+	free(counts);
 }
 
 void ql_report_metrics(FILE *out, const struct ql_results *results)
@@ -66,6 +62,10 @@ void ql_report_metrics(FILE *out, const struct ql_results *results)
 		    tally.bytes);
 	write_gauge(out, "verified_records", "Records that the audit found authentic.",
 		    tally.records);
+	write_gauge(out, "uncovered_lines", "Lines that the audit read, and no seal covers.",
+		    tally.uncovered);
+	write_gauge(out, "shared_stamps", "Those of them that bear the stamp of a signed record.",
+		    tally.shared_stamps);
 	write_gauge(out, "accepted_findings", "Findings that an operator has accepted.",
 		    tally.accepted);
 	declare(out, "hosts", "Hosts, by their verdict.");

@@ -5,96 +5,183 @@
 
 #include "common/base/file.h"
 #include "verifier/fleet/report/reports.h"
+#include "verifier/fleet/report/stored.h"
 #include "verifier/fleet/report/tally.h"
-
-void ql_results_init(struct ql_results *results)
-{
-	*results = (struct ql_results){ json_array(), json_object(), json_object() };
-}
 
 void ql_results_free(struct ql_results *results)
 {
-	json_decref(results->audits);
-	json_decref(results->hosts);
-	json_decref(results->findings);
+	free(results->parts);
+	free(results->hosts);
+	ql_names_free(&results->names);
+	ql_findings_free(&results->findings);
 	*results = (struct ql_results){ 0 };
+}
+
+void ql_results_add_part(struct ql_results *results, struct ql_audit_part part)
+{
+	results->parts = ql_grow_or_exit(results->parts, results->part_count, sizeof(part));
+	results->parts[results->part_count++] = part;
+}
+
+void ql_results_put_host(struct ql_results *results, struct ql_host_report host)
+{
+	size_t count = results->names.count, position = ql_names_add(&results->names, host.name);
+
+	if (position == count)
+		results->hosts = ql_grow_or_exit(results->hosts, count, sizeof(host));
+	host.name = results->names.items[position];
+	results->hosts[position] = host;
+}
+
+struct ql_host_report *ql_results_host(const struct ql_results *results, const char *name)
+{
+	size_t position = ql_names_find(&results->names, name);
+
+	return position == QL_NONE ? NULL : &results->hosts[position];
 }
 
 void ql_results_settle(struct ql_results *results)
 {
-	const char *id;
-	json_t *finding;
-
-	json_object_foreach(results->findings, id, finding) {
-		json_t *host = json_object_get(results->hosts, ql_text_in(finding, "host"));
-		enum ql_verdict verdict = ql_worse_verdict(ql_verdict_in(host, "verdict"),
-							   ql_verdict_in(finding, "class"));
+	ql_each_finding(finding, &results->findings) {
+		struct ql_host_report *host = ql_results_host(results, finding->host);
 
 		if (host && ql_finding_is_open(finding))
-			json_object_set_new(host, "verdict", json_string(ql_verdict_name(verdict)));
+			host->verdict = ql_worse_verdict(host->verdict, finding->class);
 	}
 }
 
-static void write_line(FILE *out, const json_t *line)
+void ql_results_narrow(struct ql_results *results, const struct ql_names *hosts)
 {
-	json_dumpf(line, out, JSON_COMPACT);
-	fputc('\n', out);
+	struct ql_results all = *results;
+
+	*results = (struct ql_results){ 0 };
+	for (size_t i = 0; i < all.part_count; i++)
+		ql_results_add_part(results, all.parts[i]);
+	for (size_t i = 0; i < all.names.count; i++)
+		if (ql_names_find(hosts, all.hosts[i].name) != QL_NONE)
+			ql_results_put_host(results, all.hosts[i]);
+	ql_each_finding(finding, &all.findings)
+		if (!finding->host || ql_names_find(hosts, finding->host) != QL_NONE)
+			ql_findings_put(&results->findings, *finding);
+	ql_results_free(&all);
 }
 
-static void write_lines(FILE *out, json_t *lines)
+/* clang-format off */
+static json_t *json_part(const struct ql_audit_part *part)
 {
-	json_t *ordered = ql_in_order(lines), *line;
-	size_t index;
+	return json_pack("{ss si so sI sI so sb sI sI}",
+			 "type", "audit",
+			 "version", QL_FLEET_VERSION,
+			 "started", ql_json_time(part->started),
+			 "shard", (json_int_t)part->shard,
+			 "shards", (json_int_t)part->shards,
+			 "keys", ql_json_list(part->keys),
+			 "full", part->full,
+			 "log_bytes", (json_int_t)part->log_bytes,
+			 "witness_bytes", (json_int_t)part->witness_bytes);
+}
 
-	json_array_foreach(ordered, index, line)
-		write_line(out, line);
-	json_decref(ordered);
+static json_t *json_host(const struct ql_host_report *host)
+{
+	return json_pack("{ss ss ss so so so so sI sI sI so sb so}",
+			 "type", "host",
+			 "host", host->name,
+			 "verdict", ql_verdict_name(host->verdict),
+			 "held_from", ql_json_time(host->held_from),
+			 "proven_through", ql_json_time(host->proven_through),
+			 "heard", ql_json_time(host->heard),
+			 "full_check", ql_json_time(host->full_check),
+			 "records", (json_int_t)host->records,
+			 "uncovered", (json_int_t)host->uncovered.count,
+			 "shared_stamps", (json_int_t)host->uncovered.shared_stamps,
+			 "uncovered_places", ql_json_list(host->uncovered.places),
+			 "first_audit", host->is_first_audit,
+			 "retired", ql_json_decision(&host->retired));
+}
+/* clang-format on */
+
+static struct ql_audit_part part_from(const json_t *line)
+{
+	return (struct ql_audit_part){
+		.started = ql_time_in(line, "started"),
+		.shard = ql_number_in(line, "shard"),
+		.shards = ql_number_in(line, "shards"),
+		.keys = ql_list_in(line, "keys"),
+		.full = ql_flag_in(line, "full"),
+		.log_bytes = ql_number_in(line, "log_bytes"),
+		.witness_bytes = ql_number_in(line, "witness_bytes"),
+	};
+}
+
+static struct ql_host_report host_from(const json_t *line)
+{
+	return (struct ql_host_report){
+		.name = ql_text_in(line, "host"),
+		.verdict = ql_verdict_in(line, "verdict"),
+		.is_first_audit = ql_flag_in(line, "first_audit"),
+		.held_from = ql_time_in(line, "held_from"),
+		.proven_through = ql_time_in(line, "proven_through"),
+		.heard = ql_time_in(line, "heard"),
+		.full_check = ql_time_in(line, "full_check"),
+		.records = ql_number_in(line, "records"),
+		.uncovered = { ql_number_in(line, "uncovered"), ql_number_in(line, "shared_stamps"),
+			       ql_list_in(line, "uncovered_places") },
+		.retired = ql_decision_from(json_object_get(line, "retired")),
+	};
 }
 
 void ql_report_findings(FILE *out, const struct ql_results *results)
 {
-	write_lines(out, results->findings);
+	size_t *order = ql_findings_in_order(&results->findings);
+
+	for (size_t i = 0; i < results->findings.count; i++)
+		ql_json_write_line(out, ql_json_finding(&results->findings.items[order[i]]));
+	free(order);
 }
 
 void ql_results_write(FILE *out, const struct ql_results *results)
 {
-	write_line(out, json_array_get(results->audits, 0));
-	write_lines(out, results->hosts);
-	write_lines(out, results->findings);
-	fprintf(out, "{\"type\":\"end\",\"hosts\":%zu,\"findings\":%zu}\n",
-		json_object_size(results->hosts), json_object_size(results->findings));
+	size_t *order = ql_hosts_in_order(results);
+
+	ql_json_write_line(out, json_part(&results->parts[0]));
+	for (size_t i = 0; i < results->names.count; i++)
+		ql_json_write_line(out, json_host(&results->hosts[order[i]]));
+	free(order);
+	ql_report_findings(out, results);
+	fprintf(out, "{\"type\":\"end\",\"hosts\":%zu,\"findings\":%zu}\n", results->names.count,
+		results->findings.count);
 }
 
-static bool is_header(const json_t *line)
+static bool take_header(struct ql_results *results, const json_t *line)
 {
-	uint64_t shard = ql_number_in(line, "shard");
+	struct ql_audit_part part = part_from(line);
 
-	return ql_text_is(line, "type", "audit") &&
-	       ql_number_in(line, "version") == QL_FLEET_VERSION && ql_time_in(line, "started") &&
-	       shard && shard <= ql_number_in(line, "shards") &&
-	       ql_number_in(line, "shards") <= QL_SHARDS_MAX;
+	ql_results_add_part(results, part);
+	return ql_number_in(line, "version") == QL_FLEET_VERSION && part.started && part.shard &&
+	       part.shard <= part.shards && part.shards <= QL_SHARDS_MAX;
 }
 
 /* Lines of a type that a later release adds are passed over. */
-static bool take_line(struct ql_results *results, json_t *line, bool *has_ended)
+static bool take_line(struct ql_results *results, const json_t *line, bool *has_ended)
 {
-	const char *host = ql_text_in(line, "host");
+	const char *type = ql_string_in(line, "type"), *host = ql_string_in(line, "host");
+	bool is_header = strcmp(type, "audit") == 0;
 
-	if (!json_is_object(line) || *has_ended)
+	if (!json_is_object(line) || *has_ended || is_header != !results->part_count)
 		return false;
-	if (!json_array_size(results->audits))
-		return is_header(line) && !json_array_append(results->audits, line);
-	if (ql_text_is(line, "type", "host"))
-		return ql_name_is_valid(host, strlen(host)) &&
-		       !json_object_set(results->hosts, host, line);
-	if (ql_text_is(line, "type", "finding"))
-		return ql_verdict_in(line, "class") != QL_INTACT &&
-		       !json_object_set(results->findings, ql_text_in(line, "id"), line);
-	*has_ended = ql_text_is(line, "type", "end");
-	if (!*has_ended)
-		return !ql_text_is(line, "type", "audit");
-	return ql_number_in(line, "hosts") == json_object_size(results->hosts) &&
-	       ql_number_in(line, "findings") == json_object_size(results->findings);
+	if (is_header)
+		return take_header(results, line);
+	if (strcmp(type, "host") == 0) {
+		ql_results_put_host(results, host_from(line));
+		return ql_name_is_valid(host, strlen(host));
+	}
+	if (strcmp(type, "finding") == 0) {
+		ql_findings_put(&results->findings, ql_finding_from(line));
+		return ql_verdict_in(line, "class") != QL_INTACT;
+	}
+	*has_ended = strcmp(type, "end") == 0;
+	return !*has_ended || (ql_number_in(line, "hosts") == results->names.count &&
+			       ql_number_in(line, "findings") == results->findings.count);
 }
 
 bool ql_results_read(struct ql_results *results, const char *path, struct ql_error *error)
@@ -124,23 +211,20 @@ bool ql_results_read(struct ql_results *results, const char *path, struct ql_err
 	return has_ended || ql_fail(error, hint, "%s is %s", path, number ? "cut short" : "empty");
 }
 
+struct drawing {
+	const struct ql_results *results;
+	ql_report_fn *report;
+};
+
+static void draw(FILE *out, const void *context)
+{
+	const struct drawing *drawing = context;
+
+	drawing->report(out, drawing->results);
+}
+
 bool ql_results_save(const struct ql_results *results, ql_report_fn *report, const char *path,
 		     struct ql_error *error)
 {
-	char *text = NULL;
-	size_t size = 0;
-	FILE *out = open_memstream(&text, &size);
-	bool ok = out;
-
-	if (out) {
-		report(out, results);
-		ok = !ferror(out);
-		ok &= !fclose(out);
-	}
-	if (ok)
-		ok = ql_file_replace(path, text, size, 0666, error);
-	else
-		ql_error_set(error, NULL, "cannot write %s: out of memory", path);
-	free(text);
-	return ok;
+	return ql_file_replace_drawn(path, draw, &(struct drawing){ results, report }, 0666, error);
 }

@@ -6,7 +6,7 @@
 #include "verifier/fleet/report/tally.h"
 #include "verifier/report/terminal.h"
 
-#define FINDINGS_SHOWN 14
+#define FINDINGS_SHOWN 14U
 #define HOST_COLUMNS_MAX 64
 #define KIND_COLUMNS 14
 #define OTHER_COLUMNS (QL_DIGEST_TEXT_SIZE + KIND_COLUMNS + 4)
@@ -31,11 +31,6 @@ static void write_word(const struct screen *screen, enum ql_verdict verdict, int
 		fprintf(screen->out, "%-*s", columns, word);
 }
 
-static const char *safe(struct screen *screen, const json_t *finding, const char *key)
-{
-	return ql_say_untrusted(ql_phrase_reset(&screen->phrase), ql_text_in(finding, key));
-}
-
 /* A terminal gets what fits on the line, cut at a space. Files and pipes get it all. */
 static void write_rest(const struct screen *screen, size_t used, const char *text)
 {
@@ -52,64 +47,75 @@ static void write_rest(const struct screen *screen, size_t used, const char *tex
 		space ? " ..." : "");
 }
 
-static void write_finding(struct screen *screen, const json_t *finding)
+static void write_finding(struct screen *screen, const struct ql_fleet_finding *finding)
 {
-	int used = fprintf(screen->out, "%s  ", safe(screen, finding, "id"));
+	char id[QL_DIGEST_TEXT_SIZE];
+	int used = fprintf(screen->out, "%s  %-*s  ", ql_digest_text(id, finding->id),
+			   screen->host_columns, finding->host ? finding->host : "-");
 
-	used += fprintf(screen->out, "%-*s  ", screen->host_columns,
-			*safe(screen, finding, "host") ? screen->phrase.text : "-");
-	write_word(screen, ql_verdict_in(finding, "class"), KIND_COLUMNS,
-		   safe(screen, finding, "kind"));
+	write_word(screen, finding->class, KIND_COLUMNS, finding->kind);
 	fputc(' ', screen->out);
-	write_rest(screen, (size_t)used + KIND_COLUMNS + 1, safe(screen, finding, "message"));
+	write_rest(screen, (size_t)used + KIND_COLUMNS + 1,
+		   ql_say(ql_phrase_reset(&screen->phrase), "%s%s%s",
+			  finding->log ? finding->log : "", finding->log ? ": " : "",
+			  finding->message));
 }
 
 /* Each host's worst comes before any host's second, so that one host cannot fill the screen. */
-static json_t *choose(const struct ql_results *results, size_t count)
+static struct ql_findings choose(const struct ql_findings *all, size_t count)
 {
-	json_t *all = ql_in_order(results->findings), *chosen = json_object();
-	json_t *hosts = json_object(), *finding;
-	size_t index;
+	size_t *order = ql_findings_in_order(all);
+	struct ql_findings chosen = { 0 };
+	struct ql_names hosts = { 0 };
 
 	for (int round = 0; round < 2; round++)
-		json_array_foreach(all, index, finding) {
-			const char *host = ql_text_in(finding, "host");
+		for (size_t i = 0; i < all->count && chosen.count < count; i++) {
+			const struct ql_fleet_finding *finding = &all->items[order[i]];
+			size_t seen = hosts.count;
 
-			if (json_object_size(chosen) == count || !ql_finding_is_open(finding))
-				break;
-			if (round || !*host || !json_object_get(hosts, host))
-				ql_findings_put(chosen, json_incref(finding));
-			json_object_set_new(hosts, host, json_true());
+			if (ql_finding_is_open(finding) &&
+			    (round || !finding->host ||
+			     ql_names_add(&hosts, finding->host) == seen))
+				ql_findings_put(&chosen, *finding);
 		}
-	json_decref(all);
-	all = ql_in_order(chosen);
-	json_decref(chosen);
-	json_decref(hosts);
-	return all;
+	ql_names_free(&hosts);
+	free(order);
+	return chosen;
 }
 
-static void write_findings(struct screen *screen, const struct ql_results *results, size_t open)
+static void write_findings(struct screen *screen, const struct ql_results *results, size_t open,
+			   size_t lines)
 {
-	json_t *chosen = choose(results, FINDINGS_SHOWN), *finding;
-	size_t index, columns = 1;
+	struct ql_findings chosen = choose(&results->findings, lines);
+	size_t columns = 1, *order;
 
-	json_array_foreach(chosen, index, finding)
-		columns = QL_MAX(columns, strlen(ql_text_in(finding, "host")));
+	ql_each_finding(finding, &chosen)
+		columns = QL_MAX(columns, finding->host ? strlen(finding->host) : 0);
 	screen->host_columns = (int)QL_MIN(columns, HOST_COLUMNS_MAX);
 	/* Long names make each finding take two lines. */
 	if (screen->terminal.columns && OTHER_COLUMNS + columns > screen->terminal.columns) {
-		json_decref(chosen);
-		chosen = choose(results, FINDINGS_SHOWN / 2);
+		ql_findings_free(&chosen);
+		chosen = choose(&results->findings, lines / 2);
 	}
-	json_array_foreach(chosen, index, finding)
-		write_finding(screen, finding);
-	if (open > json_array_size(chosen))
+	order = ql_findings_in_order(&chosen);
+	for (size_t i = 0; i < chosen.count; i++)
+		write_finding(screen, &chosen.items[order[i]]);
+	if (open > chosen.count)
 		fprintf(screen->out, "and %s more\n",
-			ql_say_number(ql_phrase_reset(&screen->phrase),
-				      open - json_array_size(chosen)));
+			ql_say_number(ql_phrase_reset(&screen->phrase), open - chosen.count));
 	fputs("\n--json and --html give the details; `quicklog audit accept ID` stops an alert.\n",
 	      screen->out);
-	json_decref(chosen);
+	free(order);
+	ql_findings_free(&chosen);
+}
+
+static void write_uncovered(struct screen *screen, const struct ql_tally *tally)
+{
+	int used = fprintf(screen->out, "Uncovered:       ");
+
+	ql_say_uncovered(ql_phrase_reset(&screen->phrase), tally->uncovered, tally->shared_stamps);
+	write_rest(screen, (size_t)used,
+		   ql_say(&screen->phrase, "; most on %s", tally->most_uncovered));
 }
 
 void ql_report_summary(FILE *out, const struct ql_results *results)
@@ -125,8 +131,10 @@ void ql_report_summary(FILE *out, const struct ql_results *results)
 	fprintf(out, "This audit:      %s\n",
 		ql_say_work(ql_phrase_reset(phrase), results, &tally));
 	fprintf(out, "Last full check: %s\n", ql_say_full_check(ql_phrase_reset(phrase), &tally));
+	if (tally.uncovered)
+		write_uncovered(&screen, &tally);
 	if (!tally.open_in_all)
 		return;
 	fputc('\n', out);
-	write_findings(&screen, results, tally.open_in_all);
+	write_findings(&screen, results, tally.open_in_all, FINDINGS_SHOWN - (tally.uncovered > 0));
 }

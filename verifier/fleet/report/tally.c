@@ -2,6 +2,7 @@
 #include "verifier/fleet/report/tally.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 const enum ql_verdict ql_verdicts_in_order[] = { QL_TAMPERED, QL_UNVERIFIABLE, QL_INCOMPLETE,
@@ -13,109 +14,122 @@ static void keep_older(ql_time *oldest, ql_time time)
 		*oldest = time;
 }
 
-bool ql_host_is_at_rest(const json_t *host)
+bool ql_host_is_at_rest(const struct ql_host_report *host)
 {
-	return json_is_object(json_object_get(host, "retired")) &&
-	       ql_verdict_in(host, "verdict") == QL_INTACT;
+	return host->retired.reason && host->verdict == QL_INTACT;
 }
 
-static void count_host(struct ql_tally *tally, const json_t *host)
+static bool hides_more(const struct ql_uncovered_lines *a, const struct ql_uncovered_lines *b)
 {
-	enum ql_verdict verdict = ql_verdict_in(host, "verdict");
-	ql_time full_check = ql_time_in(host, "full_check");
+	return a->shared_stamps != b->shared_stamps ? a->shared_stamps > b->shared_stamps :
+						      a->count > b->count;
+}
 
-	tally->verdict = ql_worse_verdict(tally->verdict, verdict);
-	tally->records += ql_number_in(host, "records");
+static void count_host(struct ql_tally *tally, const struct ql_host_report *host)
+{
+	tally->verdict = ql_worse_verdict(tally->verdict, host->verdict);
+	tally->records += host->records;
+	tally->uncovered += host->uncovered.count;
+	tally->shared_stamps += host->uncovered.shared_stamps;
 	if (ql_host_is_at_rest(host)) {
 		tally->retired++;
 		return;
 	}
-	tally->hosts[verdict]++;
-	tally->first_audits += json_is_true(json_object_get(host, "first_audit"));
-	tally->without_full_check += !full_check;
-	keep_older(&tally->full_check, full_check);
+	tally->hosts[host->verdict]++;
+	tally->first_audits += host->is_first_audit;
+	tally->without_full_check += !host->full_check;
+	keep_older(&tally->full_check, host->full_check);
 }
 
-static void count_finding(struct ql_tally *tally, const json_t *finding)
+static void count_finding(struct ql_tally *tally, const struct ql_fleet_finding *finding)
 {
-	enum ql_verdict class = ql_verdict_in(finding, "class");
-
 	if (!ql_finding_is_open(finding)) {
 		tally->accepted++;
 		return;
 	}
-	tally->open[class]++;
+	tally->open[finding->class]++;
 	tally->open_in_all++;
-	tally->verdict = ql_worse_verdict(tally->verdict, class);
+	tally->verdict = ql_worse_verdict(tally->verdict, finding->class);
 }
 
 struct ql_tally ql_tally_of(const struct ql_results *results)
 {
-	struct ql_tally tally = { 0 };
-	const char *key;
-	json_t *line;
-	size_t index;
+	struct ql_tally tally = { .verdict = results->part_count ? QL_INTACT : QL_UNVERIFIABLE };
+	struct ql_uncovered_lines most = { 0 };
 
-	json_array_foreach(results->audits, index, line) {
-		keep_older(&tally.started, ql_time_in(line, "started"));
-		tally.bytes +=
-			ql_number_in(line, "log_bytes") + ql_number_in(line, "witness_bytes");
+	for (size_t i = 0; i < results->part_count; i++) {
+		keep_older(&tally.started, results->parts[i].started);
+		tally.bytes += results->parts[i].log_bytes + results->parts[i].witness_bytes;
 	}
-	json_object_foreach(results->hosts, key, line)
-		count_host(&tally, line);
-	json_object_foreach(results->findings, key, line)
-		count_finding(&tally, line);
+	for (size_t i = 0; i < results->names.count; i++) {
+		count_host(&tally, &results->hosts[i]);
+		if (hides_more(&results->hosts[i].uncovered, &most)) {
+			most = results->hosts[i].uncovered;
+			tally.most_uncovered = results->hosts[i].name;
+		}
+	}
+	ql_each_finding(finding, &results->findings)
+		count_finding(&tally, finding);
 	return tally;
-}
-
-static int weight_of(const json_t *line)
-{
-	enum ql_verdict verdict =
-		ql_verdict_in(line, json_object_get(line, "class") ? "class" : "verdict");
-	int weight = 0;
-
-	while (ql_verdicts_in_order[weight] != verdict)
-		weight++;
-	return ql_finding_is_open(line) && !ql_host_is_at_rest(line) ? weight : QL_VERDICT_COUNT;
 }
 
 struct ranked {
 	int weight;
-	size_t index;
 	const char *host;
-	json_t *line;
+	size_t position;
 };
 
-static int compare_lines(const void *left, const void *right)
+static struct ranked rank(enum ql_verdict verdict, bool counts, const char *host, size_t position)
+{
+	int weight = 0;
+
+	while (ql_verdicts_in_order[weight] != verdict)
+		weight++;
+	return (struct ranked){ counts ? weight : QL_VERDICT_COUNT, host ? host : "", position };
+}
+
+static int compare_ranked(const void *left, const void *right)
 {
 	const struct ranked *a = left, *b = right;
 	int order = a->weight != b->weight ? a->weight - b->weight : strcmp(a->host, b->host);
 
-	return order ? order : (a->index > b->index) - (a->index < b->index);
+	return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
-json_t *ql_in_order(json_t *lines)
+/* Takes over all. */
+static size_t *positions_of(struct ranked *all, size_t count)
 {
-	struct ranked *all = calloc(json_object_size(lines) + 1, sizeof(*all));
-	json_t *ordered = json_array(), *line;
-	size_t count = 0;
-	const char *key;
+	size_t *positions = ql_or_exit(calloc(count + 1, sizeof(*positions)));
 
-	/* Without memory they stay in the order in which they came. */
-	json_object_foreach(lines, key, line) {
-		if (all)
-			all[count] = (struct ranked){ weight_of(line), count,
-						      ql_text_in(line, "host"), line };
-		else
-			json_array_append(ordered, line);
-		count++;
-	}
-	if (all)
-		qsort(all, count, sizeof(*all), compare_lines);
-	for (size_t i = 0; all && i < count; i++)
-		json_array_append(ordered, all[i].line);
+	qsort(all, count, sizeof(*all), compare_ranked);
+	for (size_t i = 0; i < count; i++)
+		positions[i] = all[i].position;
 	free(all);
-	return ordered;
+	return positions;
+}
+
+size_t *ql_findings_in_order(const struct ql_findings *findings)
+{
+	struct ranked *all = ql_or_exit(calloc(findings->count + 1, sizeof(*all)));
+
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct ql_fleet_finding *finding = &findings->items[i];
+
+		all[i] = rank(finding->class, ql_finding_is_open(finding), finding->host, i);
+	}
+	return positions_of(all, findings->count);
+}
+
+size_t *ql_hosts_in_order(const struct ql_results *results)
+{
+	struct ranked *all = ql_or_exit(calloc(results->names.count + 1, sizeof(*all)));
+
+	for (size_t i = 0; i < results->names.count; i++) {
+		const struct ql_host_report *host = &results->hosts[i];
+
+		all[i] = rank(host->verdict, !ql_host_is_at_rest(host), host->name, i);
+	}
+	return positions_of(all, results->names.count);
 }
 
 const char *ql_say_minute(struct ql_phrase *phrase, ql_time time)
@@ -167,22 +181,34 @@ const char *ql_say_findings(struct ql_phrase *phrase, const struct ql_tally *tal
 const char *ql_say_work(struct ql_phrase *phrase, const struct ql_results *results,
 			const struct ql_tally *tally)
 {
-	const json_t *only = json_array_get(results->audits, 0);
+	const struct ql_audit_part *only = results->parts;
 	const char *separator = "; first audit of ";
 
 	ql_say_minute(phrase, tally->started);
-	if (json_array_size(results->audits) != 1) {
+	if (results->part_count != 1) {
 		ql_say(phrase, ", ");
-		ql_say_count(phrase, json_array_size(results->audits), "part");
-	} else if (ql_number_in(only, "shards") > 1) {
-		ql_say(phrase, ", shard %" PRIu64 "/%" PRIu64, ql_number_in(only, "shard"),
-		       ql_number_in(only, "shards"));
+		ql_say_count(phrase, results->part_count, "part");
+	} else if (only->shards > 1) {
+		ql_say(phrase, ", shard %" PRIu64 "/%" PRIu64, only->shard, only->shards);
 	}
 	ql_say(phrase, ": ");
 	ql_say_count(phrase, tally->records, "record");
 	ql_say(phrase, " in %.1f MB", (double)tally->bytes / 1e6);
 	say_part(phrase, &separator, tally->first_audits,
 		 tally->first_audits == 1 ? "host" : "hosts");
+	return phrase->text;
+}
+
+const char *ql_say_uncovered(struct ql_phrase *phrase, uint64_t count, uint64_t shared_stamps)
+{
+	ql_say_count(phrase, count, "line");
+	ql_say(phrase, " that no seal covers");
+	if (shared_stamps) {
+		ql_say(phrase, ", ");
+		ql_say_number(phrase, shared_stamps);
+		ql_say(phrase,
+		       " with the stamp of a signed record, which can hide it from ausearch");
+	}
 	return phrase->text;
 }
 

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+#include "verifier/fleet/audit/wording.h"
+
+#include <inttypes.h>
+
+#include "verifier/report/advice.h"
+#include "verifier/report/describe.h"
+#include "verifier/report/names.h"
+
+/* In place of those of `verify`'s next steps that name its options. */
+static const char *const next_steps[QL_CAUSE_COUNT] = {
+	[QL_CAUSE_WITNESS_SEAL_ABSENT] =
+		"Compare the archive with the host's own files. If they lack the seal too, and the host had no fault then, its log was cut.",
+	[QL_CAUSE_NO_CLOSE] =
+		"Confirm the crash from another source: a cut can be made to look like one. Then accept the finding.",
+	[QL_CAUSE_SKIPPED_STREAMS] =
+		"Compare with the host's boots as another system recorded them.",
+	[QL_CAUSE_START_UNPROVEN] =
+		"If the archive was begun after the host was enrolled, accept the finding.",
+};
+
+static void add_place(struct ql_fleet_finding *entry, const struct ql_result *result,
+		      const struct ql_place *place)
+{
+	struct ql_phrase phrase;
+
+	if (place->input == QL_NONE)
+		return;
+	if (result->inputs[place->input].role == QL_ROLE_LOG)
+		ql_say_place(ql_phrase_reset(&phrase), result, place);
+	else
+		ql_say_path(ql_phrase_reset(&phrase), result, place->input);
+	entry->where = ql_text(phrase.text);
+	entry->first_time = place->first_time;
+	entry->last_time = place->last_time;
+}
+
+const char *ql_say_stream(struct ql_phrase *phrase, const uint8_t *id, uint64_t stream)
+{
+	ql_say_hex(phrase, id, QL_ID_BYTES);
+	return ql_say(phrase, " %" PRIu64, stream);
+}
+
+uint64_t ql_cause_id(const char *host, enum ql_cause cause, const char *subject)
+{
+	if (cause == QL_CAUSE_RECEIPT_SEAL_ABSENT)
+		cause = QL_CAUSE_WITNESS_SEAL_ABSENT;
+	return ql_finding_id(host, ql_cause_names[cause], subject);
+}
+
+/* Nothing that depends on where reading began or ended goes in: no path, line or newest seal. */
+static uint64_t identify(const char *host, const struct ql_finding *finding, const char *lacking)
+{
+	const struct ql_position *position = &finding->position;
+	struct ql_phrase subject;
+
+	ql_phrase_reset(&subject);
+	if (finding->kind == QL_TRUNCATED) {
+		ql_say(&subject, "%s", lacking);
+	} else if (finding->has_position) {
+		ql_say_stream(&subject, position->id, position->stream);
+		if (finding->cause != QL_CAUSE_TWO_ROOTS)
+			ql_say(&subject, " %" PRIu64, position->segment);
+	} else {
+		ql_say(&subject, "%" PRIu64, finding->place.first_time);
+	}
+	return ql_cause_id(host, finding->cause, subject.text);
+}
+
+static uint64_t detail_of(const struct ql_finding *finding)
+{
+	struct ql_phrase phrase;
+
+	ql_phrase_reset(&phrase);
+	/* How many seals are absent depends on how much of the witnesses was read. */
+	if (finding->kind != QL_TRUNCATED)
+		ql_say(&phrase, "%" PRIu64 " %" PRIu64 " %" PRIu64, finding->expected,
+		       finding->found, finding->records_left_out);
+	for (size_t i = 0; i < finding->record_count; i++)
+		ql_say(&phrase, " %d:%" PRIu32 ":%" PRIu32, finding->records[i].fate,
+		       finding->records[i].index, finding->records[i].count);
+	return ql_digest(phrase.text, phrase.length);
+}
+
+static void add_particulars(struct ql_fleet_finding *entry, const struct ql_result *result,
+			    const struct ql_finding *finding, const struct ql_advice *advice)
+{
+	struct ql_phrase phrase, list;
+
+	add_place(entry, result, &finding->place);
+	if (finding->kind != QL_TRUNCATED && *ql_describe_counts(ql_phrase_reset(&phrase), finding))
+		entry->counts = ql_text(phrase.text);
+	ql_phrase_reset(&list);
+	for (size_t i = 0; i < finding->record_count; i++)
+		ql_say_item(&list, ql_describe_record(ql_phrase_reset(&phrase), result,
+						      &finding->records[i]));
+	entry->records = ql_list(&list);
+	ql_phrase_reset(&list);
+	for (size_t i = 0; i < advice->count; i++)
+		ql_say_item(&list, advice->explanations[i]->text);
+	entry->explanations = ql_list(&list);
+}
+
+struct ql_fleet_finding ql_word_finding(const struct ql_result *result,
+					const struct ql_finding *finding, const char *host,
+					const char *lacking)
+{
+	struct ql_advice advice = ql_advise(result, finding);
+	const char *next_step = next_steps[finding->cause];
+	struct ql_phrase phrase;
+	struct ql_fleet_finding entry = {
+		.id = identify(host, finding, lacking),
+		.detail = detail_of(finding),
+		.host = ql_text(host),
+		.kind = ql_text(ql_kind_name(finding->kind)),
+		.cause = ql_text(ql_cause_names[finding->cause]),
+		.class = ql_kind_class(finding->kind),
+		.message = ql_text(ql_describe_finding(ql_phrase_reset(&phrase), result, finding)),
+		.next_step = ql_text(next_step ? next_step : advice.next_step),
+		.has_seal = finding->has_position,
+		.stream = finding->position.stream,
+		.segment = finding->position.segment,
+	};
+
+	add_particulars(&entry, result, finding, &advice);
+	return entry;
+}
+
+struct ql_fleet_finding ql_word_problem(const struct ql_result *result,
+					const struct ql_problem *problem, enum ql_concern concern,
+					const char *host)
+{
+	const char *cause = ql_problem_names[problem->kind];
+	struct ql_phrase phrase;
+	struct ql_fleet_finding entry =
+		ql_concern_new(concern, host, concern == QL_UNKNOWN ? "" : cause, "%s",
+			       ql_describe_problem(ql_phrase_reset(&phrase), problem));
+
+	entry.cause = ql_text(cause);
+	entry.next_step = ql_text(ql_problem_next_step(result, problem));
+	/* The count alone could be that of other lines, which an earlier audit read. */
+	ql_say(ql_phrase_reset(&phrase), "%" PRIu64 " %" PRIu64 " %" PRIu64, problem->count,
+	       problem->place.first_time, problem->place.last_time);
+	if (concern != QL_UNKNOWN)
+		entry.detail = ql_digest(phrase.text, phrase.length);
+	add_place(&entry, result, &problem->place);
+	return entry;
+}
