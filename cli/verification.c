@@ -326,7 +326,8 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 		cli_fail(&request.error);
 		ok = false;
 	}
-	verdict = ok ? result.verdict : ql_worse_verdict(result.verdict, QL_UNVERIFIABLE);
+	verdict = ok ? ql_result_verdict(&result) :
+		       ql_worse_verdict(ql_result_verdict(&result), QL_UNVERIFIABLE);
 	ql_result_free(&result);
 	free(request.witnesses);
 	return (int)verdict;

@@ -166,7 +166,7 @@ enum quicklog_verdict quicklog_verify(const struct quicklog_audit *audit, char *
 			*report = write_report(&result, full.json);
 		}
 	}
-	verdict = (enum quicklog_verdict)result.verdict;
+	verdict = (enum quicklog_verdict)ql_result_verdict(&result);
 	ql_result_free(&result);
 	return verdict;
 }

@@ -37,12 +37,15 @@ static ql_source_fn *source_for(const struct ql_verify_options *options)
 								       ql_audit_logs_verify;
 }
 
-/* Whatever a source leaves undone, a log without a genuine seal never passes. */
-static void require_seals(struct ql_result *result)
+/* The gate needs no reason to stay shut, but the auditor needs one. */
+static void explain_shut_gate(struct ql_result *result)
 {
-	if (!result->seals && result->verdict == QL_INTACT)
-		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_UNSIGNED,
-								.place = QL_NOWHERE });
+	struct ql_problem problem = { .kind = result->seals ? QL_PROBLEM_UNEXPLAINED :
+							      QL_PROBLEM_UNSIGNED,
+				      .place = QL_NOWHERE };
+
+	if (!result->grounds.gate_is_open && !result->grounds.objections)
+		ql_ledger_problem(result, &problem);
 }
 
 /* A file log is always named as a file, since its sidecar is found by that name. */
@@ -92,9 +95,9 @@ static void compose_receipt(struct ql_session *session)
 	struct ql_result *result = session->result;
 
 	if (!options->wants_receipt || !result->seals || result->stopped_early ||
-	    (result->verdict != QL_INTACT && !options->accept))
+	    (ql_result_verdict(result) != QL_INTACT && !options->accept))
 		return;
-	result->receipt = ql_receipt_text(&session->evidence);
+	result->receipt = ql_receipt_text(&session->evidence, QL_NONE);
 	if (!result->receipt)
 		ql_ledger_no_memory(result);
 }
@@ -109,7 +112,7 @@ void ql_verify(const struct ql_verify_options *options, struct ql_result *result
 		source(&session);
 		if (source == ql_audit_logs_verify)
 			require_audit_log_meant(options, result);
-		require_seals(result);
+		explain_shut_gate(result);
 		compose_receipt(&session);
 	}
 	ql_session_close(&session);

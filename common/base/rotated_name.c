@@ -2,6 +2,8 @@
 #include "common/base/rotated_name.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #define DATE_DIGITS_MIN 6
@@ -95,6 +97,15 @@ const char *ql_rotation_age(const char *name, const char *live, size_t *length)
 	    is_age(name + root, *length))
 		return name + root;
 	return NULL;
+}
+
+const char *ql_log_age(const char *path, size_t *length)
+{
+	const char *name = basename(path);
+	char live[NAME_MAX + sizeof(".log")];
+
+	snprintf(live, sizeof(live), "%.*s.log", (int)ql_rotation_of(name).stem_length, name);
+	return ql_rotation_age(name, live, length);
 }
 
 bool ql_is_rotated_from(const char *name, const char *live)

@@ -20,6 +20,8 @@ struct ql_rotation ql_rotation_of(const char *path);
 int ql_rotation_compare(const char *a, const char *b);
 /* Where the number or date stands in name: behind live, or before its extension. NULL if nowhere. */
 const char *ql_rotation_age(const char *name, const char *live, size_t *length);
+/* The same for a path, if it is that of some STEM.log or of one of its rotations. */
+const char *ql_log_age(const char *path, size_t *length);
 /* Whether name is live itself, or what a rotation or a compressor makes of it. */
 bool ql_is_rotated_from(const char *name, const char *live);
 

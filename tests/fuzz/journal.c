@@ -112,7 +112,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_no_overlap(&replay);
 	if (!result.stopped_early)
 		ql_mount_judge(&options, folder, &replay, &standing);
-	assert(!replay.impossible || result.stopped_early || result.verdict == QL_TAMPERED);
+	assert(!replay.impossible || result.stopped_early ||
+	       ql_result_verdict(&result) == QL_TAMPERED);
 	fclose(replay.spool);
 	ql_replay_free(&replay);
 	ql_result_free(&result);

@@ -71,7 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ql_verify(&options, &result);
 	assert(result.verified == authentic || result.stopped_early);
 	assert(result.damaged <= size && result.uncovered <= size);
-	assert(result.verdict != QL_INTACT || (result.seals && !result.damaged));
+	assert(ql_result_verdict(&result) != QL_INTACT || (result.seals && !result.damaged));
 	check_reports(&result);
 	ql_result_free(&result);
 	return 0;

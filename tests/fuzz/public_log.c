@@ -84,8 +84,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	store(log_path, log, log_size);
 	ql_verify(&options, &result);
 	assert(result.verified + result.damaged <= log_size && result.uncovered <= size);
-	assert(result.verdict != QL_INTACT || (log_size >= sample_size - UNPROVEN_BYTES &&
-					       !memcmp(log, sample, sample_size - UNPROVEN_BYTES)));
+	assert(ql_result_verdict(&result) != QL_INTACT ||
+	       (log_size >= sample_size - UNPROVEN_BYTES &&
+		!memcmp(log, sample, sample_size - UNPROVEN_BYTES)));
 	ql_result_free(&result);
 	return 0;
 }

@@ -145,9 +145,19 @@ static void mark_record(struct study *study, const struct ql_record *record,
 	study->authentic += mark->nature <= STRAY && mark->nature != REPEAT;
 }
 
+/* One number for the records of one event; 0 if the record has no stamp. */
+static uint64_t event_of(const struct ql_record *record)
+{
+	struct ql_stamp stamp;
+
+	if (!ql_stamp_parse(record->text, record->length, &stamp))
+		return 0;
+	return (stamp.time << 32 ^ stamp.serial) | 1ULL << 63;
+}
+
 static void follow_events(struct study *study, const struct ql_record *record)
 {
-	uint64_t event = ql_event_of(record), *events = study->events;
+	uint64_t event = event_of(record), *events = study->events;
 
 	if (event == events[0])
 		return;

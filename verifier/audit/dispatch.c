@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "verifier/audit/coverage.h"
 #include "verifier/audit/segments.h"
 #include "verifier/result/ledger.h"
 
@@ -67,18 +68,21 @@ static void take_uncovered(struct ql_audit *audit, const struct ql_entry *entry,
 {
 	struct ql_node *node = audit->node;
 	struct ql_extent extent = { 0 };
-	struct ql_uncovered *listed = NULL;
 
 	ql_extent_add(&extent, &line->origin, ql_record_time(line->records));
 	if (entry->kind == QL_LINE_UNSIGNED)
-		listed = ql_node_uncovered(audit->judge, node, QL_UNCOVERED_UNSIGNED_TYPE, &extent);
+		ql_node_uncovered(audit->judge, node, QL_UNCOVERED_UNSIGNED_TYPE, &extent);
 	else if (entry->torn)
-		listed = ql_node_uncovered(audit->judge, node, QL_UNCOVERED_TORN_LINE, &extent);
+		ql_node_uncovered(audit->judge, node, QL_UNCOVERED_TORN_LINE, &extent);
 	else
 		ql_extent_join(&node->malformed, &extent);
 	if (entry->kind == QL_LINE_FUTURE_SEAL && !entry->torn)
 		ql_extent_join(&node->future_seals.lines, &extent);
-	ql_stamps_add_unsigned(&audit->stamps, node, line->records, listed);
+	if (entry->kind == QL_LINE_UNSIGNED)
+		ql_coverage_unsigned_type(audit->judge, node, line->records, &line->origin);
+	else
+		ql_coverage_odd_line(audit->judge, node, line->records, &line->origin,
+				     entry->kind == QL_LINE_FUTURE_SEAL);
 }
 
 /* Returns how many entries it took. */
@@ -90,7 +94,6 @@ static uint32_t take_records(struct ql_audit *audit, const struct ql_batch *batc
 	if (entry->kind == QL_LINE_UNKNOWN_TYPE)
 		ql_remark_add(&audit->node->unknown_types, &lines.origin,
 			      ql_record_time(lines.records), entry->name.bytes, entry->name.length);
-	ql_stamps_add_records(&audit->stamps, audit->node, lines.records, lines.count);
 	if (!is_sealed_run(batch, index)) {
 		ql_segments_add_records(audit->judge, audit->node, &lines);
 		return 1;
@@ -141,6 +144,7 @@ bool ql_audit_take(void *context, const struct ql_batch *batch)
 		if (audit->node)
 			i += take_entry(audit, batch, i);
 	}
+	audit->parsed += batch->record_count;
 	audit->lines += batch->lines;
 	audit->bytes += batch->text.length;
 	return !result->stopped_early;

@@ -4,15 +4,15 @@
 #define QL_VERIFIER_AUDIT_DISPATCH_H
 
 #include "verifier/audit/batch.h"
-#include "verifier/audit/stamps.h"
+#include "verifier/audit/node.h"
 
 struct ql_audit {
 	struct ql_judge *judge;
 	uint32_t input;
 	uint64_t lines, bytes; /* of that input, so far */
+	uint64_t parsed; /* its lines that are more than blank, an EOE or enrichment */
 	struct ql_node *node; /* of the line before */
 	bool met_parsed_line;
-	struct ql_stamps stamps;
 };
 
 /* Checks the segments that lie wholly in the batch. Any thread may, with a prover of its own. */

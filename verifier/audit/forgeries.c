@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "verifier/audit/coverage.h"
+#include "verifier/audit/labels.h"
 #include "verifier/audit/unsealed.h"
 #include "verifier/result/ledger.h"
 
@@ -81,7 +83,7 @@ static bool raise_problem(struct ql_judge *judge, const struct ql_node *node,
 	problem.place = lines->place;
 	ql_ledger_problem(judge->result, &problem);
 	if (host)
-		host->verdict = ql_worse_verdict(host->verdict, QL_UNVERIFIABLE);
+		ql_grounds_object(&host->grounds, QL_UNVERIFIABLE);
 	return true;
 }
 
@@ -145,11 +147,6 @@ static void conclude_unsealed(struct ql_judge *judge, struct ql_node *node,
 			      (struct ql_problem){ .kind = QL_PROBLEM_UNSIGNED });
 }
 
-static bool is_left_out(const struct ql_judge *judge, const struct ql_node *node)
-{
-	return judge->options->host && judge->result->seals && !node->seal.stream;
-}
-
 static void unlist_left_out(struct ql_judge *judge)
 {
 	struct ql_result *result = judge->result;
@@ -158,8 +155,8 @@ static void unlist_left_out(struct ql_judge *judge)
 	for (size_t i = 0; i < result->uncovered_range_count; i++) {
 		const char *name = result->uncovered_ranges[i].node;
 
-		if (!is_left_out(judge, ql_node_find(judge, (const uint8_t *)name,
-						     name ? strlen(name) : 0)))
+		if (!ql_labels_leave_out(judge, ql_node_find(judge, (const uint8_t *)name,
+							     name ? strlen(name) : 0)))
 			result->uncovered_ranges[kept++] = result->uncovered_ranges[i];
 	}
 	result->uncovered_range_count = kept;
@@ -172,8 +169,10 @@ void ql_nodes_conclude(struct ql_judge *judge)
 	for (size_t i = 0; i < judge->node_count; i++) {
 		struct ql_node *node = judge->nodes[i];
 		struct ql_extent malformed = node->malformed;
+		bool is_left_out = ql_labels_leave_out(judge, node);
 
-		if (is_left_out(judge, node)) {
+		ql_coverage_end(judge, node, is_left_out);
+		if (is_left_out) {
 			result->nodes_left_out++;
 			result->lines_left_out += node->lines;
 			continue;
@@ -186,8 +185,10 @@ void ql_nodes_conclude(struct ql_judge *judge)
 			conclude_unsealed(judge, node, &malformed);
 		}
 		result->uncovered += node->uncovered;
-		result->shared_stamps += node->shared_stamps;
 	}
+	ql_coverage_conclude(judge);
+	for (size_t i = 0; i < judge->node_count; i++)
+		result->shared_stamps += judge->nodes[i]->shared_stamps;
 	unlist_left_out(judge);
 	if (!result->seals && !result->problem_count)
 		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_EMPTY,

@@ -89,7 +89,10 @@ void ql_line_parse(const uint8_t *text, size_t length, struct ql_line *line, str
 	if (length <= QL_LINE_MAX && split(&scanner, line))
 		type = ql_record_type_parse((const char *)line->name.bytes, line->name.length);
 	if (type == QL_TYPE_MALFORMED) {
-		*line = (struct ql_line){ .kind = QL_LINE_GARBLED, .record.text = text };
+		*line = (struct ql_line){
+			.kind = QL_LINE_GARBLED,
+			.record = { text, length <= QL_LINE_MAX ? (uint32_t)length : 0, 0 }
+		};
 		return;
 	}
 	line->record = (struct ql_record){

@@ -42,6 +42,8 @@ static struct ql_node *add_node(struct ql_judge *judge, const uint8_t *name, siz
 
 	if (nodes)
 		judge->nodes = nodes;
+	if (node)
+		node->unproven = ql_session_gatherer(judge->session);
 	if (node && set_name(judge->result, node, name, length) &&
 	    tsearch(node, &judge->nodes_by_name, compare_names))
 		return nodes[judge->node_count++] = node;
@@ -79,7 +81,11 @@ void ql_judge_free(struct ql_judge *judge)
 	ql_key_table_free(&judge->sealed_keys);
 	ql_key_table_free(&judge->tail_keys);
 	ql_key_table_free(&judge->other_keys);
+	for (size_t i = 0; i < judge->node_count; i++)
+		ql_gatherer_free(&judge->nodes[i]->unproven);
 	tdestroy(judge->nodes_by_name, free);
+	ql_repeats_free(&judge->repeats);
+	free(judge->files);
 	free(judge->nodes);
 }
 

@@ -3,11 +3,10 @@
 #ifndef QL_VERIFIER_AUDIT_NODE_H
 #define QL_VERIFIER_AUDIT_NODE_H
 
-#include "verifier/audit/neighbours.h"
 #include "verifier/audit/pending.h"
+#include "verifier/audit/repeats.h"
 #include "verifier/audit/scheme.h"
-#include "verifier/judge/continuity.h"
-#include "verifier/judge/options.h"
+#include "verifier/judge/file_names.h"
 
 /* Lines of one sort, with a word about the first of them. */
 struct ql_remark {
@@ -22,14 +21,14 @@ struct ql_node {
 	struct ql_sighting seal; /* the last genuine one */
 	uint64_t shed; /* records since that seal which had to leave pending */
 	struct ql_extent unsealed; /* no longer pending, not authentic, and not yet listed */
-	uint64_t unsealed_shared_stamps;
-	struct ql_neighbours neighbours;
 	uint64_t lines;
 	uint64_t uncovered; /* counts once the node is known to be checked */
 	uint64_t shared_stamps;
 	bool has_records;
 
 	/* Since the last genuine seal. */
+	struct ql_gatherer unproven;
+	uint64_t forged_lines; /* among those */
 	struct ql_remark forged;
 	enum ql_cause forged_cause;
 	struct ql_extent malformed;
@@ -40,6 +39,7 @@ struct ql_node {
 };
 
 struct ql_judge {
+	struct ql_session *session;
 	const struct ql_verify_options *options;
 	struct ql_result *result;
 	struct ql_keyring *keyring;
@@ -50,6 +50,10 @@ struct ql_judge {
 	struct ql_node **nodes; /* in the order of their first lines */
 	size_t node_count;
 	void *nodes_by_name;
+	struct ql_repeats repeats;
+	size_t first_input;
+	struct ql_named_file *files; /* one for each input from that on */
+	size_t file_count;
 	bool has_ausearch_marks;
 };
 

@@ -309,14 +309,16 @@ static void order_by_content(struct survey **all, size_t count, size_t host_coun
 		place_sealless(all, placed);
 }
 
-/* Names are believed only where the seals could have shown them wrong, and did not. */
+/* Names are believed if a rotation gave them, or if the seals could have shown them wrong. */
 static bool order_by_names(struct survey **all, size_t count, size_t host_count)
 {
-	size_t sealed = 0;
+	size_t sealed = 0, rotations = 0, length;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		sealed += all[i]->host_count > 0;
-	if (sealed < 2 || !are_rotations_of_one_name(all, count))
+		rotations += ql_log_age(all[i]->file.path, &length) != NULL;
+	}
+	if ((sealed < 2 && rotations < count) || !are_rotations_of_one_name(all, count))
 		return false;
 	qsort(all, count, sizeof(void *), compare_names);
 	return !sort_by_seals(all, count, host_count);

@@ -137,6 +137,7 @@ static void start_input(struct pipeline *pipeline, const struct chunk *chunk)
 	pipeline->audit.input = origin.input;
 	pipeline->audit.lines = pipeline->files->items[chunk->file].lines_skipped;
 	pipeline->audit.bytes = pipeline->files->items[chunk->file].skip;
+	pipeline->audit.parsed = 0;
 	pipeline->text_bytes = 0;
 	pipeline->verified_before = result->verified;
 	pipeline->judge->has_ausearch_marks |= ql_has_ausearch_marks(chunk->text, chunk->size);
@@ -194,6 +195,8 @@ static void describe_input(struct pipeline *pipeline, const struct chunk *chunk)
 	input->has_sha256 = chunk->description.has_sha256;
 	memcpy(input->sha256, chunk->description.sha256, sizeof(input->sha256));
 	pipeline->stored_before += chunk->stored;
+	ql_session_file_read(pipeline->judge->session, pipeline->audit.input,
+			     pipeline->audit.parsed);
 }
 
 /* The lines at the chunk's two ends go through the splitter, which joins them to their rest. */

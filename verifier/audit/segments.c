@@ -5,8 +5,10 @@
 
 #include "common/base/array.h"
 #include "common/core/secret.h"
+#include "verifier/audit/coverage.h"
 #include "verifier/audit/damage.h"
 #include "verifier/audit/forgeries.h"
+#include "verifier/audit/labels.h"
 #include "verifier/audit/unsealed.h"
 #include "verifier/result/ledger.h"
 
@@ -28,6 +30,7 @@ static void shed(struct ql_judge *judge, struct ql_node *node, uint64_t keep)
 	uint64_t surplus;
 
 	while ((surplus = ql_pending_surplus(&node->pending, keep))) {
+		ql_coverage_drop(judge, node, surplus);
 		ql_unsealed_settle(judge, node, NULL, QL_SELECT_ALL, surplus);
 		ql_pending_drop_surplus(&judge->store, &node->pending);
 		node->shed += surplus;
@@ -111,38 +114,37 @@ static void check_pending(struct segment_check *segment_check)
 	ql_wipe(&leaf, sizeof(leaf));
 }
 
+static size_t host_of(const struct ql_sighting *seal)
+{
+	return seal->stream ? seal->stream->enrolment->host : QL_NONE;
+}
+
+/* They are from one input. */
 static void count_sound(struct segment_check *segment_check, uint32_t index,
-			const struct ql_record *records, size_t count)
+			const struct ql_record *records, size_t count, size_t input)
 {
 	const struct ql_sighting *seal = &segment_check->segment.seal;
 
 	ql_node_authentic(segment_check->judge, segment_check->node, seal->stream, seal->segment,
 			  index, records, count, segment_check->segment.claim->seal.tags);
-	ql_neighbours_add(&segment_check->node->neighbours, records, count);
+	ql_coverage_signed(segment_check->judge, segment_check->node, host_of(seal), records, count,
+			   input);
 }
 
 static void count_last_n(struct segment_check *segment_check)
 {
-	uint32_t count = segment_check->segment.claim->seal.records, index = 1;
-	struct ql_walk *walk;
+	struct ql_walk *walk = walk_last(segment_check, segment_check->segment.claim->seal.records);
 
-	/* Unless they are to be handed out, only the last few need to be read again. */
-	if (!segment_check->judge->options->authentic && count > QL_NEIGHBOURS) {
-		ql_node_authentic(segment_check->judge, segment_check->node,
-				  segment_check->segment.seal.stream,
-				  segment_check->segment.seal.segment, 1, NULL,
-				  count - QL_NEIGHBOURS, 0);
-		index += count - QL_NEIGHBOURS;
-		count = QL_NEIGHBOURS;
+	for (uint32_t index = 1; ql_walk_next(walk); index += (uint32_t)walk->count) {
+		for (size_t first = 0, end; first < walk->count; first = end) {
+			uint32_t input = walk->origins[first].input;
+
+			for (end = walk->count; walk->origins[end - 1].input != input;)
+				end--;
+			count_sound(segment_check, index + (uint32_t)first, walk->records + first,
+				    end - first, input);
+		}
 	}
-	for (walk = walk_last(segment_check, count); ql_walk_next(walk);
-	     index += (uint32_t)walk->count)
-		count_sound(segment_check, index, walk->records, walk->count);
-}
-
-static size_t host_of(const struct ql_sighting *seal)
-{
-	return seal->stream ? seal->stream->enrolment->host : QL_NONE;
 }
 
 static const struct ql_sighting *latest_of_host(const struct segment_check *segment_check)
@@ -163,6 +165,8 @@ static uint64_t leave_old_node(struct segment_check *segment_check)
 			   latest->node ? strlen(latest->node) : 0);
 	if (host_of(&old->seal) != host_of(latest))
 		return 0;
+	ql_coverage_drop(segment_check->judge, old, old->pending.count);
+	ql_coverage_hand_over(segment_check->judge, old, &segment_check->segment);
 	return ql_unsealed_end(segment_check->judge, old, QL_UNCOVERED_AFTER_END);
 }
 
@@ -203,15 +207,6 @@ static bool is_cut_at_start(struct segment_check *segment_check, uint64_t found,
 		return true;
 	return latest->node != segment_check->node->name &&
 	       (!segment_check->node->seal.stream || found + left_behind >= expected);
-}
-
-static void meet_next_neighbours(struct segment_check *segment_check)
-{
-	struct ql_walk *walk = walk_last(segment_check, segment_check->segment.claim->seal.records);
-
-	if (ql_walk_next(walk))
-		ql_neighbours_add(&segment_check->node->neighbours, walk->records,
-				  QL_MIN(walk->count, QL_NEIGHBOURS));
 }
 
 static void settle_lead(struct segment_check *segment_check, uint64_t count)
@@ -274,8 +269,6 @@ static void judge_pending(struct segment_check *segment_check, uint64_t left_beh
 		open_case.start = open_case.end - QL_MIN(open_case.end, fields->records);
 		if (fields->tags && !open_case.last_n_are_sound)
 			ql_damage_find_start(&open_case);
-		if (open_case.start && open_case.last_n_are_sound)
-			meet_next_neighbours(segment_check);
 		settle_lead(segment_check, open_case.start);
 	}
 	if (!open_case.last_n_are_sound ||
@@ -283,7 +276,7 @@ static void judge_pending(struct segment_check *segment_check, uint64_t left_beh
 		ql_damage_assess(&open_case);
 	if (open_case.last_n_are_sound)
 		count_last_n(segment_check);
-	node->unsealed.count = node->unsealed_shared_stamps = 0;
+	node->unsealed.count = 0;
 }
 
 static void conclude(struct segment_check *segment_check)
@@ -297,12 +290,14 @@ static void conclude(struct segment_check *segment_check)
 		segment_check->work -= 4 * (QL_SEEK_WORK + fields->records);
 	ql_node_segment_ends(judge, seal->stream, seal->segment, fields->records);
 	ql_forgeries_report(judge, node, seal);
-	ql_continuity_add(judge->continuity, &segment_check->segment);
+	ql_coverage_hand_over(judge, node, &segment_check->segment);
+	ql_coverage_signed(judge, node, host_of(seal), NULL, 0, seal->place.input);
+	segment_check->segment.size = 1 + (segment_check->segment.is_sound ? fields->records : 0);
+	ql_labels_check(judge, node, seal);
+	ql_session_add(judge->session, &segment_check->segment);
 	ql_pending_clear(&judge->store, &node->pending);
 	node->shed = 0;
 	node->seal = *seal;
-	node->neighbours.after_full_seal = fields->why == QL_WHY_FULL;
-	judge->result->seals++;
 	judge->result->inputs[seal->place.input].genuine_seals++;
 }
 
@@ -310,11 +305,12 @@ static void conclude(struct segment_check *segment_check)
 static void accept_proven(struct segment_check *segment_check, const struct ql_lines *run)
 {
 	leave_old_node(segment_check);
+	segment_check->segment.is_sound = true;
 	if (run) {
 		segment_check->segment.place =
 			ql_place_at(&run->origin, ql_record_time(run->records));
 		ql_place_extend(&segment_check->segment.place, &segment_check->segment.seal.place);
-		count_sound(segment_check, 1, run->records, run->count);
+		count_sound(segment_check, 1, run->records, run->count, run->origin.input);
 	}
 	conclude(segment_check);
 }
@@ -325,9 +321,12 @@ static void reject(struct segment_check *segment_check, const struct ql_origin *
 	struct ql_node *node = segment_check->node;
 
 	ql_forgeries_add(segment_check->judge, node, segment_check->segment.claim, origin, refusal);
+	ql_coverage_odd_line(segment_check->judge, node, &segment_check->segment.claim->text,
+			     origin, true);
 	/* The nodes that --host leaves out would otherwise each keep a full segment's records. */
 	if (refusal <= QL_REFUSED_KEY && !node->seal.stream &&
 	    node->pending.count > FOREIGN_RECORDS_KEPT) {
+		ql_coverage_drop(segment_check->judge, node, node->pending.count);
 		ql_unsealed_settle(segment_check->judge, node, NULL, QL_SELECT_ALL,
 				   node->pending.count);
 		node->shed += node->pending.count;
@@ -351,6 +350,8 @@ static void hear(struct segment_check *segment_check, const struct ql_origin *or
 		reject(segment_check, origin, refusal);
 		return;
 	}
+	segment_check->segment.is_sound = segment_check->outcome == QL_SEGMENT_SOUND;
+	ql_coverage_pending(judge, segment_check->node, &segment_check->segment);
 	judge_pending(segment_check, leave_old_node(segment_check));
 	/* A diagnosis that a limit cut short would accuse records that it never checked. */
 	for (; judge->result->stopped_early && segment_check->segment.damage_count;)
@@ -376,7 +377,6 @@ void ql_segments_add_seal(struct ql_judge *judge, struct ql_node *node, const st
 				.node = node->name,
 				.place = ql_place_at(origin, ql_record_time(&claim->text)),
 			},
-			.before_in_node = &node->seal,
 			.whole = true,
 			.state = QL_SPAN_AUTHENTIC,
 			.records = claim->seal.records,

@@ -43,6 +43,9 @@ static struct ql_stream *authenticate_seal(void *keyring, const struct ql_claim 
 }
 
 const struct ql_dialect ql_kernel_dialect = {
+	/* A host goes on logging for a moment after its close, and auditd rotates by size. */
+	.rules = { .records_after_close = 256, .has_seals_inline = true },
+	.after_close = QL_CAUSE_RECORDS_AFTER_CLOSE,
 	.marker = QL_SEAL_PREFIX,
 	.receipt_prefix = "type=KERNEL_OTHER msg=",
 	.parse = parse_seal,
@@ -54,6 +57,7 @@ const struct ql_dialect ql_kernel_dialect = {
 void ql_audit_logs_check(struct ql_session *session, const struct ql_files *files)
 {
 	struct ql_judge judge = {
+		.session = session,
 		.options = session->options,
 		.result = session->result,
 		.keyring = &session->keyring,
@@ -61,8 +65,19 @@ void ql_audit_logs_check(struct ql_session *session, const struct ql_files *file
 		.store = { .result = session->result,
 			   .folders = session->options->spool_folders,
 			   .fd = -1 },
+		.repeats.session = session,
+		.first_input = session->result->input_count,
+		.files = calloc(files->count + 1, sizeof(struct ql_named_file)),
+		.file_count = files->count,
 	};
 
+	if (!judge.files) {
+		ql_ledger_no_memory(session->result);
+		return;
+	}
+	for (size_t i = 0; i < files->count; i++)
+		judge.files[i].host = QL_NONE;
+	ql_gate_files(&session->gate, files->count);
 	ql_pipeline_run(&judge, files);
 	ql_nodes_conclude(&judge);
 	ql_session_conclude(session);

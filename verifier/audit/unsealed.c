@@ -13,12 +13,8 @@ static void settle_one(struct ql_judge *judge, struct ql_node *node,
 
 	if (member && member->kinship) {
 		ql_groups_count(judge, node, member, record);
-		ql_neighbours_add(&node->neighbours, record, 1);
 		return;
 	}
-	if (!origin->torn)
-		node->unsealed_shared_stamps +=
-			ql_neighbours_share_stamp(&node->neighbours, record);
 	ql_extent_add(origin->torn ? &torn : &node->unsealed, origin, ql_record_time(record));
 	ql_node_uncovered(judge, node, QL_UNCOVERED_TORN_LINE, &torn);
 }
@@ -34,7 +30,7 @@ void ql_unsealed_settle(struct ql_judge *judge, struct ql_node *node,
 						.seeks_unsealed = true };
 	struct ql_membership *members = node->seal.stream ? ql_groups_find(&search) : NULL;
 	struct ql_walk *walk = &judge->walk;
-	bool one_by_one = node->seal.stream || node->neighbours.count || node->pending.torn;
+	bool one_by_one = node->seal.stream || node->pending.torn;
 
 	ql_walk_start(walk, &judge->store, &node->pending, selection, 0, count);
 	for (uint64_t seen = 0; ql_walk_next(walk); seen += walk->count) {
@@ -50,15 +46,7 @@ void ql_unsealed_settle(struct ql_judge *judge, struct ql_node *node,
 void ql_unsealed_list(struct ql_judge *judge, struct ql_node *node, size_t host,
 		      enum ql_uncovered_reason reason)
 {
-	struct ql_uncovered *listed = ql_node_uncovered(judge, node, reason, &node->unsealed);
-
-	/* Inside a stream, the events at both ends were split by the seals that are now absent. */
-	if (node->unsealed_shared_stamps && reason != QL_UNCOVERED_SEAL_ABSENT) {
-		node->shared_stamps += node->unsealed_shared_stamps;
-		if (listed)
-			listed->shares_stamp = true;
-	}
-	node->unsealed_shared_stamps = 0;
+	ql_node_uncovered(judge, node, reason, &node->unsealed);
 	if (host != QL_NONE)
 		ql_continuity_uncovered(judge->continuity, host, &node->unsealed);
 	node->unsealed.count = 0;

@@ -101,6 +101,8 @@ static void add(struct ql_file_findings *findings, const struct ql_log_entry *en
 		entry->records && findings->latest ? time_of(findings->latest) : time;
 	segment->place.last_time = time;
 	segment->claim = &claim;
+	segment->before = ql_interludes_take(&findings->interludes,
+					     (size_t)(entry - findings->layout->entries.items));
 	segment->records = entry->records;
 	segment->seal = (struct ql_sighting){ .stream = entry->stream,
 					      .segment = entry->segment,
@@ -213,20 +215,16 @@ static struct ql_finding damage_of(const struct stretch *stretch)
 			stretch->size);
 }
 
-/* Only a receipt from after the cut has accepted it: else an intruder could undo what was audited. */
-static void report_loss(const struct ql_file_findings *findings, const struct stretch *stretch,
-			const struct ql_log_entry *after)
+/* Call once the gate has heard of the seal: a receipt may list just this loss. */
+static void report_loss(const struct ql_file_findings *findings, const struct stretch *stretch)
 {
-	const struct ql_receipt_seal *receipts = session_of(findings)->evidence.receipts, *receipt;
-	struct ql_finding finding = finding_of(stretch->absent, QL_LOST, QL_CAUSE_ENDS_EARLY,
-					       &stretch->unsealed->place);
+	const struct ql_log_entry *entry = stretch->absent;
 
-	receipt = receipts ? &receipts[finding.host] : NULL;
-	if (after && receipt && receipt->stream &&
-	    ql_compare_positions(after->stream, after->segment, receipt->stream,
-				 receipt->seal.segment) <= 0)
-		finding.waiver = QL_WAIVED_BY_RECEIPT;
-	report(findings, counting(finding, stretch->absent_bytes, stretch->size));
+	ql_report_at(
+		&session_of(findings)->continuity,
+		counting(finding_of(entry, QL_LOST, QL_CAUSE_ENDS_EARLY, &stretch->unsealed->place),
+			 stretch->absent_bytes, stretch->size),
+		entry->stream, entry->segment);
 }
 
 /* Adds the entries before end, none of whose bytes were found. is_lost: an accident explains it. */
@@ -239,17 +237,18 @@ static void settle(struct ql_file_findings *findings, size_t end, struct stretch
 		struct ql_segment segment = {
 			.place = has_bytes && !entry->is_stray ? stretch->unsealed->place :
 								 QL_NOWHERE,
+			.is_sound = !has_bytes,
 			.whole = !has_bytes,
 			.state = has_bytes ? QL_SPAN_DAMAGED : QL_SPAN_AUTHENTIC,
 		};
 
 		note_gap(findings, stretch, entry, &segment);
-		if (entry == stretch->absent && is_lost)
-			report_loss(findings, stretch, entry_at(findings, end));
-		else if (entry == stretch->absent)
+		if (entry == stretch->absent && !is_lost)
 			report(findings, damage_of(stretch));
 		findings->has_started |= ql_log_entry_has_bytes(entry);
 		add(findings, entry, &segment);
+		if (entry == stretch->absent && is_lost)
+			report_loss(findings, stretch);
 	}
 	if (stretch->absent) {
 		session_of(findings)->result->damaged += stretch->unsealed->count;
@@ -319,7 +318,9 @@ void ql_file_findings_found(struct ql_file_findings *findings, size_t index,
 {
 	const struct ql_log_entry *entry = entry_at(findings, index);
 	struct stretch stretch = measure(findings, index, entry, unsealed);
-	struct ql_segment segment = { .place = *place, .whole = true };
+	struct ql_segment segment = {
+		.place = *place, .is_sound = true, .size = entry->range.length, .whole = true
+	};
 	bool is_longer = stretch.size > stretch.skipped_bytes;
 
 	if (!stretch.absent && stretch.size != stretch.skipped_bytes &&
@@ -340,23 +341,17 @@ void ql_file_findings_found(struct ql_file_findings *findings, size_t index,
 	findings->next = index + 1;
 }
 
-/* Bytes that no seal knows of. after is the next seal, if there is one. */
-static void note_tail(struct ql_file_findings *findings, const struct ql_extent *unsealed,
-		      uint64_t size, bool is_in_own_file)
+/* A signer that went on to another file had sealed all that it wrote to this one. */
+static void note_surplus(struct ql_file_findings *findings, const struct ql_extent *unsealed,
+			 uint64_t size)
 {
 	const struct ql_log_entry *before = findings->latest,
 				  *after = entry_at(findings, findings->next);
-	bool is_inside = after && follows_directly(after, before);
-	struct ql_finding finding;
 
-	if (!before->closes && !is_inside)
-		return;
-	if (is_inside && is_in_own_file)
-		finding = finding_of(before, QL_INSERTED, QL_CAUSE_EXTRA_BYTES, &unsealed->place);
-	else
-		finding =
-			finding_of(before, QL_UNSEALED, QL_CAUSE_UNSEALED_BYTES, &unsealed->place);
-	report(findings, counting(finding, 0, size));
+	if (after && follows_directly(after, before))
+		report(findings, counting(finding_of(before, QL_INSERTED, QL_CAUSE_EXTRA_BYTES,
+						     &unsealed->place),
+					  0, size));
 }
 
 /* A copy of a live log that was taken before its sidecar's ends before the seals do. */
@@ -401,23 +396,24 @@ void ql_file_findings_end_file(struct ql_file_findings *findings, size_t end,
 	if (!stretch.is_listed)
 		list_unsealed(findings, unsealed, entry_at(findings, end));
 	if (!stretch.absent && stretch.size > stretch.skipped_bytes && findings->has_added)
-		note_tail(findings, unsealed, stretch.size - stretch.skipped_bytes, true);
+		note_surplus(findings, unsealed, stretch.size - stretch.skipped_bytes);
 	findings->is_shifted = false;
 }
 
-/* Then the killed signer may have filled a whole file, of which it sealed nothing. */
-static bool crash_precedes_next_bytes(const struct ql_file_findings *findings)
+/* If a stream ends unclosed before the next sealed bytes, the file is that crash's leftover. */
+size_t ql_file_findings_after_stray_file(const struct ql_file_findings *findings)
 {
 	const struct ql_log_entry *entry, *after;
 
-	for (size_t i = findings->next; (after = entry_at(findings, i + 1)); i++) {
+	for (size_t i = findings->next; findings->has_added && (after = entry_at(findings, i + 1));
+	     i++) {
 		entry = entry_at(findings, i);
 		if (entry->range.length || entry->range.offset)
 			break;
 		if (after->stream != entry->stream && !entry->closes)
-			return true;
+			return i + 1;
 	}
-	return false;
+	return findings->next;
 }
 
 void ql_file_findings_stray_file(struct ql_file_findings *findings,
@@ -428,8 +424,6 @@ void ql_file_findings_stray_file(struct ql_file_findings *findings,
 				     unsealed);
 	} else if (unsealed->count) {
 		list_unsealed(findings, unsealed, entry_at(findings, findings->next));
-		if (!crash_precedes_next_bytes(findings))
-			note_tail(findings, unsealed, size_of(unsealed), false);
 	}
 }
 
@@ -438,8 +432,15 @@ void ql_file_findings_close(struct ql_file_findings *findings)
 {
 	const struct ql_log_entry *last = findings->latest;
 	struct ql_segment segment = { .place = QL_NOWHERE, .state = QL_SPAN_UNPROVEN };
+	struct ql_interlude tail;
 
 	if (!findings->has_added && last && !session_of(findings)->result->stopped_early)
 		add(findings, last, &segment);
+	ql_interludes_place(&findings->interludes, SIZE_MAX);
+	tail = ql_interludes_take(&findings->interludes, SIZE_MAX);
+	if (findings->latest)
+		ql_session_tail(session_of(findings), findings->latest->stream->enrolment->host,
+				&tail, findings->has_tail_apart);
+	ql_interludes_free(&findings->interludes);
 	ql_cipher_free(findings->cipher);
 }

@@ -3,14 +3,17 @@
 #ifndef QL_VERIFIER_FILE_FINDINGS_H
 #define QL_VERIFIER_FILE_FINDINGS_H
 
+#include "verifier/file/interludes.h"
 #include "verifier/file/layout.h"
 #include "verifier/file/source.h"
 
-/* Start with the first three fields, and zeros. */
+/* Start with the first three fields and the gatherer, and zeros. */
 struct ql_file_findings {
 	struct ql_subjects *subjects;
 	const struct ql_layout *layout;
 	const struct ql_sidecar_listener *listener;
+	struct ql_interludes interludes;
+	bool has_tail_apart; /* unsigned bytes have followed in a later file */
 	size_t next; /* the first entry that is not settled */
 	const struct ql_log_entry *latest; /* settled or pruned, and not stray */
 	size_t pruned_parts;
@@ -34,6 +37,8 @@ void ql_file_findings_end_file(struct ql_file_findings *findings, size_t end,
 /* A file that no part was matched with. is_oldest: no matched one is older by its name. */
 void ql_file_findings_stray_file(struct ql_file_findings *findings,
 				 const struct ql_extent *unsealed, bool is_oldest);
+/* The entry before which a file without seals belongs, if it comes next. */
+size_t ql_file_findings_after_stray_file(const struct ql_file_findings *findings);
 void ql_file_findings_close(struct ql_file_findings *findings);
 
 #endif

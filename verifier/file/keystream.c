@@ -174,7 +174,8 @@ static bool report_cut(struct ql_keystream_audit *audit, size_t host, enum ql_ca
 	if (!finding.found)
 		return false;
 	finding.text = strdup(session->options->burnt_path);
-	ql_ledger_finding(session->result, &finding);
+	ql_session_report(session, finding,
+			  &(struct ql_break){ .kinds = QL_BREAK_CUT, .count = finding.found });
 	return true;
 }
 
@@ -190,28 +191,29 @@ static bool is_other_log(const struct ql_result *result)
 
 void ql_keystream_audit_conclude(struct ql_keystream_audit *audit, size_t host)
 {
-	struct ql_history *history = &audit->session->continuity.histories[host];
+	const struct ql_history *history = &audit->session->continuity.histories[host];
 	const struct ql_result *result = audit->session->result;
 	const struct ql_burns *burns = &audit->burns;
 	size_t runs = audit->explained.count;
 	uint64_t end = runs ? audit->explained.items[runs - 1].end : 0;
-	bool is_cut;
+	struct ql_end_evidence word = { .doubt = QL_CAUSE_PIECES_TAKEN };
 
 	if (!audit->has_burns || result->stopped_early || is_other_log(result))
 		return;
-	is_cut = report_cut(audit, host, QL_CAUSE_PIECES_SEALED, &burns->sealed);
-	is_cut |= report_cut(audit, host, QL_CAUSE_PIECES_DESTROYED, &burns->destroyed);
-	if (is_cut)
-		history->burn = QL_BURN_SHOWS_CUT;
+	word.shows_cut = report_cut(audit, host, QL_CAUSE_PIECES_SEALED, &burns->sealed);
+	word.shows_cut |= report_cut(audit, host, QL_CAUSE_PIECES_DESTROYED, &burns->destroyed);
+	if (word.shows_cut)
+		word.proof = QL_PROOF_NONE;
 	else if (first_explained(audit) < burns->known_from)
 		ql_ledger_limit(audit->session->result,
 				"no signer burns like that: treat it as hostile",
 				"%s is burnt in more separate places than the log has streams",
 				audit->session->options->burnt_path);
 	else if (ql_ranges_overlap(&burns->taken, end, QL_KEYSTREAM_PIECES_MAX))
-		history->burn = QL_BURN_GOES_ON;
+		word.has_doubt = true;
 	/* A copy that is older than the close knows nothing of what came after it. */
 	else if (history->newest.closes && (ql_ranges_overlap(&burns->sealed, end - 1, end) ||
 					    ql_ranges_overlap(&burns->taken, end - 1, end)))
-		history->burn = QL_BURN_ENDS;
+		word.proof = QL_PROOF_KEYSTREAM;
+	ql_session_end_evidence(audit->session, host, word);
 }

@@ -138,6 +138,8 @@ void ql_seals_read(struct ql_seals *seals, struct ql_subjects *subjects,
 	}
 	settle_torn(seals, &torn, NULL);
 	ql_window_close(&window, input);
+	/* A seal that is not genuine, or stands inside a stream, is a break. Other lines prove nothing. */
+	ql_session_file_read(subjects->session, input, 0);
 }
 
 static void report_forged(struct ql_result *result, const struct ql_log_entry *genuine,
@@ -184,6 +186,10 @@ bool ql_seals_report(const struct ql_seals *seals, struct ql_session *session,
 	static const enum ql_cause causes[] = { [QL_REFUSED_HOST] = QL_CAUSE_UNKNOWN_HOST,
 						[QL_REFUSED_ROOT] = QL_CAUSE_BAD_ROOT,
 						[QL_REFUSED_MAC] = QL_CAUSE_BAD_MAC };
+	const struct ql_break forged = {
+		.kinds = QL_BREAK_FORGED,
+		.count = seals->forged.count + seals->interleaved.count + seals->future.count,
+	};
 	struct ql_result *result = session->result;
 	char claimed[QL_HOST_TEXT_SIZE];
 
@@ -193,6 +199,8 @@ bool ql_seals_report(const struct ql_seals *seals, struct ql_session *session,
 		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_UNKNOWN_VERSION,
 								.count = seals->future.count,
 								.place = seals->future.place });
+	if (genuine && forged.count)
+		ql_gate_break(&session->gate, genuine->stream->enrolment->host, &forged);
 	if (genuine)
 		report_forged(result, genuine, QL_CAUSE_MALFORMED_SEAL, &seals->interleaved, NULL);
 	if (genuine && seals->refusal != QL_REFUSED_KEY)

@@ -42,7 +42,7 @@ static const struct ql_stream *choose_stream(const struct ql_slot *first, const 
 }
 
 /* They could vouch for bytes at any place in this log's past. */
-static void drop_other_logs(struct ql_slot *slot, struct ql_result *result)
+static void drop_other_logs(struct ql_slot *slot, struct ql_session *session)
 {
 	struct ql_log_entries *entries = &slot->seals.entries;
 	struct ql_extent others = { 0 };
@@ -60,28 +60,30 @@ static void drop_other_logs(struct ql_slot *slot, struct ql_result *result)
 	}
 	entries->count = kept;
 	if (others.count)
-		ql_ledger_finding(result,
-				  &(struct ql_finding){ .kind = QL_OPEN_START,
-							.cause = QL_CAUSE_RENAMED,
-							.host = log_of(slot->stream),
-							.place = others.place,
-							.text = strdup(slot->member->stem) });
+		ql_session_report(
+			session,
+			(struct ql_finding){ .kind = QL_OPEN_START,
+					     .cause = QL_CAUSE_RENAMED,
+					     .host = log_of(slot->stream),
+					     .place = others.place,
+					     .text = strdup(slot->member->stem) },
+			&(struct ql_break){ .kinds = QL_BREAK_FORGED, .count = others.count });
 }
 
 static void choose_streams(struct ql_slot *slots, const struct ql_slot *end,
-			   struct ql_result *result)
+			   struct ql_session *session)
 {
 	for (struct ql_slot *first = slots; first < end; first++) {
 		const struct ql_stream *stream;
 
 		if (first->stream || !first->seals.entries.count)
 			continue;
-		stream = choose_stream(first, end, result);
+		stream = choose_stream(first, end, session->result);
 		for (struct ql_slot *slot = slots; slot < end; slot++) {
 			if (!slot->member->is_sidecar || !share_stem(slot, first))
 				continue;
 			slot->stream = stream;
-			drop_other_logs(slot, result);
+			drop_other_logs(slot, session);
 		}
 	}
 }
@@ -107,7 +109,7 @@ static bool was_asked_for(const struct ql_slot *slots, const struct ql_slot *end
 	return false;
 }
 
-/* A newborn "auth.log.1" would pass for the past of auth.log. */
+/* An intruder could create a new log called auth.log.1, to pass for the past of auth.log. */
 static void refuse_neighbour(struct ql_slot *slots, const struct ql_slot *end,
 			     const struct ql_slot *first, struct ql_result *result)
 {
@@ -148,14 +150,14 @@ static size_t find_log(const struct ql_slot *slots, const struct ql_slot *end,
 	return QL_NONE;
 }
 
-void ql_slots_assign(struct ql_slot *slots, size_t count, struct ql_result *result)
+void ql_slots_assign(struct ql_slot *slots, size_t count, struct ql_session *session)
 {
 	const struct ql_slot *end = slots + count;
 
-	choose_streams(slots, end, result);
+	choose_streams(slots, end, session);
 	for (const struct ql_slot *slot = slots; slot < end; slot++)
 		if (slot->stream && !was_asked_for(slots, end, slot))
-			refuse_neighbour(slots, end, slot, result);
+			refuse_neighbour(slots, end, slot, session->result);
 	for (struct ql_slot *slot = slots; slot < end; slot++)
 		slot->log = find_log(slots, end, slot);
 }

@@ -15,7 +15,7 @@ struct ql_slot {
 };
 
 /* Once the sidecars are read. Reports the seals and files of other logs, and leaves them out. */
-void ql_slots_assign(struct ql_slot *slots, size_t count, struct ql_result *result);
+void ql_slots_assign(struct ql_slot *slots, size_t count, struct ql_session *session);
 /* Once the parents are read: a finding for each stem that is not named as its log. */
 void ql_slots_check_names(const struct ql_slot *slots, size_t count, struct ql_subjects *subjects);
 

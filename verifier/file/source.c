@@ -72,6 +72,7 @@ static bool read_sidecars(struct run *run)
 	struct ql_result *result = run->subjects.session->result;
 	size_t room = QL_ENTRIES_MAX;
 
+	ql_gate_files(&run->subjects.session->gate, run->members.count);
 	run->slots = calloc(run->members.count, sizeof(*run->slots));
 	if (!run->slots)
 		ql_ledger_no_memory(result);
@@ -142,7 +143,8 @@ static void check_log(struct run *run, size_t log)
 	bool is_parent = strcmp(session->result->hosts[log].log, QL_PARENT_LOG) == 0;
 	struct ql_sidecar_listener listener = { .seal = hear_seal, .context = run };
 	struct ql_layout layout = { .files = calloc(run->members.count, sizeof(void *)) };
-	struct ql_file_findings findings = { &run->subjects, &layout, .listener = &listener };
+	struct ql_file_findings findings = { &run->subjects, &layout, &listener,
+					     .interludes.gatherer = ql_session_gatherer(session) };
 
 	if (is_parent || run->listener->record)
 		listener.record = hear_record;
@@ -189,7 +191,7 @@ static void check_logs(struct run *run)
 {
 	const struct ql_result *result = run->subjects.session->result;
 
-	ql_slots_assign(run->slots, run->members.count, run->subjects.session->result);
+	ql_slots_assign(run->slots, run->members.count, run->subjects.session);
 	for (size_t i = 0; i < run->members.count && !result->stopped_early; i++) {
 		const struct ql_slot *slot = &run->slots[i];
 

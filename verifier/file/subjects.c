@@ -234,6 +234,7 @@ static struct ql_stream *authenticate_seal(void *context, const struct ql_claim 
 }
 
 const struct ql_dialect ql_log_dialect = {
+	.after_close = QL_CAUSE_UNSEALED_BYTES,
 	.marker = QL_LOG_SEAL_PREFIX,
 	.receipt_prefix = "",
 	.parse = parse_seal,

@@ -65,6 +65,8 @@ void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *st
 				      .cause = QL_CAUSE_RENAMED,
 				      .host = stream->enrolment->host,
 				      .place = QL_NOWHERE };
+	struct ql_break misnamed;
+	bool is_excerpt;
 
 	for (size_t i = 0; i < subjects->count; i++) {
 		const struct ql_log_subject *subject = &subjects->items[i];
@@ -80,25 +82,14 @@ void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *st
 			   basename(subjects->session->result->hosts[finding.host].log)) != 0)
 			finding.kind = QL_ALTERED;
 	}
-	if (subjects->session->options->partial && finding.kind == QL_OPEN_START &&
-	    ql_is_rotated_from(basename(stem), subjects->session->result->hosts[finding.host].log))
-		finding.waiver = QL_WAIVED_BY_PARTIAL;
+	/* A rotated file that is named alone is an excerpt. */
+	is_excerpt = finding.kind == QL_OPEN_START &&
+		     ql_is_rotated_from(basename(stem),
+					subjects->session->result->hosts[finding.host].log);
+	misnamed = ql_break_of(is_excerpt ? QL_BREAK_EXCERPT : QL_BREAK_NAME, 1, basename(stem),
+			       strlen(basename(stem)));
 	finding.text = strdup(stem);
-	ql_ledger_finding(subjects->session->result, &finding);
-}
-
-/* A receipt proves the start of any other log. The parent's old records are still needed. */
-static void check_parent(struct ql_session *session, size_t host)
-{
-	const struct ql_sighting *oldest = &session->continuity.histories[host].oldest;
-	struct ql_finding finding;
-
-	if (session->result->hosts[host].present && (oldest->stream->number || oldest->segment) &&
-	    session->result->hosts[host].start_proof) {
-		finding = ql_finding_at(QL_OPEN_START, QL_CAUSE_START_UNPROVEN, oldest);
-		finding.waiver = session->options->partial ? QL_WAIVED_BY_PARTIAL : QL_COUNTS;
-		ql_ledger_finding(session->result, &finding);
-	}
+	ql_session_report(subjects->session, finding, &misnamed);
 }
 
 /* A receipt accepts a gap in the parent's past, and the birth of a deleted log could be in it. */
@@ -134,7 +125,8 @@ void ql_tree_conclude(struct ql_subjects *subjects, const char *any_stem)
 
 		if (!subject->line->is_first || strcmp(subject->log, QL_PARENT_LOG) != 0)
 			continue;
-		check_parent(session, subject->enrolment->host);
+		/* Any of its records may tell of a log that has since been deleted. */
+		ql_gate_need_whole_past(&session->gate, subject->enrolment->host);
 		expect_audited_logs(subjects, subject->line);
 	}
 	if (!ql_log_name_escape(name, basename(any_stem)))

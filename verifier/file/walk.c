@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/file/walk.h"
 
+#include <string.h>
+
 #include "common/base/array.h"
 #include "common/core/secret.h"
-#include "verifier/file/order.h"
 #include "verifier/file/window.h"
+#include "verifier/judge/file_names.h"
 #include "verifier/result/ledger.h"
 
 /* Failed guesses may cost this many bytes of checking, and so many more for each byte passed. */
@@ -28,6 +30,7 @@ struct walk {
 	struct ql_file_findings *findings;
 	const struct ql_log_entry *entries;
 	size_t next, end;
+	size_t next_with_bytes;
 	struct ql_window window;
 	size_t input;
 	uint64_t unsealed_from, unsealed_line;
@@ -83,6 +86,17 @@ static bool is_here(struct walk *walk, const struct ql_log_entry *entry)
 	return is_sound;
 }
 
+/* From the next entry on; or end, if there is none. */
+static size_t first_with_bytes(struct walk *walk)
+{
+	size_t *index = &walk->next_with_bytes;
+
+	for (*index = QL_MAX(*index, walk->next);
+	     *index < walk->end && !ql_log_entry_has_bytes(&walk->entries[*index]);)
+		++*index;
+	return *index;
+}
+
 static bool take(struct walk *walk, size_t index)
 {
 	const struct ql_log_entry *entry = &walk->entries[index];
@@ -97,7 +111,10 @@ static bool take(struct walk *walk, size_t index)
 	/* They are all in the buffer, so that passing them reads nothing and moves nothing. */
 	bytes = window->bytes;
 	window->proven += entry->range.length;
+	ql_interludes_place(&walk->findings->interludes, first_with_bytes(walk));
+	window->gatherer = NULL;
 	ql_window_skip(window, entry->range.length);
+	window->gatherer = &walk->findings->interludes.gatherer;
 	place = place_of(walk, line, window->line_ends + window->is_mid_line, start,
 			 window->position);
 	ql_file_findings_found(walk->findings, index, &unsealed, &place, bytes);
@@ -181,6 +198,21 @@ static void search(struct walk *walk)
 					    UINT64_MAX);
 }
 
+/* A seal without bytes still says where it stands, and so which bytes precede it. */
+static void pass_empty(struct walk *walk)
+{
+	const struct ql_log_entry *entry = &walk->entries[walk->next];
+	struct ql_window *window = &walk->window;
+	size_t ahead = first_with_bytes(walk);
+
+	if (!entry->is_stray && !walk->is_damaged && entry->range.offset > window->position &&
+	    (ahead == walk->end || entry->range.offset <= walk->entries[ahead].range.offset)) {
+		ql_window_skip(window, entry->range.offset - window->position);
+		ql_interludes_place(&walk->findings->interludes, walk->next);
+	}
+	walk->next++;
+}
+
 /* Until damage shows, only the seals' offsets count: a repeated line must mislead no honest log. */
 static void find_segments(struct walk *walk)
 {
@@ -190,7 +222,7 @@ static void find_segments(struct walk *walk)
 		const struct ql_log_entry *entry = &walk->entries[walk->next];
 
 		if (!ql_log_entry_has_bytes(entry)) {
-			walk->next++;
+			pass_empty(walk);
 		} else if (walk->is_damaged) {
 			if (window->position != walk->unsealed_from || !take(walk, walk->next))
 				search(walk);
@@ -204,10 +236,37 @@ static void find_segments(struct walk *walk)
 	}
 }
 
-/* Returns the bytes behind the last segment that was found. */
-static struct ql_extent walk_file(struct ql_file_findings *findings, size_t file, size_t first,
-				  size_t end)
+/* One log's files, in the order in which they were walked. */
+struct tour {
+	struct ql_file_findings *findings;
+	struct ql_named_file *files;
+	size_t count;
+};
+
+static void note_name(struct tour *tour, const struct ql_member *member, const struct walk *walk)
 {
+	struct ql_named_file *files = ql_array_grow(tour->files, tour->count, sizeof(*files));
+
+	if (!files) {
+		ql_ledger_no_memory(walk->window.result);
+		return;
+	}
+	tour->files = files;
+	/* A file in whose place seals have bytes is damaged, and has a finding for that. */
+	if (walk->unsealed_from || (walk->window.position && !walk->end))
+		files[tour->count++] = (struct ql_named_file){
+			.input = walk->input,
+			.host = walk->entries->stream->enrolment->host,
+			.is_signed = walk->unsealed_from,
+			.age = member->age,
+			.age_length = strlen(member->age),
+		};
+}
+
+/* Returns the bytes behind the last segment that was found. */
+static struct ql_extent walk_file(struct tour *tour, size_t file, size_t first, size_t end)
+{
+	struct ql_file_findings *findings = tour->findings;
 	const struct ql_member *member = findings->layout->files[file];
 	struct ql_session *session = findings->subjects->session;
 	struct walk walk = { .findings = findings,
@@ -219,10 +278,17 @@ static struct ql_extent walk_file(struct ql_file_findings *findings, size_t file
 	struct ql_extent unsealed;
 
 	ql_window_open(&walk.window, member, session->options->hash_inputs, session->result);
+	walk.window.gatherer = &findings->interludes.gatherer;
+	walk.window.input = walk.input;
 	find_segments(&walk);
 	ql_window_skip(&walk.window, UINT64_MAX);
+	/* What is left stands in place of the first bytes that were not found. */
+	if (first_with_bytes(&walk) < end)
+		ql_interludes_place(&findings->interludes, first_with_bytes(&walk));
 	unsealed = unsealed_of(&walk);
 	ql_window_close(&walk.window, walk.input);
+	ql_session_file_read(session, walk.input, walk.window.position);
+	note_name(tour, member, &walk);
 	free(walk.heads.items);
 	free(walk.offsets.items);
 	return unsealed;
@@ -234,14 +300,18 @@ static bool goes_on(const struct ql_file_findings *findings)
 }
 
 /* From that file up to the next that was matched. */
-static void walk_stray_files(struct ql_file_findings *findings, size_t file)
+static void walk_stray_files(struct tour *tour, size_t file)
 {
+	struct ql_file_findings *findings = tour->findings;
 	const struct ql_layout *layout = findings->layout;
 	bool are_oldest = !file;
 
 	for (; file < layout->file_count && layout->part_of_file[file] == QL_NONE; file++) {
-		struct ql_extent unsealed = walk_file(findings, file, 0, 0);
+		struct ql_extent unsealed = walk_file(tour, file, 0, 0);
+		size_t after = ql_file_findings_after_stray_file(findings);
 
+		ql_interludes_place(&findings->interludes, after);
+		findings->has_tail_apart |= unsealed.count && after == layout->entries.count;
 		if (goes_on(findings))
 			ql_file_findings_stray_file(findings, &unsealed, are_oldest);
 	}
@@ -269,31 +339,24 @@ static enum ql_file_end end_of(const struct ql_layout *layout, size_t file)
 void ql_walk_log(struct ql_file_findings *findings)
 {
 	const struct ql_layout *layout = findings->layout;
-	struct ql_result *result = findings->subjects->session->result;
-	bool *is_proven = calloc(layout->file_count + 1, sizeof(*is_proven));
+	struct tour tour = { .findings = findings };
 
-	if (!is_proven) {
-		ql_ledger_no_memory(result);
-		return;
-	}
-	walk_stray_files(findings, 0);
+	walk_stray_files(&tour, 0);
 	for (size_t first = 0, end; first < layout->part_count && goes_on(findings); first = end) {
 		struct ql_extent unsealed = { .place = QL_NOWHERE };
 		size_t file = layout->parts[first].file, entries_end;
 
 		end = end_of_run(findings, first);
 		entries_end = layout->parts[end - 1].end;
-		if (file != QL_NONE) {
-			unsealed =
-				walk_file(findings, file, layout->parts[first].first, entries_end);
-			is_proven[file] = unsealed.place.first_byte;
-		}
+		if (file != QL_NONE)
+			unsealed = walk_file(&tour, file, layout->parts[first].first, entries_end);
+		ql_interludes_place(&findings->interludes, entries_end);
 		if (goes_on(findings))
 			ql_file_findings_end_file(findings, entries_end, &unsealed,
 						  end_of(layout, file));
 		if (file != QL_NONE)
-			walk_stray_files(findings, file + 1);
+			walk_stray_files(&tour, file + 1);
 	}
-	ql_order_check(layout, is_proven, result);
-	free(is_proven);
+	ql_file_names_check(findings->subjects->session, tour.files, tour.count, NULL);
+	free(tour.files);
 }

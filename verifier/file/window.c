@@ -70,9 +70,37 @@ size_t ql_window_peek(struct ql_window *window, size_t size)
 	return window->result->stopped_early ? 0 : QL_MIN(size, window->size);
 }
 
+static void gather(const struct ql_window *window, const uint8_t *bytes, size_t size,
+		   uint64_t line_ends_before, bool was_mid_line)
+{
+	struct ql_interlude *so_far = &window->gatherer->so_far;
+	uint64_t last_line = window->line_ends + window->is_mid_line;
+	struct ql_extent lines = { .count = last_line - line_ends_before,
+				   .place = { .input = window->input,
+					      .start_input = window->input,
+					      .start_line = line_ends_before + 1,
+					      .first_line = line_ends_before + 1,
+					      .last_line = last_line,
+					      .has_bytes = true,
+					      .first_byte = window->position - size,
+					      .end_byte = window->position } };
+
+	/* A line that came in two pieces counts once. */
+	lines.count -= was_mid_line && so_far->unproven.size;
+	ql_gather_bytes(window->gatherer, bytes, size);
+	ql_gather_count(window->gatherer, lines.count, size);
+	if (so_far->lines.count)
+		ql_place_extend(&so_far->lines.place, &lines.place);
+	else
+		so_far->lines.place = lines.place;
+	so_far->lines.count += lines.count;
+}
+
 static void advance(struct ql_window *window, size_t size)
 {
 	const uint8_t *at = window->bytes, *end = at + size;
+	const uint64_t line_ends = window->line_ends;
+	const bool was_mid_line = window->is_mid_line;
 
 	for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
 		window->line_ends++;
@@ -80,6 +108,8 @@ static void advance(struct ql_window *window, size_t size)
 	window->bytes = end;
 	window->size -= size;
 	window->position += size;
+	if (window->gatherer)
+		gather(window, end - size, size, line_ends, was_mid_line);
 }
 
 void ql_window_skip(struct ql_window *window, uint64_t size)

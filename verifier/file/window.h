@@ -4,6 +4,7 @@
 #define QL_VERIFIER_FILE_WINDOW_H
 
 #include "verifier/file/folder.h"
+#include "verifier/judge/unproven.h"
 
 /* A failure stops the run, and looks like the end of the file. */
 struct ql_window {
@@ -17,6 +18,8 @@ struct ql_window {
 	uint64_t position;
 	uint64_t line_ends; /* before position */
 	bool is_mid_line;
+	struct ql_gatherer *gatherer; /* gets the bytes that are passed; or NULL */
+	size_t input; /* for the gatherer's places */
 	uint64_t proven; /* bytes that do not count towards the limit on expansion */
 };
 

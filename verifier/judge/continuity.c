@@ -12,8 +12,8 @@ struct ql_suspicion {
 	struct ql_suspicion *next;
 	struct ql_damage damage;
 	const struct ql_stream *stream;
+	uint64_t segment;
 	uint64_t seals; /* the host's, when it was found */
-	bool is_behind_receipt;
 };
 
 /* One seal being added. */
@@ -25,7 +25,6 @@ struct step {
 	struct ql_segment *segment;
 	const struct ql_sighting *seal;
 	const struct ql_seal *fields;
-	bool is_behind_receipt;
 	bool is_excused;
 };
 
@@ -53,50 +52,56 @@ static int compare(const struct ql_sighting *a, const struct ql_sighting *b)
 	return ql_compare_positions(a->stream, a->segment, b->stream, b->segment);
 }
 
-static const struct ql_receipt_seal *receipt_of(const struct ql_continuity *continuity, size_t host)
-{
-	const struct ql_receipt_seal *receipts = continuity->evidence->receipts;
-
-	return receipts && receipts[host].stream ? &receipts[host] : NULL;
-}
-
-/* The number of the stream that follows one whose last segment is this. */
-static uint64_t next_number(const struct ql_stream *stream, uint64_t segment)
-{
-	return stream->number + 1 + (stream->enrolment->streams_count_segments ? segment : 0);
-}
-
 const struct ql_receipt_seal *ql_continuity_receipt_before(const struct ql_continuity *continuity,
 							   const struct ql_sighting *seal)
 {
 	const struct ql_stream *stream = seal->stream;
-	const struct ql_receipt_seal *receipt = receipt_of(continuity, stream->enrolment->host);
+	const struct ql_receipt_seal *receipt =
+		ql_evidence_receipt(continuity->evidence, stream->enrolment->host);
 	bool is_next;
 
 	if (!receipt || continuity->histories[stream->enrolment->host].first.stream)
 		return NULL;
 	if (receipt->seal.why == QL_WHY_CLOSE)
 		is_next = stream->enrolment == receipt->stream->enrolment &&
-			  stream->number == next_number(receipt->stream, receipt->seal.segment) &&
+			  stream->number == ql_evidence_next_streams(continuity->evidence,
+								     receipt->stream,
+								     receipt->seal.segment, true)
+						    .start &&
 			  seal->segment == 0;
 	else
 		is_next = stream == receipt->stream && seal->segment == receipt->seal.segment + 1;
 	return is_next ? receipt : NULL;
 }
 
-static void enter(struct ql_result *result, struct ql_finding finding, bool is_behind_receipt)
+void ql_report(struct ql_result *result, struct ql_finding finding, enum ql_leave leave)
 {
-	if (is_behind_receipt && ql_kind_class(finding.kind) == QL_INCOMPLETE)
+	bool is_tampering = ql_kind_class(finding.kind) == QL_TAMPERED;
+
+	if (leave == QL_LEAVE_BY_RECEIPT && !is_tampering)
 		finding.waiver = QL_WAIVED_BY_RECEIPT;
+	if (leave == QL_LEAVE_BY_POLICY && !is_tampering)
+		finding.waiver = QL_WAIVED_BY_PARTIAL;
 	ql_ledger_finding(result, &finding);
+}
+
+void ql_report_at(const struct ql_continuity *continuity, struct ql_finding finding,
+		  const struct ql_stream *stream, uint64_t segment)
+{
+	const struct ql_point seal = ql_point_of(stream, segment);
+
+	ql_report(continuity->keyring->result, finding,
+		  ql_gate_ask(continuity->evidence->gate, stream->enrolment->host, QL_ABOUT_SEAL,
+			      &seal));
 }
 
 static void report(struct step *step, struct ql_finding finding)
 {
-	enter(step->result, finding, step->is_behind_receipt);
+	ql_report_at(step->continuity, finding, step->seal->stream, step->seal->segment);
 }
 
-static void settle(struct ql_result *result, struct ql_suspicion *suspicion, bool is_excused)
+static void settle(const struct ql_continuity *continuity, struct ql_suspicion *suspicion,
+		   bool is_excused)
 {
 	struct ql_finding *finding = &suspicion->damage.finding;
 
@@ -112,18 +117,18 @@ static void settle(struct ql_result *result, struct ql_suspicion *suspicion, boo
 		finding->kind = QL_LOST;
 		finding->stamps_are_grouped = false;
 	}
-	enter(result, *finding, suspicion->is_behind_receipt);
+	ql_report_at(continuity, *finding, suspicion->stream, suspicion->segment);
 }
 
 /* Settles those that were found at the host's seal number last, or before. */
-static void settle_through(struct ql_result *result, struct ql_history *history, uint64_t last,
-			   bool is_excused)
+static void settle_through(const struct ql_continuity *continuity, struct ql_history *history,
+			   uint64_t last, bool is_excused)
 {
 	while (history->suspicions && history->suspicions->seals <= last) {
 		struct ql_suspicion *suspicion = history->suspicions;
 
 		history->suspicions = suspicion->next;
-		settle(result, suspicion, is_excused);
+		settle(continuity, suspicion, is_excused);
 		free(suspicion);
 	}
 }
@@ -135,11 +140,11 @@ static void suspect(struct step *step, struct ql_damage damage)
 		.damage = damage,
 		.stream = step->seal->stream,
 		.seals = step->host->seals,
-		.is_behind_receipt = step->is_behind_receipt,
+		.segment = step->seal->segment,
 	}, *kept = step->is_excused ? NULL : malloc(sizeof(*kept));
 
 	if (!kept) {
-		settle(step->result, &suspicion, step->is_excused);
+		settle(step->continuity, &suspicion, step->is_excused);
 		return;
 	}
 	*kept = suspicion;
@@ -173,10 +178,7 @@ static void follow_counters(struct step *step)
 		step->host->faults += fields->faults - stream->faults;
 		stream->faults = fields->faults;
 		step->history->seals_at_last_rise = step->host->seals;
-		/* The receipt's audit never saw a later fault, so it accepted no loss on its account. */
-		for (struct ql_suspicion *each = step->history->suspicions; each; each = each->next)
-			each->is_behind_receipt &= step->is_behind_receipt;
-		settle_through(step->result, step->history, UINT64_MAX, true);
+		settle_through(step->continuity, step->history, UINT64_MAX, true);
 	}
 	if (fields->dropped > stream->dropped) {
 		struct ql_finding finding = ql_finding_at(QL_LOST, QL_CAUSE_DROPPED, step->seal);
@@ -190,17 +192,35 @@ static void follow_counters(struct step *step)
 	}
 }
 
-static void check_unsealed(struct ql_result *result, const struct ql_history *history,
-			   bool is_behind_receipt)
+static struct ql_finding unsealed_finding(const struct ql_continuity *continuity,
+					  const struct ql_sighting *seal,
+					  const struct ql_interlude *interlude)
 {
-	struct ql_finding finding;
+	struct ql_finding finding = ql_finding_at(QL_UNSEALED, QL_CAUSE_UNSIGNED_RECORDS, seal);
 
-	if (!history->latest.closes || history->uncovered.count <= QL_UNSEALED_MAX)
-		return;
-	finding = ql_finding_at(QL_UNSEALED, QL_CAUSE_RECORDS_AFTER_CLOSE, &history->latest);
-	finding.place = history->uncovered.place;
-	finding.found = history->uncovered.count;
-	enter(result, finding, is_behind_receipt);
+	if (interlude->lines.count)
+		finding.place = interlude->lines.place;
+	if (continuity->histories[finding.host].latest.closes)
+		finding.cause = continuity->evidence->dialect->after_close;
+	else if (finding.place.has_bytes)
+		finding.cause = QL_CAUSE_UNSEALED_BYTES;
+	finding.found = finding.cause == QL_CAUSE_UNSEALED_BYTES ? interlude->unproven.size :
+								   interlude->unproven.records;
+	return finding;
+}
+
+/* Unsigned records get a finding of their own where no other speaks of them. */
+static void check_unsealed(struct step *step, unsigned int breaks)
+{
+	const struct ql_sighting *latest = &step->history->latest;
+	const unsigned int explained =
+		QL_BREAK_DROPPED | QL_BREAK_UNCLOSED | QL_BREAK_SKIPPED | QL_BREAK_ORDER;
+
+	if ((breaks & QL_BREAK_UNSIGNED) && !(breaks & explained) && !step->segment->damage_count &&
+	    step->host->findings == step->history->findings_at_latest)
+		report(step,
+		       unsealed_finding(step->continuity, latest->stream ? latest : step->seal,
+					&step->segment->before));
 }
 
 static void leave_stream(struct step *step)
@@ -213,6 +233,9 @@ static void leave_stream(struct step *step)
 		.closed = before->closes,
 		.records = step->history->uncovered.count,
 	};
+	const struct ql_range next = ql_evidence_next_streams(
+		step->continuity->evidence, before->stream, before->segment, before->closes);
+	char text[QL_HOST_TEXT_SIZE];
 	struct ql_finding finding;
 
 	ql_timeline_gap(step->result, step->host, &gap);
@@ -223,11 +246,14 @@ static void leave_stream(struct step *step)
 		finding.has_other = true;
 		report(step, finding);
 	}
-	if (stream->enrolment == before->stream->enrolment &&
-	    stream->number > next_number(before->stream, before->segment) &&
-	    (before->closes || !stream->enrolment->streams_count_segments)) {
+	if (stream->enrolment != before->stream->enrolment) {
+		finding = ql_finding_at(QL_OPEN_START, QL_CAUSE_HOST_CHANGED, step->seal);
+		finding.text = strdup(ql_host_text(text, before->stream->enrolment->line.name,
+						   before->stream->enrolment->line.id));
+		report(step, finding);
+	} else if (stream->number >= next.end) {
 		finding = finding_since(step, QL_MISSING_STREAM, QL_CAUSE_SKIPPED_STREAMS, before);
-		finding.expected = next_number(before->stream, before->segment);
+		finding.expected = next.start;
 		finding.found = stream->number;
 		report(step, finding);
 	}
@@ -276,30 +302,6 @@ static void fall_back(struct step *step)
 	suspect(step, (struct ql_damage){ .finding = finding });
 }
 
-static void report_change(struct step *step, enum ql_cause cause, const char *before)
-{
-	struct ql_finding finding = ql_finding_at(QL_OPEN_START, cause, step->seal);
-
-	finding.text = strdup(before ? before : "");
-	if (step->continuity->partial && step->host->seals == 1)
-		finding.waiver = QL_WAIVED_BY_PARTIAL;
-	report(step, finding);
-}
-
-static void check_identity(struct step *step)
-{
-	const struct ql_stream *before = step->segment->before_in_node->stream;
-	const struct ql_sighting *latest = &step->history->latest;
-	char text[QL_HOST_TEXT_SIZE];
-
-	if (before && before->enrolment != step->seal->stream->enrolment)
-		report_change(step, QL_CAUSE_HOST_CHANGED,
-			      ql_host_text(text, before->enrolment->line.name,
-					   before->enrolment->line.id));
-	else if (step->host->seals > 1 && latest->node != step->seal->node)
-		report_change(step, QL_CAUSE_NODE_CHANGED, latest->node);
-}
-
 static void resume_from(struct step *step, const struct ql_receipt_seal *receipt)
 {
 	struct ql_sighting seal = {
@@ -339,7 +341,7 @@ static void collect_proofs(struct step *step)
 	const struct ql_sighting *seal = step->seal;
 	const struct ql_attested *attested = ql_evidence_match(seal->stream, step->segment->claim);
 	const struct ql_receipt_seal *receipt =
-		receipt_of(step->continuity, seal->stream->enrolment->host);
+		ql_evidence_receipt(step->continuity->evidence, seal->stream->enrolment->host);
 	const char *nonce = step->continuity->nonce;
 	struct ql_host_result *host = step->host;
 
@@ -376,30 +378,17 @@ static void become_newest(struct step *step)
 		ql_ledger_no_memory(step->result);
 }
 
-/* Where a finding lies goes by the newest seal so far, so that moving an old one hides nothing. */
-static bool is_behind_receipt(const struct step *step, bool is_newest)
-{
-	const struct ql_sighting *seal = is_newest ? step->seal : &step->history->newest;
-	const struct ql_receipt_seal *receipt =
-		receipt_of(step->continuity, seal->stream->enrolment->host);
-
-	return receipt && ql_compare_positions(seal->stream, seal->segment, receipt->stream,
-					       receipt->seal.segment) <= 0;
-}
-
-static void judge(struct step *step, bool is_newest)
+static void judge(struct step *step, bool is_newest, unsigned int breaks)
 {
 	struct ql_history *history = step->history;
 	uint64_t seals = step->host->seals;
 
-	step->is_behind_receipt = is_behind_receipt(step, is_newest);
+	check_unsealed(step, breaks);
 	if (is_newest)
 		follow_counters(step);
 	step->is_excused = history->seals_at_last_rise && seals - history->seals_at_last_rise <= 1;
 	if (seals > QL_FAULT_REACH)
-		settle_through(step->result, history, seals - QL_FAULT_REACH, false);
-	check_unsealed(step->result, history, step->is_behind_receipt);
-	check_identity(step);
+		settle_through(step->continuity, history, seals - QL_FAULT_REACH, false);
 	if (!is_newest)
 		fall_back(step);
 	else if (history->newest.stream)
@@ -408,7 +397,8 @@ static void judge(struct step *step, bool is_newest)
 		suspect(step, step->segment->damages[i]);
 }
 
-void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segment)
+void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segment,
+		       unsigned int breaks)
 {
 	const struct ql_sighting *seal = &segment->seal;
 	struct ql_result *result = continuity->keyring->result;
@@ -429,7 +419,7 @@ void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segm
 	step.host->streams += !seal->stream->sealed.count;
 	ql_check_root(continuity->keyring, seal->stream, seal->segment, seal->node, &seal->place);
 	is_newest = !history->newest.stream || compare(seal, &history->newest) > 0;
-	judge(&step, is_newest);
+	judge(&step, is_newest, breaks);
 	collect_proofs(&step);
 	ql_timeline_add(result, step.host,
 			(struct ql_span){ segment->state, segment->place.first_time,
@@ -442,6 +432,8 @@ void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segm
 		history->oldest = *seal;
 	history->latest = *seal;
 	history->uncovered.count = 0;
+	history->findings_at_latest = step.host->findings;
+	history->tail = (struct ql_interlude){ 0 };
 }
 
 void ql_continuity_uncovered(struct ql_continuity *continuity, size_t host,
@@ -464,8 +456,11 @@ void ql_continuity_finish(struct ql_continuity *continuity)
 	for (size_t i = 0; i < result->host_count; i++) {
 		struct ql_history *history = &continuity->histories[i];
 
-		settle_through(result, history, UINT64_MAX, false);
-		if (!result->stopped_early)
-			check_unsealed(result, history, false);
+		settle_through(continuity, history, UINT64_MAX, false);
+		if (!result->stopped_early && history->tail.lines.count && history->latest.stream &&
+		    !ql_gate_ask(continuity->evidence->gate, i, QL_ABOUT_TAIL, NULL))
+			ql_report(result,
+				  unsealed_finding(continuity, &history->latest, &history->tail),
+				  QL_LEAVE_REFUSED);
 	}
 }

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each host's sequence of genuine seals: what is skipped, repeated or out of order, what a fault
- * excuses, and how its start and end are proven. It knows no source and no scheme.
+ * The diagnosis of each host's sequence of genuine seals: what is skipped, repeated or out of
+ * order, and what a fault excuses. It says where a log falls short, and how badly. It can never
+ * make one pass: that is the gate's, which it asks whether a finding was accepted.
  */
 #ifndef QL_VERIFIER_JUDGE_CONTINUITY_H
 #define QL_VERIFIER_JUDGE_CONTINUITY_H
 
 #include "verifier/judge/evidence.h"
-#include "verifier/result/place.h"
+#include "verifier/judge/unproven.h"
 
 #define QL_FAULT_REACH 64U /* seals */
-#define QL_UNSEALED_MAX 256U /* records */
 #define QL_DAMAGES_MAX 4
 
 /* A genuine seal in the logs. */
@@ -33,7 +33,11 @@ struct ql_damage {
 struct ql_segment {
 	const struct ql_claim *claim;
 	struct ql_sighting seal;
-	const struct ql_sighting *before_in_node; /* a source without nodes leaves it NULL */
+	/* For the gate. */
+	bool is_sound; /* set only where a scheme's check of its records has passed */
+	uint64_t size; /* of what that check covered */
+	struct ql_interlude before; /* all else since the seal before */
+	/* For the diagnosis. */
 	struct ql_place place; /* of its records and its seal */
 	bool whole; /* it has no fewer than its n records */
 	enum ql_span_state state;
@@ -44,15 +48,22 @@ struct ql_segment {
 
 struct ql_suspicion;
 
-/* What the host's copy of a keystream says of the log's end. */
-enum ql_burn { QL_BURN_SILENT, QL_BURN_ENDS, QL_BURN_GOES_ON, QL_BURN_SHOWS_CUT };
+/* What other evidence than a seal says of a log's end. All zero is nothing. */
+struct ql_end_evidence {
+	enum ql_proof proof;
+	bool shows_cut; /* which has a finding of its own */
+	bool has_doubt;
+	enum ql_cause doubt; /* why the end stays open */
+};
 
 struct ql_history {
-	enum ql_burn burn;
+	struct ql_end_evidence end;
 	struct ql_sighting first, latest; /* in the logs' order */
 	struct ql_sighting oldest, newest, answer;
 	uint64_t seals_at_last_rise; /* of faults; 0 if they never rose */
 	struct ql_extent uncovered; /* since the latest seal */
+	uint64_t findings_at_latest; /* how many the host had by then */
+	struct ql_interlude tail;
 	struct ql_suspicion *suspicions, *last_suspicion;
 };
 
@@ -60,7 +71,6 @@ struct ql_continuity {
 	struct ql_keyring *keyring;
 	const struct ql_evidence *evidence;
 	const char *nonce; /* or NULL */
-	bool partial;
 	struct ql_history *histories; /* one for each host */
 };
 
@@ -71,10 +81,17 @@ const struct ql_receipt_seal *ql_continuity_receipt_before(const struct ql_conti
 /* Records that follow the host's latest seal, or precede its first, and belong to no segment. */
 void ql_continuity_uncovered(struct ql_continuity *continuity, size_t host,
 			     const struct ql_extent *records);
-/* Takes over what the segment's findings own. */
-void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segment);
+/* Takes over what the segment's findings own. breaks is what the gate said of the segment. */
+void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segment,
+		       unsigned int breaks);
 /* Settles what still waited for a fault. */
 void ql_continuity_finish(struct ql_continuity *continuity);
+
+/* Enters a finding. It does not count if the gate gives leave, unless it proves tampering. */
+void ql_report(struct ql_result *result, struct ql_finding finding, enum ql_leave leave);
+/* The same for one that shows at this seal, once the gate has heard of that. */
+void ql_report_at(const struct ql_continuity *continuity, struct ql_finding finding,
+		  const struct ql_stream *stream, uint64_t segment);
 
 /* A finding at that seal. */
 struct ql_finding ql_finding_at(enum ql_kind kind, enum ql_cause cause,

@@ -76,23 +76,26 @@ static bool report_absent(struct ql_result *result, const struct ql_history *his
 	return true;
 }
 
-static void report_open(const struct ql_continuity *continuity, struct ql_finding finding)
+static enum ql_leave ask(const struct ql_continuity *continuity, size_t host,
+			 enum ql_gate_topic topic)
 {
-	finding.waiver = continuity->partial ? QL_WAIVED_BY_PARTIAL : QL_COUNTS;
-	ql_ledger_finding(continuity->keyring->result, &finding);
+	return ql_gate_ask(continuity->evidence->gate, host, topic, NULL);
 }
 
 static void conclude_start(const struct ql_continuity *continuity, size_t host)
 {
 	const struct ql_sighting *oldest = &continuity->histories[host].oldest;
-	const struct ql_receipt_seal *receipt =
-		continuity->evidence->receipts ? &continuity->evidence->receipts[host] : NULL;
+	const struct ql_receipt_seal *receipt = ql_evidence_receipt(continuity->evidence, host);
+	struct ql_result *result = continuity->keyring->result;
+	enum ql_leave leave = ask(continuity, host, QL_ABOUT_START);
 	struct ql_finding finding = ql_finding_at(QL_OPEN_START, QL_CAUSE_START_UNPROVEN,
 						  &continuity->histories[host].first);
 
-	if (continuity->keyring->result->hosts[host].start_proof)
+	/* A damaged first segment still shows where the log starts, and has its own finding. */
+	if (leave == QL_LEAVE_NOT_NEEDED ||
+	    (result->hosts[host].start_proof && result->hosts[host].grounds.objections))
 		return;
-	if (receipt && receipt->stream &&
+	if (receipt && !result->hosts[host].start_proof &&
 	    ql_compare_positions(receipt->stream, receipt->seal.segment, oldest->stream,
 				 oldest->segment) < 0) {
 		finding.cause = QL_CAUSE_RECEIPT_NOT_REACHED;
@@ -100,7 +103,7 @@ static void conclude_start(const struct ql_continuity *continuity, size_t host)
 		finding.other =
 			ql_position_of(receipt->stream, receipt->seal.segment, receipt->time);
 	}
-	report_open(continuity, finding);
+	ql_report(result, finding, leave);
 }
 
 static void prove_end(struct ql_host_result *host, const struct ql_history *history,
@@ -111,8 +114,8 @@ static void prove_end(struct ql_host_result *host, const struct ql_history *hist
 	if (answer->stream) {
 		host->end_proof = QL_PROOF_NONCE;
 		host->through = ql_sighting_position(answer);
-	} else if (history->burn == QL_BURN_ENDS) {
-		host->end_proof = QL_PROOF_KEYSTREAM;
+	} else if (history->end.proof) {
+		host->end_proof = history->end.proof;
 	} else if (witnessed->count && witnessed->newest->in_log) {
 		host->end_proof = QL_PROOF_WITNESS;
 		host->through = newest_of(witnessed);
@@ -139,12 +142,13 @@ static void conclude_end(const struct ql_continuity *continuity, size_t index,
 	is_cut |= report_absent(result, history, QL_CAUSE_RECEIPT_SEAL_ABSENT,
 				&attestation->absent_from_receipt);
 	is_cut |= report_absent(result, history, QL_CAUSE_TWO_SEALS, &attestation->contradicted);
-	if (!is_cut && history->burn != QL_BURN_SHOWS_CUT && !result->hosts[index].end_proof)
-		report_open(continuity,
-			    ql_finding_at(QL_OPEN_END,
-					  history->burn == QL_BURN_GOES_ON ? QL_CAUSE_PIECES_TAKEN :
-									     QL_CAUSE_END_UNPROVEN,
-					  &history->latest));
+	if (!is_cut && !history->end.shows_cut && !result->hosts[index].end_proof)
+		ql_report(result,
+			  ql_finding_at(QL_OPEN_END,
+					history->end.has_doubt ? history->end.doubt :
+								 QL_CAUSE_END_UNPROVEN,
+					&history->latest),
+			  ask(continuity, index, QL_ABOUT_END));
 }
 
 static void report_absent_host(struct ql_result *result, size_t host)

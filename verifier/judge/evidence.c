@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "verifier/judge/receipt.h"
 #include "verifier/result/ledger.h"
 
 /* One witness or receipt, being read. */
@@ -163,25 +164,76 @@ static struct ql_stream *attest(struct search *search, const struct ql_claim *cl
 	return stream;
 }
 
-static void remember_receipt(struct search *search, struct ql_stream *stream,
-			     const struct ql_claim *claim, ql_time time)
+const struct ql_receipt_seal *ql_evidence_receipt(const struct ql_evidence *evidence, size_t host)
 {
-	struct ql_evidence *evidence = search->evidence;
-	struct ql_receipt_seal *newest;
+	return evidence->logs[host].receipt.stream ? &evidence->logs[host].receipt : NULL;
+}
 
-	if (!evidence->receipts)
-		evidence->receipts = calloc(search->result->host_count, sizeof(*newest));
-	if (!evidence->receipts) {
-		ql_ledger_no_memory(search->result);
-		return;
+struct ql_range ql_evidence_next_streams(const struct ql_evidence *evidence,
+					 const struct ql_stream *stream, uint64_t segment,
+					 bool closes)
+{
+	if (evidence->dialect->next_streams)
+		return evidence->dialect->next_streams(stream->number, segment, closes);
+	return (struct ql_range){ stream->number + 1, stream->number + 2 };
+}
+
+static struct ql_checked checked_at(const struct ql_stream *stream, uint64_t segment)
+{
+	return (struct ql_checked){ .log = stream->enrolment->host,
+				    .at = ql_point_of(stream, segment),
+				    .root = (uintptr_t)stream };
+}
+
+struct ql_checked ql_evidence_checked(const struct ql_evidence *evidence,
+				      const struct ql_stream *stream, const struct ql_seal *seal)
+{
+	struct ql_checked checked = checked_at(stream, seal->segment);
+
+	checked.records = seal->records;
+	checked.faults = seal->faults;
+	checked.dropped = seal->dropped;
+	checked.is_first_enrolment = stream->enrolment->is_first;
+	checked.opens = seal->why == QL_WHY_OPEN;
+	checked.closes = seal->why == QL_WHY_CLOSE;
+	checked.next_stream = ql_evidence_next_streams(evidence, stream, seal->segment, true).start;
+	return checked;
+}
+
+void ql_evidence_attest_all(const struct ql_evidence *evidence)
+{
+	for (const struct ql_stream *stream = evidence->keyring->streams; stream;
+	     stream = stream->next) {
+		for (size_t i = 0; i < stream->attested_count; i++) {
+			const struct ql_attested *seal = &stream->attested[i];
+			const struct ql_checked checked = checked_at(stream, seal->segment);
+
+			ql_gate_attest(evidence->gate, &checked,
+				       (seal->in_witness ? QL_BY_WITNESS : 0) |
+					       (seal->in_receipt ? QL_BY_RECEIPT : 0) |
+					       (seal->may_lead ? QL_MAY_LEAD : 0),
+				       seal->in_log);
+		}
 	}
-	newest = &evidence->receipts[stream->enrolment->host];
+}
+
+static void remember_receipt(struct ql_evidence *evidence, struct ql_stream *stream,
+			     const struct ql_claim *claim, ql_time time, struct ql_kept_seal *kept)
+{
+	struct ql_receipt_seal *newest = &evidence->logs[stream->enrolment->host].receipt;
+
 	if (!newest->stream || ql_compare_positions(stream, claim->seal.segment, newest->stream,
 						    newest->seal.segment) > 0)
 		*newest = (struct ql_receipt_seal){ stream, claim->seal, time };
+	kept->enrolment = stream->enrolment;
+	kept->checked = ql_evidence_checked(evidence, stream, &claim->seal);
+	ql_gate_receipt(evidence->gate, &kept->checked);
+	if (!kept->has_list)
+		ql_gate_unlisted(evidence->gate, kept->checked.log, kept->checked.at);
 }
 
-static void keep_text(struct search *search, const struct ql_record *text, size_t host)
+/* NULL once the run has stopped. */
+static struct ql_kept_seal *keep_text(struct search *search, const struct ql_record *text)
 {
 	struct ql_evidence *evidence = search->evidence;
 	struct ql_kept_seal *kept =
@@ -189,14 +241,16 @@ static void keep_text(struct search *search, const struct ql_record *text, size_
 
 	if (kept) {
 		evidence->kept = kept;
-		kept[evidence->kept_count] =
-			(struct ql_kept_seal){ strndup((const char *)text->text, text->length),
-					       host };
+		kept += evidence->kept_count;
+		*kept = (struct ql_kept_seal){ strndup((const char *)text->text, text->length),
+					       .has_list = evidence->has_heading };
 	}
-	if (kept && kept[evidence->kept_count].text)
-		evidence->kept_count++;
-	else
+	if (!kept || !kept->text) {
 		ql_ledger_no_memory(search->result);
+		return NULL;
+	}
+	evidence->kept_count++;
+	return kept;
 }
 
 /* To go on without it would quietly drop the proof that the log once reached that far. */
@@ -213,17 +267,18 @@ static void refuse_receipt(struct search *search, const char *fault)
 static struct ql_stream *take_from_receipt(struct search *search, const struct ql_claim *claim,
 					   ql_time time)
 {
-	const struct ql_evidence *evidence = search->evidence;
+	struct ql_evidence *evidence = search->evidence;
 	struct ql_stream *stream = claim ? attest(search, claim, time) : NULL;
+	struct ql_kept_seal *kept;
 
 	if (!stream && (!claim || evidence->dialect->expects(evidence->context, claim))) {
 		refuse_receipt(search, "a seal in it is damaged, or is not genuine");
 		return NULL;
 	}
-	keep_text(search, &claim->text, stream ? stream->enrolment->host : QL_NONE);
-	if (stream) {
+	kept = keep_text(search, &claim->text);
+	if (stream && kept) {
 		search->result->inputs[search->origin.input].genuine_seals++;
-		remember_receipt(search, stream, claim, time);
+		remember_receipt(evidence, stream, claim, time, kept);
 	}
 	return stream;
 }
@@ -261,6 +316,32 @@ static bool take_seal(void *context, const char *text, size_t size, size_t at, u
 	return !search->result->stopped_early;
 }
 
+/* A receipt is searched for what its own lines and all kinds of seals have in common. */
+static bool take_receipt_line(void *context, const char *text, size_t size, size_t at,
+			      uint64_t line)
+{
+	struct search *search = context;
+	const char *marker = search->evidence->dialect->marker;
+	size_t before = (size_t)(strstr(marker, QL_RECEIPT_MARKER) - marker);
+
+	switch (ql_receipt_take_line(search->evidence, text, size, at)) {
+	case QL_RECEIPT_LINE_DAMAGED:
+		refuse_receipt(search, "a line of its list of breaks is damaged");
+		break;
+	case QL_RECEIPT_UNKNOWN_VERSION:
+		refuse_receipt(search, "a newer quicklog wrote it");
+		break;
+	case QL_RECEIPT_OTHER_LINE:
+		if (at >= before && size - (at - before) >= strlen(marker) &&
+		    memcmp(text + at - before, marker, strlen(marker)) == 0)
+			take_seal(search, text, size, at - before, line);
+		break;
+	default:
+		break;
+	}
+	return !search->result->stopped_early;
+}
+
 static struct search search_of(struct ql_evidence *evidence, size_t input)
 {
 	struct ql_result *result = evidence->keyring->result;
@@ -285,6 +366,19 @@ const struct ql_stream *ql_evidence_add(struct ql_evidence *evidence, size_t inp
 	return attest(&search, claim, time);
 }
 
+void ql_evidence_read_text(struct ql_evidence *evidence, size_t input, const char *text)
+{
+	struct search search = search_of(evidence, input);
+	const char *marker = search.is_receipt ? QL_RECEIPT_MARKER : evidence->dialect->marker;
+	size_t size = strlen(text);
+
+	for (const char *at = text; (at = strstr(at, marker)); at++)
+		if (!(search.is_receipt ? take_receipt_line : take_seal)(&search, text, size,
+									 (size_t)(at - text), 1))
+			break;
+	evidence->has_heading = false;
+}
+
 void ql_evidence_sort(struct ql_evidence *evidence)
 {
 	for (struct ql_stream *stream = evidence->keyring->streams; stream; stream = stream->next)
@@ -307,12 +401,16 @@ void ql_evidence_read(struct ql_evidence *evidence, const struct ql_file *file, 
 	if (input == QL_NONE)
 		return;
 	search = search_of(evidence, input);
+	if (job.is_receipt) {
+		job.marker = QL_RECEIPT_MARKER;
+		job.found = take_receipt_line;
+	}
 	reader = ql_reader_open(file, evidence->hash, &error);
 	if (!reader || !ql_seal_search(&job, reader, &error) ||
 	    (!result->stopped_early && !ql_reader_describe(reader, &result->inputs[input], &error)))
 		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
-	else if (job.is_receipt && job.has_text && !evidence->kept_count)
-		refuse_receipt(&search, "it holds no seal");
+	else if (job.is_receipt && !evidence->kept_count)
+		refuse_receipt(&search, job.has_text ? "it holds no seal" : "it is empty");
 	result->inputs[input].lines = job.lines;
 	ql_evidence_sort(evidence);
 	ql_reader_close(reader);
@@ -333,9 +431,11 @@ void ql_evidence_load(struct ql_evidence *evidence, const char *path, enum ql_ro
 
 void ql_evidence_free(struct ql_evidence *evidence)
 {
-	for (size_t i = 0; i < evidence->kept_count; i++)
+	for (size_t i = 0; i < evidence->kept_count; i++) {
 		free(evidence->kept[i].text);
+		free(evidence->kept[i].lines);
+	}
 	free(evidence->kept);
-	free(evidence->receipts);
+	free(evidence->logs);
 	*evidence = (struct ql_evidence){ 0 };
 }

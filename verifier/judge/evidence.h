@@ -5,6 +5,7 @@
 
 #include "common/core/record.h"
 #include "verifier/input/seal_search.h"
+#include "verifier/judge/gate.h"
 #include "verifier/judge/keyring.h"
 
 /* A well-formed seal. */
@@ -34,8 +35,19 @@ struct ql_receipt_seal {
 	ql_time time;
 };
 
-/* How the seals of one kind of log are found in any text, and told from forgeries. */
+/* What is kept for each expected log. */
+struct ql_log_evidence {
+	const struct ql_enrolment *enrolment; /* of a seal in the logs, if they have one */
+	struct ql_receipt_seal receipt;
+};
+
+/* What is particular to one kind of log: its rules, and how its seals are found in any text. */
 struct ql_dialect {
+	struct ql_gate_rules rules;
+	enum ql_cause after_close; /* names what follows a close seal unsigned */
+	/* The numbers that an honest next stream can have. NULL if it is always one more. */
+	struct ql_range (*next_streams)(uint64_t stream, uint64_t segment, bool closes);
+
 	const char *marker; /* in each seal, at most QL_STAMP_MAX bytes from its start */
 	const char *receipt_prefix; /* stands before each seal in a receipt */
 	/* Deals with a marker that starts no seal, such as a key for later ones. May be NULL. */
@@ -53,16 +65,22 @@ struct ql_dialect {
 
 struct ql_kept_seal {
 	char *text;
-	size_t host; /* or QL_NONE */
+	const struct ql_enrolment *enrolment; /* NULL if it is not of an expected log */
+	struct ql_checked checked; /* if it is */
+	bool has_list;
+	char *lines; /* that follow it */
+	size_t lines_length;
 };
 
 struct ql_evidence {
 	struct ql_keyring *keyring;
+	struct ql_gate *gate;
 	const struct ql_dialect *dialect;
 	void *context; /* for the dialect */
 	ql_time until; /* or 0 */
 	bool hash;
-	struct ql_receipt_seal *receipts; /* one for each host, or NULL */
+	struct ql_log_evidence *logs; /* one for each host */
+	bool has_heading; /* the receipt's seals from here on list their breaks */
 	struct ql_kept_seal *kept; /* each seal in the receipt, for the next receipt */
 	size_t kept_count;
 };
@@ -75,7 +93,20 @@ const struct ql_stream *ql_evidence_add(struct ql_evidence *evidence, size_t inp
 void ql_evidence_sort(struct ql_evidence *evidence);
 /* As ql_evidence_load(), from a file that is open. */
 void ql_evidence_read(struct ql_evidence *evidence, const struct ql_file *file, enum ql_role role);
+/* As ql_evidence_load(), from a string that stands for that input. Sort after the last. */
+void ql_evidence_read_text(struct ql_evidence *evidence, size_t input, const char *text);
 void ql_evidence_free(struct ql_evidence *evidence);
+
+/* The host's seal in the receipt, or NULL. */
+const struct ql_receipt_seal *ql_evidence_receipt(const struct ql_evidence *evidence, size_t host);
+struct ql_range ql_evidence_next_streams(const struct ql_evidence *evidence,
+					 const struct ql_stream *stream, uint64_t segment,
+					 bool closes);
+/* A genuine seal, as the gate sees it. Nothing is said of its records, or of the nonce. */
+struct ql_checked ql_evidence_checked(const struct ql_evidence *evidence,
+				      const struct ql_stream *stream, const struct ql_seal *seal);
+/* Once the logs are read, tells the gate of every seal that was kept elsewhere. */
+void ql_evidence_attest_all(const struct ql_evidence *evidence);
 
 /* Notes that the logs hold this genuine seal. Returns its entry, if it is attested. */
 const struct ql_attested *ql_evidence_match(struct ql_stream *stream, const struct ql_claim *claim);

@@ -82,8 +82,11 @@ static void mark_ends(struct ql_hosts *hosts)
 	for (size_t i = 0; i < hosts->count; i++) {
 		all[i].is_first = !i || strcmp(all[i - 1].line.name, all[i].line.name) != 0;
 		all[i].is_last = true;
-		if (i)
-			all[i - 1].is_last = all[i].is_first;
+		if (all[i].is_first)
+			continue;
+		all[i - 1].is_last = false;
+		all[i - 1].later = &all[i];
+		all[i].earlier = &all[i - 1];
 	}
 }
 

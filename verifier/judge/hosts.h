@@ -16,7 +16,7 @@ struct ql_enrolment {
 	size_t host; /* index into the result's hosts, or QL_NONE if the name is not expected */
 	bool is_first; /* of its name */
 	bool is_last;
-	bool streams_count_segments; /* a stream is numbered by the segments spent before it */
+	const struct ql_enrolment *earlier, *later; /* of the same log, or NULL */
 };
 
 struct ql_hosts {

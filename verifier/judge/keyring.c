@@ -253,19 +253,15 @@ void ql_keyring_note(struct ql_keyring *keyring, struct ql_ranges *set, uint64_t
 				QL_RANGES_MAX);
 }
 
-static int compare(uint64_t a, uint64_t b)
+struct ql_point ql_point_of(const struct ql_stream *stream, uint64_t segment)
 {
-	return (a > b) - (a < b);
+	return (struct ql_point){ stream->enrolment->number, stream->number, segment };
 }
 
 int ql_compare_positions(const struct ql_stream *a, uint64_t a_segment, const struct ql_stream *b,
 			 uint64_t b_segment)
 {
-	int order = compare(a->enrolment->number, b->enrolment->number);
-
-	if (!order)
-		order = compare(a->number, b->number);
-	return order ? order : compare(a_segment, b_segment);
+	return ql_point_compare(ql_point_of(a, a_segment), ql_point_of(b, b_segment));
 }
 
 struct ql_position ql_position_of(const struct ql_stream *stream, uint64_t segment, ql_time time)

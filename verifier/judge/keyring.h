@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "common/core/keytree.h"
+#include "verifier/judge/gate.h"
 #include "verifier/judge/hosts.h"
 #include "verifier/judge/ranges.h"
 
@@ -87,6 +88,7 @@ void ql_keyring_charge(struct ql_keyring *keyring, int64_t work);
 void ql_keyring_note(struct ql_keyring *keyring, struct ql_ranges *set, uint64_t start,
 		     uint64_t end);
 
+struct ql_point ql_point_of(const struct ql_stream *stream, uint64_t segment);
 /* Older and newer: by line in the hosts file, then stream, then segment. */
 int ql_compare_positions(const struct ql_stream *a, uint64_t a_segment, const struct ql_stream *b,
 			 uint64_t b_segment);

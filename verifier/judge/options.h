@@ -60,6 +60,7 @@ struct ql_verify_options {
 	size_t log_count;
 	enum ql_format format;
 	bool partial;
+	bool allows_open_end; /* as partial does, but the start must still be proven */
 	bool hash_inputs;
 	unsigned int jobs; /* 1 to QL_JOBS_MAX */
 

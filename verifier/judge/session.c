@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/judge/session.h"
 
+#include <openssl/sha.h>
 #include <string.h>
 
 #include "common/base/array.h"
@@ -35,13 +36,16 @@ bool ql_session_open(struct ql_session *session, const struct ql_verify_options 
 	*session = (struct ql_session){
 		.options = options,
 		.result = result,
+		.gate.policy = { .needs_answer = options->nonce,
+				 .allows_open_start = options->partial,
+				 .allows_open_end = options->partial || options->allows_open_end },
 		.evidence = { .keyring = &session->keyring,
+			      .gate = &session->gate,
 			      .hash = options->hash_inputs,
 			      .until = options->until },
 		.continuity = { .keyring = &session->keyring,
 				.evidence = &session->evidence,
-				.nonce = options->nonce,
-				.partial = options->partial },
+				.nonce = options->nonce },
 	};
 	if (!ql_ledger_open(result))
 		return false;
@@ -64,6 +68,7 @@ void ql_session_close(struct ql_session *session)
 	ql_ledger_close(session->result);
 	free(session->continuity.histories);
 	ql_evidence_free(&session->evidence);
+	ql_gate_free(&session->gate);
 	ql_keyring_free(&session->keyring);
 	ql_hosts_free(&session->hosts);
 	for (struct ql_subject *next; session->subjects; session->subjects = next) {
@@ -133,7 +138,11 @@ bool ql_session_expect_hosts(struct ql_session *session)
 	if (!read_hosts(session))
 		return false;
 	session->continuity.histories = calloc(result->host_count + 1, sizeof(struct ql_history));
-	return session->continuity.histories ? some_key_fits(session) : no_memory(session);
+	session->evidence.logs = calloc(result->host_count + 1, sizeof(struct ql_log_evidence));
+	if (!session->continuity.histories || !session->evidence.logs ||
+	    !ql_gate_expect(&session->gate, result->host_count))
+		return no_memory(session);
+	return some_key_fits(session);
 }
 
 bool ql_session_load_hosts(struct ql_session *session)
@@ -166,10 +175,10 @@ static bool add_host(struct ql_session *session, const struct ql_host *line, con
 	result->hosts = with_one_more(result->hosts, count, sizeof(*result->hosts), &ok);
 	session->continuity.histories =
 		with_one_more(session->continuity.histories, count, sizeof(struct ql_history), &ok);
-	if (session->evidence.receipts)
-		session->evidence.receipts = with_one_more(session->evidence.receipts, count,
-							   sizeof(struct ql_receipt_seal), &ok);
-	if (!ok || (log && !(result->hosts[count].log = strdup(log))))
+	session->evidence.logs =
+		with_one_more(session->evidence.logs, count, sizeof(struct ql_log_evidence), &ok);
+	if (!ok || !ql_gate_expect(&session->gate, 1) ||
+	    (log && !(result->hosts[count].log = strdup(log))))
 		return false;
 	memcpy(result->hosts[count].name, line->name, sizeof(line->name));
 	result->host_count++;
@@ -198,9 +207,12 @@ struct ql_enrolment *ql_session_expect_log(struct ql_session *session, const str
 		.host = earlier ? earlier->host : session->result->host_count - 1,
 		.is_first = !earlier,
 		.is_last = true,
+		.earlier = earlier,
 	};
-	if (earlier)
+	if (earlier) {
 		earlier->is_last = false;
+		earlier->later = &subject->enrolment;
+	}
 	subject->next = session->subjects;
 	session->subjects = subject;
 	return &subject->enrolment;
@@ -211,6 +223,7 @@ bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialec
 {
 	const struct ql_verify_options *options = session->options;
 
+	session->gate.rules = dialect->rules;
 	session->evidence.dialect = dialect;
 	session->evidence.context = context;
 	if (options->since_path)
@@ -222,13 +235,69 @@ bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialec
 
 void ql_session_add(struct ql_session *session, struct ql_segment *segment)
 {
-	const struct ql_history *history =
-		&session->continuity.histories[segment->seal.stream->enrolment->host];
+	const struct ql_enrolment *enrolment = segment->seal.stream->enrolment;
+	const struct ql_seal *seal = &segment->claim->seal;
+	const char *nonce = session->options->nonce;
+	struct ql_checked checked =
+		ql_evidence_checked(&session->evidence, segment->seal.stream, seal);
 
-	if (!segment->before_in_node)
-		segment->before_in_node = &history->latest;
-	ql_continuity_add(&session->continuity, segment);
+	/* An older enrolment's keys may be in an intruder's hands. */
+	checked.answers = nonce && enrolment->is_last && strcmp(nonce, seal->nonce) == 0;
+	checked.is_sound = segment->is_sound;
+	checked.size = segment->size;
+	session->evidence.logs[enrolment->host].enrolment = enrolment;
+	ql_continuity_add(&session->continuity, segment,
+			  ql_gate_segment(&session->gate, &checked, &segment->before.unproven));
 	session->result->seals++;
+}
+
+void ql_session_tail(struct ql_session *session, size_t host, const struct ql_interlude *tail,
+		     bool is_apart)
+{
+	ql_gate_tail(&session->gate, host, &tail->unproven, is_apart);
+	ql_interlude_join(&session->continuity.histories[host].tail, tail);
+}
+
+struct ql_gatherer ql_session_gatherer(const struct ql_session *session)
+{
+	return (struct ql_gatherer){ .result = session->result,
+				     .hashes = session->options->wants_receipt ||
+					       session->evidence.kept_count };
+}
+
+void ql_session_file_read(struct ql_session *session, size_t input, uint64_t size)
+{
+	struct ql_problem problem = { .kind = QL_PROBLEM_HIDDEN_BYTES, .place = QL_NOWHERE };
+
+	if (input == QL_NONE || session->result->stopped_early)
+		return;
+	problem.count = session->result->inputs[input].hidden_bytes;
+	problem.place.input = problem.place.start_input = input;
+	ql_gate_file(&session->gate, size, problem.count);
+	if (problem.count)
+		ql_ledger_problem(session->result, &problem);
+}
+
+struct ql_break ql_break_of(enum ql_break_kind kind, uint64_t count, const void *identity,
+			    size_t size)
+{
+	struct ql_break found = { .kinds = kind, .count = count };
+
+	SHA256(identity, size, found.digest);
+	return found;
+}
+
+void ql_session_report(struct ql_session *session, struct ql_finding finding,
+		       const struct ql_break *found)
+{
+	ql_report(session->result, finding, ql_gate_break(&session->gate, finding.host, found));
+}
+
+void ql_session_end_evidence(struct ql_session *session, size_t host, struct ql_end_evidence end)
+{
+	session->continuity.histories[host].end = end;
+	if (end.proof)
+		ql_gate_attest_end(&session->gate, host);
 }
 
 uint64_t ql_session_count(struct ql_session *session, struct ql_stream *stream, uint64_t first,
@@ -254,6 +323,16 @@ void ql_session_uncovered(struct ql_session *session, size_t host, enum ql_uncov
 
 void ql_session_conclude(struct ql_session *session)
 {
+	struct ql_result *result = session->result;
+
+	/* What was not read is not known to be absent, nor to be whole. */
+	if (!result->stopped_early) {
+		ql_evidence_attest_all(&session->evidence);
+		ql_gate_conclude(&session->gate);
+	}
 	ql_continuity_finish(&session->continuity);
 	ql_ends_conclude(&session->continuity);
+	for (size_t i = 0; i < result->host_count; i++)
+		result->hosts[i].grounds.gate_is_open = ql_gate_log_opens(&session->gate, i);
+	result->grounds.gate_is_open = ql_gate_opens(&session->gate);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * One verification, as every source sees it. A source names its subjects, has the evidence read,
- * checks its segments and adds them in the log's order. Continuity, proofs, the verdict and the
- * receipt follow from that here, the same for all.
+ * checks its segments and adds them in the log's order. From here each goes to the gate, which
+ * decides whether the log is whole, and then to the diagnosis, which says where it is not.
  */
 #ifndef QL_VERIFIER_JUDGE_SESSION_H
 #define QL_VERIFIER_JUDGE_SESSION_H
@@ -19,6 +19,7 @@ struct ql_session {
 	struct ql_result *result;
 	struct ql_hosts hosts;
 	struct ql_keyring keyring;
+	struct ql_gate gate;
 	struct ql_evidence evidence;
 	struct ql_continuity continuity;
 
@@ -55,6 +56,21 @@ bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialec
  * the seal's tags, segment, records, why, faults, dropped and nonce are read.
  */
 void ql_session_add(struct ql_session *session, struct ql_segment *segment);
+/* What follows the host's latest seal. No seal speaks of the file of one that is_apart. */
+void ql_session_tail(struct ql_session *session, size_t host, const struct ql_interlude *tail,
+		     bool is_apart);
+struct ql_gatherer ql_session_gatherer(const struct ql_session *session);
+/* An input that was given to ql_gate_files() is read to its end, and described. */
+void ql_session_file_read(struct ql_session *session, size_t input, uint64_t size);
+
+/* A break that only a source can see. identity tells it from others of its kind and count. */
+struct ql_break ql_break_of(enum ql_break_kind kind, uint64_t count, const void *identity,
+			    size_t size);
+/* Tells the gate of such a break, and enters the finding that describes it. */
+void ql_session_report(struct ql_session *session, struct ql_finding finding,
+		       const struct ql_break *found);
+void ql_session_end_evidence(struct ql_session *session, size_t host, struct ql_end_evidence end);
+
 /* Counts a stream's authentic records from number first (from 0), each once. Returns the new ones. */
 uint64_t ql_session_count(struct ql_session *session, struct ql_stream *stream, uint64_t first,
 			  uint64_t count);
@@ -62,7 +78,7 @@ uint64_t ql_session_count(struct ql_session *session, struct ql_stream *stream, 
 void ql_session_uncovered(struct ql_session *session, size_t host, enum ql_uncovered_reason reason,
 			  const struct ql_extent *records);
 
-/* Once the logs are read: settles what waited, and judges each start and end. */
+/* Once the logs are read: settles what waited, judges each start and end, and asks the gate. */
 void ql_session_conclude(struct ql_session *session);
 
 #endif

@@ -7,6 +7,7 @@
 #include "common/base/array.h"
 #include "common/base/rotated_name.h"
 #include "common/format/file/seal.h"
+#include "verifier/mount/coverage.h"
 #include "verifier/mount/placement.h"
 #include "verifier/result/ledger.h"
 
@@ -32,6 +33,7 @@ struct judge {
 	struct ql_result *result;
 	struct ql_replay *replay;
 	struct ql_copy copy;
+	struct ql_mount_coverage coverage;
 	struct subject *subjects;
 	/*
 	 * The copy cannot be older than this moment. What was sealed later it may honestly lack, and
@@ -154,13 +156,15 @@ static bool may_hide_addition(const struct judge *judge)
 
 /* Whoever asks about a range must not be told "intact" of bytes that nothing covers. */
 static void leave_uncovered(struct judge *judge, struct subject *subject,
-			    enum ql_uncovered_reason reason, const struct ql_stretch *bytes)
+			    enum ql_uncovered_reason reason, const struct ql_stretch *bytes,
+			    bool has_changed)
 {
 	uint64_t end = bytes->offset + bytes->length;
 
 	list_uncovered(judge, reason,
 		       place_of(input_of(judge, subject), bytes->offset, end, bytes->time));
-	if (judge->only || (reason != QL_UNCOVERED_BEFORE_START && may_hide_addition(judge)))
+	if (judge->only || has_changed ||
+	    (reason != QL_UNCOVERED_BEFORE_START && may_hide_addition(judge)))
 		accuse(judge, subject, QL_LOST, QL_CAUSE_RANGE_UNSIGNED, bytes);
 }
 
@@ -219,6 +223,7 @@ static void check_write(struct judge *judge, struct subject *subject,
 	uint64_t *verified = &result->hosts[judge->standing->host].verified;
 
 	if (bytes) {
+		ql_coverage_write(&judge->coverage, write);
 		hand_on(judge, bytes, write);
 		return;
 	}
@@ -250,9 +255,14 @@ static bool clip(const struct judge *judge, struct ql_stretch *bytes)
 static void check_stretch(struct judge *judge, struct ql_stretch bytes)
 {
 	struct subject *subject = &judge->subjects[bytes.file];
+	bool has_changed = false;
 
 	if ((judge->only && judge->only != subject->file) || !clip(judge, &bytes))
 		return;
+	/* Where the crash that left these bytes still counts, it is finding enough. */
+	if (subject->found && bytes.kind != QL_STRETCH_WRITTEN)
+		has_changed = !ql_coverage_unsigned(&judge->coverage, subject->found, &bytes) &&
+			      !judge->result->hosts[judge->standing->host].grounds.objections;
 	if (bytes.kind == QL_STRETCH_ADDED) {
 		accuse(judge, subject, QL_INSERTED, QL_CAUSE_BYTES_ADDED, &bytes);
 	} else if (bytes.kind == QL_STRETCH_CUT) {
@@ -267,7 +277,7 @@ static void check_stretch(struct judge *judge, struct ql_stretch bytes)
 					bytes.kind == QL_STRETCH_INHERITED ?
 						QL_UNCOVERED_BEFORE_START :
 						QL_UNCOVERED_BETWEEN_STREAMS,
-					&bytes);
+					&bytes, has_changed && bytes.kind == QL_STRETCH_UNSEALED);
 	}
 }
 
@@ -305,7 +315,7 @@ static void check_surplus(struct judge *judge, struct subject *subject)
 	if (is_settled(judge))
 		accuse(judge, subject, QL_INSERTED, QL_CAUSE_BYTES_ADDED, &bytes);
 	else
-		leave_uncovered(judge, subject, QL_UNCOVERED_AFTER_END, &bytes);
+		leave_uncovered(judge, subject, QL_UNCOVERED_AFTER_END, &bytes, false);
 }
 
 /* Root can remove a file through the mount too, so it counts unless its writes were audited. */
@@ -315,11 +325,9 @@ static void report_removal(struct judge *judge, struct subject *subject)
 	struct ql_finding finding = about_file(judge, subject, QL_REMOVED, QL_CAUSE_FILE_REMOVED);
 
 	finding.found = subject->file->uid;
-	if (standing->has_receipt && subject->file->last_write.moment <= standing->audited)
-		finding.waiver = QL_WAIVED_BY_RECEIPT;
-	else if (judge->options->partial)
-		finding.waiver = QL_WAIVED_BY_PARTIAL;
-	report(judge, finding);
+	ql_report(judge->result, finding,
+		  ql_coverage_removed(&judge->coverage,
+				      subject->file->last_write.moment <= standing->audited));
 }
 
 static bool has_moved(const struct subject *subject)
@@ -350,15 +358,22 @@ static void check_name(struct judge *judge, struct subject *subject)
 	}
 }
 
+static bool is_hidden(const char *path)
+{
+	return *path == '.' || strstr(path, "/.");
+}
+
 /* Some loggers do rotate like this, so it is no finding. */
 static bool was_set_aside(const struct judge *judge, const struct ql_signed_file *file)
 {
 	const struct ql_signed_file *successor = ql_replay_find(judge->replay, file->first_path);
 	const char *first = basename(file->first_path), *last = basename(file->path);
 	size_t stem = ql_rotation_of(first).stem_length;
+	bool is_rotated = strcmp(first, last) != 0 && ql_rotation_of(last).stem_length == stem &&
+			  strncmp(first, last, stem) == 0;
 
 	return successor && successor != file &&
-	       (ql_rotation_of(last).stem_length != stem || strncmp(first, last, stem) != 0);
+	       (!is_rotated || is_hidden(file->path) != is_hidden(file->first_path));
 }
 
 static void describe_input(struct judge *judge, struct subject *subject)
@@ -383,6 +398,8 @@ static void describe_input(struct judge *judge, struct subject *subject)
 
 static void check_file(struct judge *judge, struct subject *subject)
 {
+	if (subject->file->fate != QL_FILE_REMOVED || subject->file->was_added)
+		ql_coverage_file(&judge->coverage, subject->file, subject->found);
 	if (subject->found)
 		check_surplus(judge, subject);
 	end_run(judge, subject);
@@ -391,11 +408,11 @@ static void check_file(struct judge *judge, struct subject *subject)
 		describe_input(judge, subject);
 }
 
-/* The mount leaves links and the like alone, so they may always have been there. */
 static void check_stranger(struct judge *judge, const struct ql_found_file *found)
 {
 	struct ql_place place = place_of(add_input(judge, found->path), 0, found->size, 0);
 
+	ql_coverage_stranger(&judge->coverage, found);
 	if (found->fd < 0)
 		list_uncovered(judge, QL_UNCOVERED_NO_SEALS, place);
 	else if (is_settled(judge))
@@ -480,6 +497,9 @@ static void check_if_asked(struct judge *judge, struct subject *subject)
 
 static void check_all(struct judge *judge)
 {
+	judge->coverage.is_range = judge->only;
+	judge->coverage.first = judge->first;
+	judge->coverage.end = judge->end;
 	check_stretches(judge);
 	for (size_t i = 0; i < judge->replay->file_count && !judge->result->stopped_early; i++)
 		check_if_asked(judge, &judge->subjects[i]);
@@ -506,11 +526,12 @@ static bool check_journal(struct judge *judge)
 	return judge->replay->mounted;
 }
 
-void ql_mount_judge(const struct ql_verify_options *options, const char *folder,
-		    struct ql_replay *replay, const struct ql_journal_standing *standing)
+void ql_mount_judge(struct ql_session *session, const char *folder, struct ql_replay *replay,
+		    const struct ql_journal_standing *standing)
 {
 	struct judge judge = {
-		.options = options,
+		.options = session->options,
+		.coverage = { session, &judge.copy, standing->host },
 		.standing = standing,
 		.result = replay->result,
 		.replay = replay,
@@ -519,15 +540,21 @@ void ql_mount_judge(const struct ql_verify_options *options, const char *folder,
 					      QL_MAX(replay->mounted, standing->attested),
 		.end = UINT64_MAX,
 	};
+	bool is_compared = false;
 
 	if (check_journal(&judge) && ql_copy_open(&judge.copy)) {
 		/* An announcement without its conclusion may have been carried out mid-copy. */
 		ql_replay_unsealed(replay, &replay->pending);
 		ql_tail_read(&standing->tail, replay);
 		ql_replay_settle(replay, exists, &judge.copy);
-		if (choose_range(&judge) && pair_up(&judge))
-			check_all(&judge);
+		is_compared = choose_range(&judge) && pair_up(&judge);
 	}
+	if (is_compared)
+		check_all(&judge);
+	/* The folder itself is owed too, and only a journal that makes sense can account for it. */
+	ql_gate_files(&session->gate, 1);
+	if (is_compared && !replay->impossible && !replay->orphans)
+		ql_gate_file(&session->gate, 0, 0);
 	free(judge.subjects);
 	ql_copy_close(&judge.copy);
 }

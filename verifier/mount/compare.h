@@ -3,20 +3,19 @@
 #ifndef QL_VERIFIER_MOUNT_COMPARE_H
 #define QL_VERIFIER_MOUNT_COMPARE_H
 
+#include "verifier/judge/session.h"
 #include "verifier/mount/tail.h"
-#include "verifier/judge/options.h"
 
 /* What the journal's seals say, beside its entries. */
 struct ql_journal_standing {
 	size_t host;
 	uint64_t
 		attested; /* the moment of its newest seal in a witness or receipt, or the answer */
-	bool has_receipt;
 	uint64_t audited; /* the moment of the receipt's seal */
 	struct ql_journal_tail tail;
 };
 
-void ql_mount_judge(const struct ql_verify_options *options, const char *folder,
-		    struct ql_replay *replay, const struct ql_journal_standing *standing);
+void ql_mount_judge(struct ql_session *session, const char *folder, struct ql_replay *replay,
+		    const struct ql_journal_standing *standing);
 
 #endif

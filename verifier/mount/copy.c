@@ -160,8 +160,8 @@ static size_t read_at(struct ql_copy *copy, struct ql_found_file *file, uint8_t 
 	return done;
 }
 
-static const uint8_t *bytes_of(struct ql_copy *copy, struct ql_found_file *file,
-			       const struct ql_stretch *write, uint64_t limit)
+const uint8_t *ql_copy_read(struct ql_copy *copy, struct ql_found_file *file,
+			    const struct ql_stretch *write, uint64_t limit)
 {
 	struct ql_read_ahead *window = &copy->windows[(size_t)(file - copy->files) % WINDOWS];
 	uint64_t end = write->offset + write->length;
@@ -189,7 +189,7 @@ static const uint8_t *bytes_of(struct ql_copy *copy, struct ql_found_file *file,
 const uint8_t *ql_copy_match(struct ql_copy *copy, struct ql_found_file *file,
 			     const struct ql_stretch *write, uint64_t limit)
 {
-	const uint8_t *bytes = bytes_of(copy, file, write, limit);
+	const uint8_t *bytes = ql_copy_read(copy, file, write, limit);
 	uint8_t digest[QL_SHA256_BYTES];
 
 	if (!bytes)

@@ -40,9 +40,12 @@ void ql_copy_close(struct ql_copy *copy);
 struct ql_found_file *ql_copy_find(const struct ql_copy *copy, const char *path);
 
 /*
- * The bytes, until the next call, if the file has the write's at its place; else NULL. It may read
- * ahead up to offset limit.
+ * The file's bytes at the stretch's place, at most QL_MOUNT_WRITE_MAX, until the next call. NULL
+ * if it is too short. It may read ahead up to offset limit.
  */
+const uint8_t *ql_copy_read(struct ql_copy *copy, struct ql_found_file *file,
+			    const struct ql_stretch *write, uint64_t limit);
+/* The same, but NULL unless they are those that were written. */
 const uint8_t *ql_copy_match(struct ql_copy *copy, struct ql_found_file *file,
 			     const struct ql_stretch *write, uint64_t limit);
 

@@ -58,16 +58,13 @@ static void note_evidence(struct reading *reading, const struct ql_segment *segm
 	const struct ql_sighting *seal = &segment->seal;
 	size_t host = seal->stream->enrolment->host;
 	const struct ql_sighting *answer = &session->continuity.histories[host].answer;
-	const struct ql_receipt_seal *receipt =
-		session->evidence.receipts ? &session->evidence.receipts[host] : NULL;
+	const struct ql_receipt_seal *receipt = ql_evidence_receipt(&session->evidence, host);
 
 	if (ql_evidence_match(seal->stream, segment->claim) ||
 	    (answer->stream == seal->stream && answer->segment == seal->segment))
 		reading->standing.attested = reading->replay.moment;
-	reading->standing.has_receipt = receipt && receipt->stream;
-	if (reading->standing.has_receipt &&
-	    ql_compare_positions(seal->stream, seal->segment, receipt->stream,
-				 receipt->seal.segment) <= 0)
+	if (receipt && ql_compare_positions(seal->stream, seal->segment, receipt->stream,
+					    receipt->seal.segment) <= 0)
 		reading->standing.audited = reading->replay.moment;
 }
 
@@ -158,7 +155,7 @@ static void check(struct reading *reading, const char *journal)
 	if (!reading->stream)
 		explain_other_name(session->result, journal, log);
 	else if (!session->result->stopped_early)
-		ql_mount_judge(options, options->log_paths[0], &reading->replay,
+		ql_mount_judge(session, options->log_paths[0], &reading->replay,
 			       &reading->standing);
 	ql_session_conclude(session);
 }

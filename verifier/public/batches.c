@@ -56,6 +56,7 @@ struct outcome {
 	enum ql_kind kind;
 	enum ql_cause cause;
 	uint64_t expected, found;
+	bool is_found; /* its batch was checked, and lies at the mark */
 };
 
 /* The mark, or where there is no log, the seal's own line. */
@@ -78,6 +79,8 @@ static void submit(const struct ql_batches *batches, const struct ql_heard *hear
 		.seal = { .stream = heard->stream,
 			  .segment = seal->link.segment,
 			  .closes = seal->why == QL_WHY_CLOSE },
+		.is_sound = outcome.is_found || !seal->bytes,
+		.size = outcome.is_found ? seal->bytes : 0,
 		.whole = true,
 		.state = outcome.state,
 		.records = seal->records,
@@ -94,6 +97,7 @@ static void submit(const struct ql_batches *batches, const struct ql_heard *hear
 	*finding = ql_finding_at(outcome.kind, outcome.cause, &segment.seal);
 	finding->expected = outcome.expected;
 	finding->found = outcome.found;
+	ql_gatherer_move(batches->desk->gatherer, &segment.before);
 	ql_session_add(session, &segment);
 	session->result->inputs[heard->origin.input].genuine_seals++;
 }
@@ -101,7 +105,7 @@ static void submit(const struct ql_batches *batches, const struct ql_heard *hear
 static struct outcome damage_of(uint64_t expected, uint64_t found, struct ql_place place)
 {
 	struct outcome outcome = {
-		place, QL_SPAN_DAMAGED, true, QL_ALTERED, QL_CAUSE_SUM, expected, found,
+		place, QL_SPAN_DAMAGED, true, QL_ALTERED, QL_CAUSE_SUM, expected, found, false,
 	};
 
 	if (found != expected) {
@@ -178,6 +182,8 @@ static void pass_to_text(struct ql_batches *batches, size_t text)
 
 		pass_to(batches, ALL);
 		inputs[current(batches)->input].lines = batches->mark.line - 1;
+		ql_session_file_read(batches->desk->session, current(batches)->input,
+				     current(batches)->file.end);
 		ql_text_drop_index(current(batches));
 		batches->mark = (struct ql_mark){ .line = 1 };
 		batches->is_mid_line = false;
@@ -203,6 +209,9 @@ static void report_stray_before_batch(struct ql_batches *batches)
 static void enter_file(struct ql_batches *batches, uint64_t file)
 {
 	settle_unplaced(batches, ALL, ALL);
+	/* The signer has left that file, so nothing more of it can be the live tail. */
+	if (batches->wanted != QL_NONE && ql_public_files_text_of(batches->files, file) == QL_NONE)
+		pass_to_text(batches, batches->wanted + 1);
 	batches->shift = 0;
 	batches->wanted = ql_public_files_text_of(batches->files, file);
 	if (batches->wanted < batches->text)
@@ -267,15 +276,47 @@ static void keep_unplaced(struct ql_batches *batches, const struct ql_heard *hea
 		settle_unplaced(batches, ALL, unplaced_records(batches));
 }
 
-/* What lies before a stream's start is unsigned. A signer adds an LF there if it is wanted. */
-static void pass_to_stream(struct ql_batches *batches, const struct ql_public_seal *seal)
+/* A batch may end without an LF, which is then added when the next stream starts. */
+static void pass_line_end(struct ql_batches *batches)
 {
-	const uint64_t start = seal->at + batches->shift, line = batches->mark.line;
-	const bool may_be_line_end = batches->is_mid_line && start == batches->mark.offset + 1;
+	if (!batches->is_mid_line || batches->mark.offset >= current(batches)->file.end ||
+	    !ql_text_ends_line(batches->desk, current(batches), batches->mark.offset))
+		return;
+	batches->mark.offset++;
+	batches->mark.line++;
+	batches->is_mid_line = false;
+	ql_gate_cover(&batches->desk->session->gate, 1);
+}
 
-	if (batches->wanted != QL_NONE && start <= current(batches)->file.end)
+/* No batch tells which file this is. It can only be the last before one that batches are in. */
+static void pass_to_bare_start(struct ql_batches *batches, const struct ql_public_seal *seal)
+{
+	const struct ql_public_files *files = batches->files;
+	size_t end = batches->text;
+
+	while (end < files->text_count && !files->texts[end].has_volume)
+		end++;
+	if (end == batches->text || (!seal->at && end < files->text_count)) {
+		pass_to_text(batches, end);
+		return;
+	}
+	pass_to_text(batches, end - 1);
+	pass_to(batches, seal->at);
+}
+
+/* What lies before a stream's start is unsigned. */
+static void pass_to_stream(struct ql_batches *batches, const struct ql_public_seal *seal,
+			   bool is_first)
+{
+	const uint64_t start = seal->at + batches->shift;
+
+	if (batches->wanted != QL_NONE && start <= current(batches)->file.end) {
+		if (start > batches->mark.offset)
+			pass_line_end(batches);
 		pass_to(batches, start);
-	batches->stray.count -= may_be_line_end && batches->mark.line > line;
+	} else if (batches->wanted == QL_NONE && (is_first || seal->at)) {
+		pass_to_bare_start(batches, seal);
+	}
 	report_stray_before_batch(batches);
 }
 
@@ -422,6 +463,7 @@ static bool add_found(struct ql_batches *batches, const struct ql_heard *heard, 
 		return false;
 	}
 	*place = step_over(batches, seal, &batches->mark);
+	outcome.is_found = current(batches)->has_batch = true;
 	if (!outcome.has_damage)
 		outcome.place = *place;
 	batches->is_mid_line = batches->desk->buffer[seal->bytes - 1] != '\n';
@@ -438,6 +480,7 @@ bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 		    struct ql_place *place)
 {
 	const struct ql_public_seal *seal = &heard->seal;
+	const bool is_first = !batches->newest.stream;
 	struct ql_mark found = { 0 };
 
 	/* Continuity reports a seal that is repeated or out of order. */
@@ -455,7 +498,7 @@ bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 	follow_sequence(batches, heard);
 	if (!seal->records && !batches->unplaced_count) {
 		if (seal->why == QL_WHY_OPEN)
-			pass_to_stream(batches, seal);
+			pass_to_stream(batches, seal, is_first);
 		submit(batches, heard, (struct outcome){ .place = place_of(batches, heard) });
 	} else if (!seal->records || !locate(batches, seal, &found) ||
 		   !has_own_lines(batches, seal, found.offset)) {
@@ -468,12 +511,33 @@ bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 	return false;
 }
 
+/* Only the last seal's own file can have a tail. If no batch tells which that is, it is the last. */
+static void pass_tail(struct ql_batches *batches)
+{
+	const size_t count = batches->files->text_count;
+	const size_t own = batches->wanted == QL_NONE ? count - 1 : batches->wanted;
+	const struct ql_unproven *gathered = &batches->desk->gatherer->so_far.unproven;
+	struct ql_interlude tail = { 0 };
+	bool is_apart = false;
+
+	if (batches->text < count)
+		pass_line_end(batches);
+	while (batches->text < count) {
+		const uint64_t before = gathered->size;
+
+		pass_to_text(batches, batches->text + 1);
+		is_apart |= gathered->size > before && batches->text - 1 != own;
+	}
+	ql_gatherer_move(batches->desk->gatherer, &tail);
+	ql_session_tail(batches->desk->session, 0, &tail, is_apart);
+}
+
 void ql_batches_finish(struct ql_batches *batches)
 {
 	const bool is_closed = batches->newest.seal.why == QL_WHY_CLOSE;
 
 	settle_unplaced(batches, ALL, is_closed ? ALL : unplaced_records(batches));
-	pass_to_text(batches, batches->files->text_count);
+	pass_tail(batches);
 	report_stray(batches,
 		     batches->newest.stream ? QL_UNCOVERED_AFTER_END : QL_UNCOVERED_NO_SEALS);
 }

@@ -9,6 +9,7 @@
 #include "common/base/file.h"
 #include "common/base/rotated_files.h"
 #include "common/base/rotated_name.h"
+#include "verifier/judge/file_names.h"
 #include "verifier/result/ledger.h"
 
 #define ATTEMPTS 50
@@ -96,7 +97,12 @@ static bool open_files(struct ql_public_files *files, const char *given, struct 
 			error,
 			"name the live log, and keep its signature files beside it. An intruder can also delete them",
 			"there is no %s" QL_SIGNATURES_SUFFIX, path);
-	return open_set(path, "", &files->texts, &files->text_count, error);
+	if (!open_set(path, "", &files->texts, &files->text_count, error))
+		return false;
+	for (struct ql_text *text = files->texts; text < files->texts + files->text_count; text++)
+		text->age = ql_rotation_age(basename(text->file.path), basename(path),
+					    &text->age_length);
+	return true;
 }
 
 struct listener {
@@ -175,6 +181,8 @@ void ql_public_files_each_entry(const struct ql_public_files *files, const struc
 		    (describe && !listener.is_done && !ql_reader_describe(reader, input, &error)))
 			ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
 		input->lines = listener.origin.line;
+		if (describe && !listener.is_done)
+			ql_session_file_read(desk->session, text->input, 0);
 		listener.is_done |= result->stopped_early;
 		ql_reader_close(reader);
 	}
@@ -255,6 +263,37 @@ static size_t best_match(const struct ql_public_files *files, const struct ql_de
 	return best;
 }
 
+static bool holds_both_ends(const struct ql_desk *desk, const struct ql_text *text,
+			    const struct ql_volume *volume, struct effort *effort)
+{
+	return ++effort->probes < PROBES_MAX &&
+	       ql_text_has_head(desk, text, volume->first.at, &volume->first) &&
+	       ql_text_has_head(desk, text, volume->last.at, &volume->last) &&
+	       holds_last_batch(desk, text, &volume->last, effort);
+}
+
+/*
+ * Moves a text that holds a volume, but is named as newer than a later volume's, to before that
+ * one. Else a swap of names would pass for pruning. The names are judged once the bytes are.
+ */
+static bool fetch_back(struct ql_public_files *files, const struct ql_desk *desk, size_t index,
+		       size_t end, struct effort *effort)
+{
+	for (size_t i = end; i < files->text_count; i++) {
+		const struct ql_text text = files->texts[i];
+
+		if (text.has_volume ||
+		    !holds_both_ends(desk, &text, &files->volumes[index], effort))
+			continue;
+		memmove(files->texts + end + 1, files->texts + end, (i - end) * sizeof(text));
+		files->texts[end] = text;
+		for (size_t later = index + 1; later < files->volume_count; later++)
+			files->volumes[later].text += files->volumes[later].text < i;
+		return true;
+	}
+	return false;
+}
+
 /* Rotation renames files, so they are known by their content; damaged ones, by their order. */
 static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 {
@@ -265,7 +304,12 @@ static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 		struct ql_volume *volume = &files->volumes[i];
 
 		volume->text = best_match(files, desk, volume, end, &effort);
-		end = volume->text == QL_NONE ? end : volume->text;
+		if (volume->text == QL_NONE && fetch_back(files, desk, i, end, &effort))
+			volume->text = end;
+		if (volume->text == QL_NONE)
+			continue;
+		end = volume->text;
+		files->texts[end].has_volume = true;
 	}
 	for (; pruned < files->volume_count && files->volumes[pruned].text == QL_NONE &&
 	       files->volumes[pruned].last.file < files->newest_number;
@@ -286,7 +330,10 @@ static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 			end--;
 		if (volume->text == QL_NONE && start < end)
 			volume->text = end - 1;
-		end = volume->text == QL_NONE ? end : volume->text;
+		if (volume->text == QL_NONE)
+			continue;
+		end = volume->text;
+		files->texts[end].has_volume = true;
 	}
 }
 
@@ -297,6 +344,7 @@ bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, c
 
 	if (!open_files(files, path, &error))
 		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+	ql_gate_files(&desk->session->gate, files->text_count + files->signature_count);
 	for (size_t i = 0; i < files->text_count && !result->stopped_early; i++)
 		ql_text_prepare(desk, &files->texts[i]);
 	for (size_t i = 0; i < files->signature_count && !result->stopped_early; i++)
@@ -308,6 +356,28 @@ bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, c
 	if (!result->stopped_early)
 		pair_up(files, desk);
 	return !result->stopped_early;
+}
+
+void ql_public_files_check_names(const struct ql_public_files *files, struct ql_session *session)
+{
+	struct ql_named_file *named = calloc(files->text_count + 1, sizeof(*named));
+	size_t count = 0;
+
+	/* A file in whose place seals have bytes is damaged, and has a finding for that. */
+	for (size_t i = 0; named && i < files->text_count; i++) {
+		const struct ql_text *text = &files->texts[i];
+
+		if (text->has_batch || (text->file.end && !text->has_volume))
+			named[count++] = (struct ql_named_file){ .input = text->input,
+								 .is_signed = text->has_batch,
+								 .age = text->age,
+								 .age_length = text->age_length };
+	}
+	if (named)
+		ql_file_names_check(session, named, count, NULL);
+	else
+		ql_ledger_no_memory(session->result);
+	free(named);
 }
 
 void ql_public_files_close(struct ql_public_files *files)

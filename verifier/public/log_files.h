@@ -26,6 +26,9 @@ struct ql_public_files {
 bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, const char *path);
 void ql_public_files_close(struct ql_public_files *files);
 
+/* Call once the batches are found. */
+void ql_public_files_check_names(const struct ql_public_files *files, struct ql_session *session);
+
 /* The index into texts, or QL_NONE. */
 size_t ql_public_files_text_of(const struct ql_public_files *files, uint64_t file);
 

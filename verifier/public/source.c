@@ -17,6 +17,8 @@ struct run {
 	struct ql_pub pub;
 	struct ql_checker *checker;
 	struct ql_enrolment *enrolment;
+	struct ql_dialect dialect;
+	struct ql_gatherer gatherer;
 	struct ql_desk desk;
 	struct ql_public_files files;
 	struct ql_batches batches;
@@ -114,7 +116,15 @@ static struct ql_stream *authenticate_attested(void *context, const struct ql_cl
 	return stream_of(run, &run->attested.link);
 }
 
+/* BAFi numbers a stream by the segments that were spent before it, also by a signer that crashed. */
+static struct ql_range next_bafi_streams(uint64_t stream, uint64_t segment, bool closes)
+{
+	return (struct ql_range){ stream + segment + 1,
+				  closes ? stream + segment + 2 : UINT64_MAX };
+}
+
 static const struct ql_dialect dialect = {
+	.after_close = QL_CAUSE_RECORDS_AFTER_CLOSE,
 	.marker = QL_ENTRY_MARKER,
 	.receipt_prefix = "",
 	.takes_aside = take_key_entry,
@@ -126,14 +136,16 @@ static const struct ql_dialect dialect = {
 static void report_forged(struct run *run, struct ql_extent *lines, enum ql_cause cause)
 {
 	if (lines->count)
-		ql_ledger_finding(run->result,
-				  &(struct ql_finding){
-					  .kind = QL_FORGED_SEAL,
-					  .cause = cause,
-					  .place = lines->place,
-					  .found = lines->count,
-					  .text = lines == &run->forged ? strdup(run->flaw) : NULL,
-				  });
+		ql_session_report(
+			run->session,
+			(struct ql_finding){
+				.kind = QL_FORGED_SEAL,
+				.cause = cause,
+				.place = lines->place,
+				.found = lines->count,
+				.text = lines == &run->forged ? strdup(run->flaw) : NULL,
+			},
+			&(struct ql_break){ .kinds = QL_BREAK_FORGED, .count = lines->count });
 	lines->count = 0;
 }
 
@@ -182,7 +194,9 @@ static void report_loss_at_start(struct run *run, const struct ql_heard *heard)
 	finding.found = heard->seal.lost;
 	if (run->has_pruned && run->pruned.link.stream == heard->seal.link.stream &&
 	    finding.found > finding.expected)
-		ql_ledger_finding(run->result, &finding);
+		ql_session_report(
+			run->session, finding,
+			&(struct ql_break){ .kinds = QL_BREAK_CUT, .count = finding.found });
 }
 
 static void take_seal(struct run *run, struct ql_heard *heard)
@@ -286,6 +300,7 @@ static void prepare_receipt(struct run *run)
 
 static void check_log(struct run *run)
 {
+	run->gatherer = ql_session_gatherer(run->session);
 	run->batches.desk = &run->desk;
 	run->batches.files = &run->files;
 	ql_batches_start(&run->batches);
@@ -294,6 +309,10 @@ static void check_log(struct run *run)
 		return;
 	if (!run->result->stopped_early)
 		ql_batches_finish(&run->batches);
+	ql_public_files_check_names(&run->files, run->session);
+	/* A seal that cannot be judged may stand for any number of records. */
+	if (run->has_reported_version || run->has_reported_end_of_keys)
+		ql_gate_files(&run->session->gate, 1);
 	if (run->batches.newest.stream)
 		report_lines(run, false);
 	else
@@ -336,11 +355,13 @@ static bool set_up(struct run *run)
 	run->checker = ql_checker_create(&run->pub);
 	run->desk = (struct ql_desk){ .session = run->session,
 				      .log = identity->log,
-				      .checker = run->checker };
+				      .checker = run->checker,
+				      .gatherer = &run->gatherer };
 	if (!run->checker)
 		ql_ledger_no_memory(run->result);
-	if (run->enrolment)
-		run->enrolment->streams_count_segments = identity->scheme == QL_BAFI;
+	run->dialect = dialect;
+	if (identity->scheme == QL_BAFI)
+		run->dialect.next_streams = next_bafi_streams;
 	return !run->result->stopped_early;
 }
 
@@ -356,13 +377,16 @@ void ql_public_logs_verify(struct ql_session *session)
 	run->options = session->options->source_options;
 	run->session = session;
 	run->result = session->result;
-	if (load_key(run) && set_up(run) && ql_session_load_evidence(session, &dialect, run) &&
+	if (load_key(run) && set_up(run) && ql_session_load_evidence(session, &run->dialect, run) &&
 	    ql_public_files_open(&run->files, &run->desk, session->options->log_paths[0]))
 		check_log(run);
 	ql_batches_free(&run->batches);
 	ql_public_files_close(&run->files);
 	ql_checker_destroy(run->checker);
+	ql_gatherer_free(&run->gatherer);
 	ql_pub_free(&run->pub);
 	free(run->desk.buffer);
+	/* The receipt is composed later, and needs no more than this of the dialect. */
+	session->evidence.dialect = &dialect;
 	free(run);
 }

@@ -96,7 +96,7 @@ bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text)
 	if (text->is_compressed)
 		return make_room(desk, PIECE_BYTES) && decompress(desk, text, input) &&
 		       make_room(desk, text->file.end);
-	input->bytes = text->file.end;
+	input->bytes = input->text_bytes = text->file.end;
 	return make_room(desk, text->file.end) &&
 	       (!desk->session->options->hash_inputs ||
 		(make_room(desk, PIECE_BYTES) && hash_whole(desk, text, input)));
@@ -197,6 +197,7 @@ static void each_record(const struct ql_desk *desk, const struct ql_text *text,
 }
 
 struct tally {
+	struct ql_gatherer *gatherer;
 	uint64_t count, most;
 	bool ends_line;
 };
@@ -209,6 +210,7 @@ static bool count_record(void *context, struct ql_mark mark, const uint8_t *reco
 	if (tally->count == tally->most)
 		return false;
 	tally->count++;
+	ql_gather_bytes(tally->gatherer, record, length);
 	tally->ends_line = record[length - 1] == '\n';
 	return true;
 }
@@ -217,10 +219,15 @@ struct ql_extent ql_text_pass(const struct ql_desk *desk, const struct ql_text *
 			      struct ql_mark *mark, uint64_t end, uint64_t most)
 {
 	const struct ql_mark from = *mark;
-	struct tally tally = { .most = most };
+	struct tally tally = { .gatherer = desk->gatherer, .most = most };
+	struct ql_extent passed;
 
 	each_record(desk, text, mark, QL_MIN(end, text->file.end), count_record, &tally);
-	return (struct ql_extent){ tally.count, ql_text_place(text, from, *mark, tally.ends_line) };
+	passed = (struct ql_extent){ tally.count,
+				     ql_text_place(text, from, *mark, tally.ends_line) };
+	ql_gather_count(desk->gatherer, passed.count, mark->offset - from.offset);
+	ql_extent_join(&desk->gatherer->so_far.lines, &passed);
+	return passed;
 }
 
 struct indexer {

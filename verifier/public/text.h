@@ -26,6 +26,10 @@ struct ql_indexed {
 struct ql_text {
 	struct ql_file file; /* if the log is compressed, an unlinked copy */
 	bool is_compressed, is_live;
+	const char *age; /* in its path: what a rotation added to the live name */
+	size_t age_length;
+	bool has_batch; /* that is authentic */
+	bool has_volume; /* some seal's batch is looked for in it */
 	size_t input;
 	struct ql_indexed *index; /* by head, then offset. Only damage calls for it */
 	size_t indexed;
@@ -38,6 +42,7 @@ struct ql_desk {
 	const uint8_t *log; /* its id */
 	uint8_t *buffer; /* holds any batch that fits into a text that was prepared */
 	struct ql_checker *checker;
+	struct ql_gatherer *gatherer; /* gets all that ql_text_pass() passes */
 	size_t capacity;
 };
 

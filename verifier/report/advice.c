@@ -127,6 +127,8 @@ static const struct {
 	[QL_CAUSE_RECORD_ORDER] = { BY(REWRITTEN_IN_TRANSIT), COMPARE_COPIES },
 	[QL_CAUSE_SEAL_ORDER] = { BY(REWRITTEN_IN_TRANSIT),
 				  "If this file was joined from several, verify those instead. " COMPARE_COPIES },
+	[QL_CAUSE_FILE_ORDER] = { 0,
+				  "If you renamed the files, restore their order. Otherwise, treat the host as compromised." },
 	[QL_CAUSE_SEGMENT_TWICE] = { BY(OVERLAPPING_COPIES),
 				     "Give each file once. If the repeat is within one of auditd's own files, treat the host as compromised." },
 	[QL_CAUSE_TWO_ROOTS] = { BY(CLONED_DISK),
@@ -152,6 +154,12 @@ static const struct {
 				       "Compare with the host's boots as another system recorded them, or pass a --witness file." },
 	[QL_CAUSE_RECORDS_AFTER_CLOSE] = { BY(NO_SIGNER),
 					   "Find out which kernel ran then, and who chose it. Run `quicklog status` on the host." },
+	[QL_CAUSE_UNSIGNED_RECORDS] = { BY(FULL_DISK) | BY(REWRITTEN_IN_TRANSIT),
+					"Do not trust these lines. " COMPARE_COPIES },
+	[QL_CAUSE_REPEATED_STAMP] = { BY(OVERLAPPING_COPIES),
+				      "Do not trust these lines. Search the output of `quicklog cat`, which leaves them out." },
+	[QL_CAUSE_UNSIGNED_FILE] = { BY(NO_SIGNER),
+				     "Do not trust this file, and find out what made it. If it is from before the enrolment, move it away." },
 	[QL_CAUSE_START_UNPROVEN] = { BY(ROTATED_AWAY),
 				      "Add the older files, or pass the last audit's receipt with --since. To check an excerpt, pass --partial." },
 	[QL_CAUSE_RECEIPT_NOT_REACHED] = { BY(ROTATED_AWAY) | BY(FILE_LEFT_OUT),
@@ -160,6 +168,8 @@ static const struct {
 				    "Confirm that the change was planned: records can vanish at such a seam." },
 	[QL_CAUSE_NODE_CHANGED] = { BY(RENAMED),
 				    "Confirm that the change was planned: node= is not signed." },
+	[QL_CAUSE_NODE_OF_OTHER_HOST] = { BY(RENAMED),
+					  "Go by the host that signed: node= is not signed. If the name is right, accept it with --receipt and --accept." },
 	[QL_CAUSE_END_UNPROVEN] = { BY(NO_PROOF_GIVEN), PROVE_END },
 	[QL_CAUSE_HOST_ABSENT] = { BY(OTHER_HOSTS),
 				   "Add this host's logs, or check one host with --host NAME." },
@@ -283,6 +293,10 @@ const char *ql_problem_next_step(const struct ql_result *result, const struct ql
 		[QL_PROBLEM_UNKNOWN_VERSION] = "Verify with a newer quicklog.",
 		[QL_PROBLEM_UNKNOWN_TYPE] =
 			"Verify on a machine whose libaudit is at least as new as the host's. If no libaudit has that name, the line was changed.",
+		[QL_PROBLEM_HIDDEN_BYTES] =
+			"Preserve the file, and find out what wrote to it. To check its text alone, decompress it into a copy.",
+		[QL_PROBLEM_UNEXPLAINED] =
+			"Do not rely on the log. Verify it without --since, and one log at a time, to see more.",
 		[QL_PROBLEM_INTERPRETED] =
 			"Verify auditd's own files, then read them with `quicklog cat ... | ausearch -i`.",
 	};

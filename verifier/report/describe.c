@@ -34,6 +34,7 @@ static const struct {
 	[QL_CAUSE_RECORD_ORDER] = { "Records are not in the order in which they were signed.",
 				    { "records", true } },
 	[QL_CAUSE_SEAL_ORDER] = { "This seal is older than the one before it ($o)." },
+	[QL_CAUSE_FILE_ORDER] = { "This file is named as older than $t, but was signed later." },
 	[QL_CAUSE_SEGMENT_TWICE] = { "This segment comes twice." },
 	[QL_CAUSE_TWO_ROOTS] = { "This stream number was opened twice, with different keys." },
 	[QL_CAUSE_TWO_SEALS] = { "A witness or receipt holds a different seal for this segment." },
@@ -56,10 +57,16 @@ static const struct {
 				       { "stream", true } },
 	[QL_CAUSE_RECORDS_AFTER_CLOSE] = { "Many unsigned records follow a close seal: the host ran without the signer.",
 					   { "records", false } },
+	[QL_CAUSE_UNSIGNED_RECORDS] = { "These lines are not signed, and lie where only signed ones can.",
+					{ "records", false } },
+	[QL_CAUSE_REPEATED_STAMP] = { "Unsigned lines have the stamp of a whole signed event, so ausearch takes them for part of it.",
+				      { "events", false } },
+	[QL_CAUSE_UNSIGNED_FILE] = { "No record in this file is signed, and beside $t its name does not fit where it would have to belong." },
 	[QL_CAUSE_START_UNPROVEN] = { "Nothing proves where the log starts: older records could have been removed." },
 	[QL_CAUSE_RECEIPT_NOT_REACHED] = { "The log does not reach back to the receipt's seal ($o)." },
 	[QL_CAUSE_HOST_CHANGED] = { "The signer changes here. Before, it was $t." },
 	[QL_CAUSE_NODE_CHANGED] = { "The host's node= changes here, from \"$t\" to \"$n\"." },
+	[QL_CAUSE_NODE_OF_OTHER_HOST] = { "These records bear node=$n, as if they were of the host $t, but another host signed them." },
 	[QL_CAUSE_END_UNPROVEN] = { "Nothing proves where the log ends: newer records could have been removed." },
 	[QL_CAUSE_HOST_ABSENT] = { "The hosts file expects this host, but the logs hold no genuine seal of it." },
 	[QL_CAUSE_EXTRA_BYTES] = { "The file holds more bytes here than its seals account for.",
@@ -258,6 +265,10 @@ const char *ql_describe_problem(struct ql_phrase *phrase, const struct ql_proble
 			"A seal has an unknown version: this quicklog reads versions 1 and 2.",
 		[QL_PROBLEM_UNKNOWN_TYPE] =
 			"Unknown record type $t: the type's number is signed, and this machine's libaudit does not know it.",
+		[QL_PROBLEM_HIDDEN_BYTES] =
+			"This compressed file stores bytes outside its text: no check saw them, but grep and zgrep may show them.",
+		[QL_PROBLEM_UNEXPLAINED] =
+			"The seals, the receipt and the files do not add up to one whole log, but no single place is to blame.",
 		[QL_PROBLEM_INTERPRETED] =
 			"This is ausearch's output for people. It adds and regroups lines, and interpreted (-i) it rewrites stamps and fields, so the signed bytes are gone.",
 	};

@@ -54,7 +54,8 @@ static void write_verdict(struct page *page)
 	ql_markup(
 		page->out,
 		"<header class=\"$\"><p class=\"faint\">QuickLog log verification</p>\n<h1>Verdict: $</h1>\n",
-		ql_verdict_name(result->verdict), ql_describe_verdict(fresh(page), result));
+		ql_verdict_name(ql_result_verdict(result)),
+		ql_describe_verdict(fresh(page), result));
 	ql_markup(page->out, "<p>$</p>\n", ql_describe_meaning(fresh(page), result));
 	ql_markup(page->out, "<p>$</p>\n", ql_describe_totals(fresh(page), result));
 	ql_describe_notes(result, write_note, page->out);
@@ -79,7 +80,7 @@ static void write_problems(struct page *page)
 
 static void write_host(struct page *page, const struct ql_host_result *host)
 {
-	const char *verdict = ql_verdict_name(host->verdict);
+	const char *verdict = ql_verdict_name(ql_verdict_of(&host->grounds));
 
 	ql_markup(page->out, "<article class=\"host $\"><h3>$: <b>$</b></h3>\n", verdict,
 		  ql_describe_subject(fresh(page), host), verdict);

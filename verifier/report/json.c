@@ -199,7 +199,7 @@ static void fill_host(struct writer *writer, json_t *object, size_t index)
 
 	set_untrusted(writer, object, "name", host->name);
 	set_untrusted(writer, object, "log", host->log);
-	set_text(writer, object, "verdict", ql_verdict_name(host->verdict));
+	set_text(writer, object, "verdict", ql_verdict_name(ql_verdict_of(&host->grounds)));
 	set(writer, object, "present", json_boolean(host->present));
 	if (!host->present)
 		return;
@@ -286,7 +286,7 @@ static json_t *summary_json(struct writer *writer)
 	const struct ql_result *result = writer->result;
 	json_t *object = json_object();
 
-	set_text(writer, object, "verdict", ql_verdict_name(result->verdict));
+	set_text(writer, object, "verdict", ql_verdict_name(ql_result_verdict(result)));
 	set_number(writer, object, "schema_version", SCHEMA_VERSION);
 	set_text(writer, object, "quicklog_version", QL_VERSION);
 	set_text(writer, object, "backend", result->backend);

@@ -43,8 +43,8 @@ static bool has_accepted_loss(const struct ql_result *result)
 
 const char *ql_describe_verdict(struct ql_phrase *phrase, const struct ql_result *result)
 {
-	ql_say(phrase, "%s", ql_verdict_name(result->verdict));
-	if (result->verdict != QL_INTACT)
+	ql_say(phrase, "%s", ql_verdict_name(ql_result_verdict(result)));
+	if (ql_result_verdict(result) != QL_INTACT)
 		return phrase->text;
 	ql_say(phrase, " through ");
 	ql_say_time(phrase, earliest_end(result));
@@ -53,7 +53,7 @@ const char *ql_describe_verdict(struct ql_phrase *phrase, const struct ql_result
 
 static const char *meaning(const struct ql_result *result)
 {
-	switch (result->verdict) {
+	switch (ql_result_verdict(result)) {
 	case QL_INTACT:
 		if (result->has_only)
 			return "The bytes in the range are authentic.";
@@ -175,7 +175,7 @@ static const char *describe_renaming(struct ql_phrase *phrase, const struct ql_r
 /* An intruder can remove a file log's sidecar, and put the host's audit log in its place. */
 static size_t log_of_another_name(const struct ql_result *result)
 {
-	if (result->signer != QL_SIGNED_BY_KERNEL || result->verdict != QL_INTACT)
+	if (result->signer != QL_SIGNED_BY_KERNEL || ql_result_verdict(result) != QL_INTACT)
 		return QL_NONE;
 	for (size_t i = 0; i < result->input_count; i++) {
 		const char *path = result->inputs[i].path;

@@ -114,7 +114,8 @@ static void write_verdict(struct page *page)
 	const struct ql_result *result = page->result;
 
 	ql_say(fresh(page), "Verdict: ");
-	paint(page, verdict_colours[result->verdict], ql_describe_verdict(&page->phrase, result));
+	paint(page, verdict_colours[ql_result_verdict(result)],
+	      ql_describe_verdict(&page->phrase, result));
 	fputc('\n', page->out);
 	wrap(page, 0, ql_describe_meaning(fresh(page), result));
 	if (result->seals || result->uncovered)
@@ -139,8 +140,8 @@ static void write_host(struct page *page, const struct ql_host_result *host)
 {
 	ql_say(fresh(page), page->result->signer == QL_SIGNED_PUBLICLY ? "Log " : "Host ");
 	ql_describe_subject(&page->phrase, host);
-	heading(page, verdict_colours[host->verdict],
-		ql_say(&page->phrase, ": %s", ql_verdict_name(host->verdict)));
+	heading(page, verdict_colours[ql_verdict_of(&host->grounds)],
+		ql_say(&page->phrase, ": %s", ql_verdict_name(ql_verdict_of(&host->grounds))));
 	field(page, "From", ql_describe_start(fresh(page), host));
 	field(page, "Through", ql_describe_end(fresh(page), host));
 	field(page, "Holds", ql_describe_host_totals(fresh(page), host));

@@ -58,11 +58,6 @@ static bool has_room(const struct ql_result *result, const struct ql_finding *fi
 	return finding->waiver == QL_COUNTS && listed < RESERVED_FOR_EACH_KIND;
 }
 
-static void worsen(enum ql_verdict *verdict, enum ql_verdict other)
-{
-	*verdict = ql_worse_verdict(*verdict, other);
-}
-
 void ql_ledger_finding(struct ql_result *result, const struct ql_finding *finding)
 {
 	struct ql_finding entry = *finding;
@@ -70,10 +65,13 @@ void ql_ledger_finding(struct ql_result *result, const struct ql_finding *findin
 	if (result->observer)
 		result->observer->finding(result->observer->context, result, finding);
 	result->kind_counts[entry.kind]++;
+	if (entry.host != QL_NONE)
+		result->hosts[entry.host].findings++;
 	if (entry.waiver == QL_COUNTS) {
-		worsen(&result->verdict, ql_kind_class(entry.kind));
+		ql_grounds_object(&result->grounds, ql_kind_class(entry.kind));
 		if (entry.host != QL_NONE)
-			worsen(&result->hosts[entry.host].verdict, ql_kind_class(entry.kind));
+			ql_grounds_object(&result->hosts[entry.host].grounds,
+					  ql_kind_class(entry.kind));
 	}
 	if (has_room(result, &entry)) {
 		result->findings[result->finding_count++] = entry;
@@ -112,7 +110,7 @@ void ql_ledger_problem(struct ql_result *result, const struct ql_problem *proble
 
 	if (result->observer)
 		result->observer->problem(result->observer->context, result, problem);
-	worsen(&result->verdict, QL_UNVERIFIABLE);
+	ql_grounds_object(&result->grounds, QL_UNVERIFIABLE);
 	if (!result->problems || result->problem_count == QL_PROBLEMS_MAX) {
 		result->problems_left_out++;
 		return;
@@ -141,6 +139,7 @@ void ql_ledger_stop(struct ql_result *result, enum ql_problem_kind kind,
 	if (!result->stopped_early)
 		ql_ledger_error(result, kind, error);
 	result->stopped_early = true;
+	result->grounds.gate_is_open = false;
 }
 
 void ql_ledger_limit(struct ql_result *result, const char *hint, const char *format, ...)
@@ -202,5 +201,5 @@ void ql_ledger_close(struct ql_result *result)
 		      sizeof(*result->uncovered_ranges), compare_uncovered);
 	for (size_t i = 0; i < result->host_count; i++)
 		if (result->stopped_early || (!result->seals && result->problem_count))
-			worsen(&result->hosts[i].verdict, QL_UNVERIFIABLE);
+			ql_grounds_object(&result->hosts[i].grounds, QL_UNVERIFIABLE);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Enters things in the result, keeps its lists within their limits, and keeps its verdict. */
+/* Enters things in the result, keeps its lists within their limits, and notes each objection. */
 #ifndef QL_VERIFIER_RESULT_LEDGER_H
 #define QL_VERIFIER_RESULT_LEDGER_H
 

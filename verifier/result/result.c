@@ -28,7 +28,27 @@ const char *ql_kind_name(enum ql_kind kind)
 
 enum ql_verdict ql_kind_class(enum ql_kind kind)
 {
-	return kind < QL_LOST ? QL_TAMPERED : QL_INCOMPLETE;
+	/* No default, so that the compiler asks about each new kind. */
+	switch (kind) {
+	case QL_LOST:
+	case QL_UNCLOSED:
+	case QL_MISSING_STREAM:
+	case QL_UNSEALED:
+	case QL_OPEN_START:
+	case QL_OPEN_END:
+	case QL_REMOVED:
+		return QL_INCOMPLETE;
+	case QL_ALTERED:
+	case QL_INSERTED:
+	case QL_MISSING:
+	case QL_REORDERED:
+	case QL_DUPLICATE:
+	case QL_FORGED_SEAL:
+	case QL_TRUNCATED:
+	case QL_KIND_COUNT:
+		break;
+	}
+	return QL_TAMPERED;
 }
 
 enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b)
@@ -41,6 +61,27 @@ enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b)
 	};
 
 	return badness[a] >= badness[b] ? a : b;
+}
+
+enum ql_verdict ql_verdict_of(const struct ql_grounds *grounds)
+{
+	static const enum ql_verdict worst_first[] = { QL_TAMPERED, QL_UNVERIFIABLE,
+						       QL_INCOMPLETE };
+
+	for (size_t i = 0; i < QL_COUNT(worst_first); i++)
+		if (grounds->objections >> worst_first[i] & 1)
+			return worst_first[i];
+	return grounds->gate_is_open ? QL_INTACT : QL_UNVERIFIABLE;
+}
+
+enum ql_verdict ql_result_verdict(const struct ql_result *result)
+{
+	return ql_verdict_of(&result->grounds);
+}
+
+void ql_grounds_object(struct ql_grounds *grounds, enum ql_verdict verdict)
+{
+	grounds->objections |= 1U << verdict;
 }
 
 void ql_result_free(struct ql_result *result)

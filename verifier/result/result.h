@@ -27,6 +27,12 @@
 /* The values are the exit codes. */
 enum ql_verdict { QL_INTACT, QL_TAMPERED, QL_UNVERIFIABLE, QL_INCOMPLETE };
 
+/* What a verdict rests on. All zero is unverifiable: only the gate can make it intact. */
+struct ql_grounds {
+	bool gate_is_open;
+	unsigned int objections; /* a bit for each verdict that a finding or a problem calls for */
+};
+
 /* Milliseconds since 1970, as a stamp claims them; 0 if unknown. At most the year 9999. */
 typedef uint64_t ql_time;
 
@@ -108,6 +114,7 @@ enum ql_cause {
 	QL_CAUSE_SKIPPED_SEGMENTS, /* missing. e, f: segment numbers */
 	QL_CAUSE_RECORD_ORDER, /* reordered. e, f: records */
 	QL_CAUSE_SEAL_ORDER, /* reordered: the seal is older than `other`, which precedes it */
+	QL_CAUSE_FILE_ORDER, /* reordered. text: the path of a file that was signed before it */
 	/* duplicate */
 	QL_CAUSE_SEGMENT_TWICE,
 	QL_CAUSE_TWO_ROOTS, /* the place may be in a witness or receipt */
@@ -129,11 +136,15 @@ enum ql_cause {
 	QL_CAUSE_SKIPPED_STREAMS,
 	/* unsealed. f: records */
 	QL_CAUSE_RECORDS_AFTER_CLOSE,
+	QL_CAUSE_UNSIGNED_RECORDS, /* anywhere else */
+	QL_CAUSE_REPEATED_STAMP,
+	QL_CAUSE_UNSIGNED_FILE, /* text: the path of a signed file; no f */
 	/* open-start */
 	QL_CAUSE_START_UNPROVEN,
 	QL_CAUSE_RECEIPT_NOT_REACHED, /* the log starts after the receipt's seal, `other` */
 	QL_CAUSE_HOST_CHANGED, /* within a node. text: the name:id before */
 	QL_CAUSE_NODE_CHANGED, /* within a host. text: the node before, "" for none */
+	QL_CAUSE_NODE_OF_OTHER_HOST, /* text: that host's name */
 	/* open-end */
 	QL_CAUSE_END_UNPROVEN,
 	QL_CAUSE_HOST_ABSENT,
@@ -238,6 +249,8 @@ enum ql_problem_kind {
 	QL_PROBLEM_UNREADABLE, /* text: a whole message, with the path, cause and next step */
 	QL_PROBLEM_LIMIT, /* text: likewise */
 	QL_PROBLEM_USAGE, /* text: likewise */
+	QL_PROBLEM_HIDDEN_BYTES, /* count: bytes */
+	QL_PROBLEM_UNEXPLAINED, /* the gate is shut, and nothing else says why */
 	QL_PROBLEM_KIND_COUNT
 };
 
@@ -292,7 +305,8 @@ struct ql_host_result {
 	char name[QL_NAME_MAX + 1];
 	char *log; /* untrusted; NULL for the audit log */
 	const char *node; /* untrusted; of its last seal. May be NULL */
-	enum ql_verdict verdict;
+	struct ql_grounds grounds;
+	uint64_t findings; /* listed or not */
 	bool present; /* the logs hold a genuine seal of it; if not, all below is zero */
 	uint32_t tags; /* in its last stream */
 	struct ql_position first; /* its oldest and newest seals in the logs */
@@ -328,7 +342,7 @@ struct ql_observer {
 
 struct ql_result {
 	const struct ql_observer *observer; /* or NULL */
-	enum ql_verdict verdict;
+	struct ql_grounds grounds;
 	enum ql_signer_kind signer;
 	const char *backend;
 	uint8_t auditor_id[QL_ID_BYTES]; /* of the first key */
@@ -369,6 +383,12 @@ struct ql_result {
 
 /* Bytes as stored. total is 0 if unknown. Called a few times a second, never concurrently. */
 typedef void ql_progress_fn(void *context, uint64_t done, uint64_t total);
+
+/* The worst objection; without one, intact if the gate is open. */
+enum ql_verdict ql_verdict_of(const struct ql_grounds *grounds);
+enum ql_verdict ql_result_verdict(const struct ql_result *result);
+/* All that the diagnosis can do to a verdict. */
+void ql_grounds_object(struct ql_grounds *grounds, enum ql_verdict verdict);
 
 const char *ql_verdict_name(enum ql_verdict verdict);
 const char *ql_kind_name(enum ql_kind kind);

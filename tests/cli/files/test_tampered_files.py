@@ -206,7 +206,7 @@ def test_removed_seals_excuse_no_cut_of_an_audited_file(site, has_fault):
     if has_fault:
         site.ask()
     report = site.verify("--since", "receipt", "app.log")
-    assert report.outcome == ("incomplete lost" if has_fault else "tampered missing")
+    assert report.outcome == ("incomplete lost" if has_fault else "tampered lost missing")
 
 
 @pytest.mark.parametrize(("segment", "verdict"), [(1, "intact"), (3, "tampered")])
@@ -271,7 +271,7 @@ def test_a_later_file_cannot_be_named_into_the_past(site, names):
     for number, name in enumerate(names):
         (site / f"aside{number}").rename(site / name)
     report, printed = site.cat()
-    assert (report.outcome, printed) == ("unverifiable usage", lines(0, 3))
+    assert (report.outcome, printed) == ("tampered reordered", lines(0, 3))
 
 
 @pytest.mark.parametrize("named", ["app.log.seals", PARENT])

@@ -173,7 +173,7 @@ def test_a_receipt_does_not_let_a_birth_go(two):
     two.write(f"{PARENT}.seals", b"".join(kept))
     two.ask(nonce="f" * 16)
     report = two.verify("--since", "receipt", "auth.log", PARENT, nonce="f" * 16)
-    assert report.outcome == "incomplete open-end"
+    assert report.outcome == "incomplete missing-stream open-end unsealed"
     assert [host["log"] for host in report["hosts"] if not host["present"]] == ["web.log"]
     assert two.verify("--since", "receipt", "auth.log", nonce="f" * 16).outcome == "intact"
 

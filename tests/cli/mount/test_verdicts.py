@@ -208,7 +208,8 @@ def test_writes_after_a_receipt_are_not_excused_by_cutting_their_inventory(any_s
     overwrite(site.folder / "a.log", 15)
     site.seals.write_bytes(b"".join(site.seals.read_bytes().splitlines(True)[audited - 1 :]))
     for accepted in [["--partial"], ["--since", "receipt"]]:
-        assert site.verify(*site.witness(), *accepted).outcome == "unverifiable unreadable"
+        outcome = site.verify(*site.witness(), *accepted).outcome
+        assert outcome == "unverifiable unsealed-bytes unreadable"
 
 
 def test_cat_gives_no_file_the_writes_of_a_later_mount_s_other_file(site):
@@ -243,8 +244,10 @@ def test_a_renaming_is_shown(site):
 def test_a_log_that_is_set_aside_stands_out_from_rotations(site, repository):
     rotations = {"a.log": "a.log.1", "b.log": "old/b.log-20260131", "c.1.log": "c.2.log"}
     others = {"d.log": ".d.log.1", "e.log": "e.log.bak", "f.log": "old/g.log"}
+    others |= {"h.log": "old/h.log", "i.log": ".old/i.log.1"}
     with site.mounted() as mount:
         (mount / "old").mkdir()
+        (mount / ".old").mkdir()
         for name, new in (rotations | others).items():
             append(mount / name, b"old %b\n" % name.encode())
             (mount / name).rename(mount / new)

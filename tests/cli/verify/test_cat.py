@@ -73,7 +73,7 @@ def test_a_line_that_hides_an_event_is_flagged_and_left_out(desk, host, ausearch
     stamp = host.lines[5].split()[1]
     log = [*host.lines[:5], b"type=DAEMON_ROTATE " + stamp + b" op=rotate-logs", *host.lines[5:]]
     report = desk.check(log)
-    assert (report.outcome, report["shared_stamps"]) == ("intact", 1)
+    assert (report.outcome, report["shared_stamps"]) == ("incomplete unsealed", 1)
     assert [(r["first_line"], r["shares_stamp"]) for r in report["uncovered_ranges"]] == [(6, True)]
     run = desk.run("cat", "--partial", log=log)
     assert b"hide" in run.stderr
@@ -85,7 +85,7 @@ def test_a_record_behind_the_last_seal_that_joins_a_signed_event_is_flagged(desk
     stamp = host.lines[18].split()[1]
     log = [*host.lines, b"type=PATH " + stamp + b' item=1 name="/invented"']
     report = desk.verify(log=log, witness=host.lines[-1:])
-    assert (report.outcome, report["shared_stamps"]) == ("intact", 1)
+    assert (report.outcome, report["shared_stamps"]) == ("incomplete unsealed", 1)
 
 
 def test_auditds_own_lines_are_not_flagged(desk, host):

@@ -285,4 +285,4 @@ def test_the_far_end_of_both_trees(desk, tags):
     host.segments(2)
     host.lines.append(host.lines[0])
     report = desk.verify("--partial", log=host.lines)
-    assert (report.outcome, report["verified"]) == ("intact", 8)
+    assert (report.outcome, report["verified"]) == ("incomplete unsealed", 8)

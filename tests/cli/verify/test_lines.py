@@ -129,7 +129,9 @@ def test_a_rotated_file_that_ends_without_a_line_end(desk, host, torn):
     desk.write("logs/audit.log.1", older)
     desk.write("logs/audit.log", host.lines[7 if torn else 8 :])
     report = desk.verify("logs", witness=host.lines[-1:])
-    assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 16, int(torn))
+    # ausearch reads a last line without its end too, so it cannot lie there unsigned.
+    assert report.outcome == ("incomplete unsealed" if torn else "intact")
+    assert (report["verified"], report["uncovered"]) == (16, int(torn))
 
 
 def test_a_broken_line_belongs_to_the_node_before_it(desk):

@@ -73,7 +73,8 @@ def test_a_rotation_between_the_signer_s_look_and_its_write(site, how):
             site.log.unlink()
         site.log.write_bytes(b"")
     signer.communicate(b"")
-    assert site.verify_to_nonce().outcome == "incomplete lost"
+    # After a truncation the lines land at another offset than their seal names.
+    assert site.verify_to_nonce().outcome == "incomplete lost" + " unsealed" * (how != "compress")
 
 
 def test_copytruncate_under_a_follower_that_is_held_up(site):
@@ -116,17 +117,21 @@ def test_a_newer_file_with_the_same_heading_is_not_taken_for_the_signed_one(site
     site.rotate()
     site.append(b"when,what\n2,b\n3,c\n")
     report = site.verify_to_nonce()
-    assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 2, 3)
+    assert (report.outcome, report["verified"], report["uncovered"]) == (
+        "incomplete unsealed",
+        2,
+        3,
+    )
 
 
 def test_nothing_can_be_joined_to_the_first_line_after_a_receipt(site):
     past = [Batch(0, 0, why="open"), Batch(0, 1, [b"old\n"])]
     site.lay_out(past)
     assert site.verify("--partial", "--receipt", "receipt").outcome == "intact"
-    own = Batch(0, 2, [b"guilty\n"], at=4, nonce=site.nonce)
+    own = Batch(0, 2, [b"guilty\n", b"next\n"], at=4, nonce=site.nonce)
     signatures = [*site.keys.trail(own, past), site.keys.seal(own)]
     for before, outcome in ((b"old\n", "intact"), (b"old\n" + b"not " * 16384, "tampered")):
-        site.store([before, b"guilty\n"], signatures)
+        site.store([before, b"guilty\nnext\n"], signatures)
         assert site.verify_to_nonce("--since", "receipt")["verdict"] == outcome
 
 

@@ -184,7 +184,7 @@ def test_an_empty_copy_is_not_confused_with_the_live_log(site):
     host.play("shift cp write truncate sync")
     host.stop()
     host.unsigned()
-    assert site.verify("--partial").outcome == "incomplete lost"
+    assert site.verify("--partial").outcome == "incomplete lost unsealed"
 
 
 def test_a_follower_that_signed_nothing_starts_again_at_the_oldest_file(site):
