@@ -10,7 +10,8 @@
 #include "common/core/xmac.h"
 #include "verifier/result/ledger.h"
 
-#define TAGS_AT_ONCE 64
+#define TAGS_AT_ONCE 256
+#define SIDE_BY_SIDE 2 /* segments that keep the AES unit full */
 #define TRAILER_OPENING " qtag="
 #define TAG_DIGITS (2 * QL_TRAILER_TAG_BYTES)
 #define KEY_TABLE_BYTES (QL_SEGMENT_MAX * sizeof(struct ql_block))
@@ -19,17 +20,6 @@ void ql_check_start(struct ql_check *check, const struct ql_backend *backend,
 		    const struct ql_block *leaf, const struct ql_claim *claim)
 {
 	*check = (struct ql_check){ .backend = backend, .claim = claim, .chain = *leaf };
-}
-
-static void sign(struct ql_check *check, const struct ql_record *records, size_t count,
-		 struct ql_block *tags)
-{
-	struct ql_run run = { &check->chain, &check->sum, records, count, tags };
-
-	if (ql_sign_runs(check->backend, &run, 1))
-		check->records += (uint32_t)count;
-	else
-		check->failed = true;
 }
 
 /* The trailer that comes next, up to its tag. */
@@ -80,66 +70,136 @@ static inline bool is_expected(const struct expected_trailer *trailer, const uin
 	return !difference;
 }
 
-static inline uint64_t hex_difference(const uint8_t *digits, const struct ql_block *tag)
+static inline uint64_t hex_difference(const uint8_t *digits, const uint8_t *tag)
 {
-	return (word_at(digits) ^ ql_hex_word(tag->bytes)) |
-	       (word_at(digits + 8) ^ ql_hex_word(tag->bytes + 4));
+	return (word_at(digits) ^ ql_hex_word(tag)) | (word_at(digits + 8) ^ ql_hex_word(tag + 4));
 }
 
-static void add_tagged(struct ql_check *check, struct expected_trailer *trailer,
-		       const struct ql_record *records, size_t count, struct ql_block *tags)
-{
-	uint32_t step = check->claim->seal.tags;
-	size_t group_end = trailer->index - check->records - 1;
+/* The next records of one check, without their trailers, and room for their tags. */
+struct piece {
+	struct ql_check *check;
+	const struct ql_record *records;
+	size_t count;
 	struct ql_record parts[TAGS_AT_ONCE];
-	uint64_t difference = 0;
+	struct ql_block tags[TAGS_AT_ONCE];
+};
 
-	memcpy(parts, records, count * sizeof(*parts));
-	for (size_t i = group_end; i < count; i += step, expect_next(trailer, step)) {
-		parts[i].length -= (uint32_t)trailer->length + TAG_DIGITS;
-		if (parts[i].length > records[i].length ||
-		    !is_expected(trailer, parts[i].text + parts[i].length)) {
-			check->failed = true;
-			return;
-		}
-	}
-	sign(check, parts, count, tags);
-	for (size_t i = 0; i < count && !check->failed; i++) {
-		ql_block_xor(&check->group, &tags[i]);
-		if (i != group_end)
-			continue;
-		difference |= hex_difference(records[i].text + records[i].length - TAG_DIGITS,
-					     &check->group);
-		check->group = (struct ql_block){ 0 };
-		group_end += step;
-	}
-	check->failed |= difference != 0;
+/* Where in the piece the first group ends. */
+static size_t first_group_end(const struct piece *piece)
+{
+	uint32_t step = piece->check->claim->seal.tags;
+
+	return step - 1 - piece->check->records % step;
 }
 
-static void add_all_tagged(struct ql_check *check, const struct ql_record *records, size_t count)
+/* False unless each record that ends a group has the trailer for its place, whatever its tag. */
+static bool cut_trailers(struct piece *piece)
 {
-	uint32_t step = check->claim->seal.tags;
+	const struct ql_seal *seal = &piece->check->claim->seal;
+	size_t first = first_group_end(piece);
 	struct expected_trailer trailer;
-	struct ql_block tags[TAGS_AT_ONCE];
-	char *end = ql_put_string(trailer.text, TRAILER_OPENING);
+	char *end = ql_put_number(ql_put_string(trailer.text, TRAILER_OPENING), seal->segment);
 
-	end = ql_put_number(end, check->claim->seal.segment);
 	*end++ = '.';
 	trailer.index_at = (size_t)(end - trailer.text);
-	expect_index(&trailer, (check->records / step + 1) * step);
-	for (size_t i = 0; i < count && !check->failed; i += TAGS_AT_ONCE)
-		add_tagged(check, &trailer, records + i, QL_MIN(count - i, TAGS_AT_ONCE), tags);
-	ql_wipe(tags, sizeof(tags));
+	expect_index(&trailer, piece->check->records + (uint32_t)first + 1);
+	memcpy(piece->parts, piece->records, piece->count * sizeof(*piece->parts));
+	for (size_t i = first; i < piece->count;
+	     i += seal->tags, expect_next(&trailer, seal->tags)) {
+		struct ql_record *part = &piece->parts[i];
+
+		if (part->length < trailer.length + TAG_DIGITS)
+			return false;
+		part->length -= (uint32_t)trailer.length + TAG_DIGITS;
+		if (!is_expected(&trailer, part->text + part->length))
+			return false;
+	}
+	return true;
+}
+
+static bool are_tags_right(struct piece *piece)
+{
+	struct ql_check *check = piece->check;
+	uint32_t step = check->claim->seal.tags;
+	uint64_t group = check->group, difference = 0, tag;
+	size_t i = 0;
+
+	for (size_t last = first_group_end(piece); i < piece->count; last += step) {
+		for (size_t end = QL_MIN(last + 1, piece->count); i < end; i++) {
+			memcpy(&tag, &piece->tags[i], sizeof(tag));
+			group ^= tag;
+		}
+		if (last >= piece->count)
+			break;
+		difference |= hex_difference(piece->records[last].text +
+						     piece->records[last].length - TAG_DIGITS,
+					     (const uint8_t *)&group);
+		group = 0;
+	}
+	check->group = group;
+	return !difference;
+}
+
+/* Takes as many of the run's records as a piece holds, and makes them a run without trailers. */
+static bool start_piece(struct piece *piece, struct ql_check *check, struct ql_run *rest,
+			struct ql_run *run)
+{
+	piece->check = check;
+	piece->records = rest->records;
+	piece->count = QL_MIN(rest->count, TAGS_AT_ONCE);
+	rest->records += piece->count;
+	rest->count -= piece->count;
+	*run = (struct ql_run){ &check->chain, &check->sum, piece->parts, piece->count,
+				piece->tags };
+	check->failed = !cut_trailers(piece);
+	return !check->failed;
+}
+
+/* Uses up the runs of those checks whose streams have trailers. */
+static void add_tagged_runs(struct ql_check *checks, struct ql_run *rests, size_t count)
+{
+	struct piece pieces[SIDE_BY_SIDE];
+	struct ql_run runs[SIDE_BY_SIDE];
+	size_t used, tags_used = 0;
+
+	do {
+		bool is_signed;
+
+		used = 0;
+		for (size_t i = 0; i < count && used < SIDE_BY_SIDE; i++)
+			if (checks[i].claim->seal.tags && rests[i].count && !checks[i].failed)
+				used += start_piece(&pieces[used], &checks[i], &rests[i],
+						    &runs[used]);
+		is_signed = used && ql_sign_runs(checks->backend, runs, used);
+		for (struct piece *piece = pieces; piece < pieces + used; piece++) {
+			piece->check->failed = !is_signed || !are_tags_right(piece);
+			piece->check->records += (uint32_t)piece->count;
+			tags_used = QL_MAX(tags_used, piece->count);
+		}
+	} while (used);
+	for (size_t i = 0; i < SIDE_BY_SIDE; i++)
+		ql_wipe(pieces[i].tags, tags_used * sizeof(*pieces[i].tags));
+}
+
+/* Adds a run of records to each check, all side by side. The runs are used up. */
+static void add_runs(struct ql_check *checks, struct ql_run *runs, size_t count)
+{
+	bool is_signed;
+
+	add_tagged_runs(checks, runs, count);
+	for (size_t i = 0; i < count; i++)
+		if (checks[i].failed)
+			runs[i].count = 0;
+	is_signed = ql_sign_runs(checks->backend, runs, count);
+	for (size_t i = 0; i < count; i++) {
+		checks[i].records += (uint32_t)runs[i].count;
+		checks[i].failed |= !is_signed;
+	}
 }
 
 void ql_check_add(struct ql_check *check, const struct ql_record *records, size_t count)
 {
-	if (check->failed)
-		return;
-	if (check->claim->seal.tags)
-		add_all_tagged(check, records, count);
-	else
-		sign(check, records, count, NULL);
+	add_runs(check, &(struct ql_run){ &check->chain, &check->sum, records, count, NULL }, 1);
 }
 
 enum ql_outcome ql_check_finish(struct ql_check *check)
@@ -203,24 +263,18 @@ void ql_prover_add(struct ql_prover *prover, struct ql_keyring *keyring, struct 
 	ql_wipe(&leaf, sizeof(leaf));
 	prover->claims[lane] = claim;
 	prover->streams[lane] = stream;
-	prover->runs[lane] = (struct ql_run){ &check->chain, &check->sum, records,
-					      claim->seal.tags ? 0 : claim->seal.records, NULL };
-	if (claim->seal.tags)
-		ql_check_add(check, records, claim->seal.records);
+	prover->runs[lane] =
+		(struct ql_run){ &check->chain, &check->sum, records, claim->seal.records, NULL };
 	if (++prover->count == QL_LANES)
 		ql_prover_flush(prover);
 }
 
 void ql_prover_flush(struct ql_prover *prover)
 {
-	bool signed_all = prover->count &&
-			  ql_sign_runs(prover->checks[0].backend, prover->runs, prover->count);
-
+	if (prover->count)
+		add_runs(prover->checks, prover->runs, prover->count);
 	for (size_t lane = 0; lane < prover->count; lane++) {
-		struct ql_check *check = &prover->checks[lane];
-
-		check->records += (uint32_t)prover->runs[lane].count;
-		if (ql_check_finish(check) == QL_SEGMENT_SOUND && signed_all)
+		if (ql_check_finish(&prover->checks[lane]) == QL_SEGMENT_SOUND)
 			prover->claims[lane]->proven_in = prover->streams[lane];
 	}
 	prover->count = 0;

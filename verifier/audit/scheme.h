@@ -12,7 +12,7 @@ struct ql_check {
 	const struct ql_claim *claim;
 	struct ql_block chain;
 	struct ql_block sum;
-	struct ql_block group; /* the XOR of the tags since the last trailer */
+	uint64_t group; /* the first bytes of the XOR of the tags since the last trailer */
 	uint32_t records;
 	bool failed;
 	int64_t work; /* in AES blocks */
