@@ -81,7 +81,7 @@ def test_framing_that_can_hold_no_line(desk, log):
 def test_bytes_that_yield_no_text(desk, log, place):
     _, make = hiding_places(joined(log), FORGED)[place]
     for report in (verify(desk, log, make()), desk.verify("-", input=make(), witness=log[-1:])):
-        assert hidden(report) >= len(FORGED) - 1
+        assert report["verdict"] != "intact" and hidden(report) >= len(FORGED) - 1
 
 
 def test_hidden_bytes_are_counted_exactly(desk, log):

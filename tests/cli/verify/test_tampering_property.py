@@ -115,6 +115,7 @@ def records_of(log):
     ]
 
 
+@pytest.mark.mutants
 @pytest.mark.parametrize("number", range(LOGS))
 def test_no_tampering_passes(desk, number):
     rng = desk.rng = random.Random(f"{SEED} {number}")
