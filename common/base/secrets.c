@@ -142,7 +142,7 @@ static long voluntary_switches(void)
 /* The kernel saves the registers, over its last copy, only when it really switches tasks. */
 static void overwrite_saved_registers(void)
 {
-	const struct timespec moment = { .tv_nsec = 1000000 };
+	const struct timespec moment = { .tv_nsec = 50000 };
 	const long before = voluntary_switches();
 
 	for (int i = 0; i < SLEEP_ATTEMPTS && voluntary_switches() == before; i++) {
