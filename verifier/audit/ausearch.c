@@ -5,6 +5,7 @@
 
 #include "common/base/array.h"
 #include "common/core/text.h"
+#include "verifier/audit/line.h"
 
 #define FIRST_LINE_BYTES 512
 #define MARK_SEARCH_BYTES 65536
@@ -37,9 +38,9 @@ bool ql_has_ausearch_marks(const uint8_t *text, size_t size)
 	const uint8_t *end = text + QL_MIN(size, MARK_SEARCH_BYTES);
 	size_t marks = 0;
 
-	for (; marks < MARKS_MIN && (text = memmem(text, (size_t)(end - text), "\x1d\n", 2));
-	     text++)
-		marks++;
+	for (const uint8_t *at = text;
+	     marks < MARKS_MIN && (at = memchr(at, '\n', (size_t)(end - at))); at++)
+		marks += at > text && at[-1] == QL_ENRICHMENT_MARK;
 	return marks == MARKS_MIN;
 }
 

@@ -78,9 +78,7 @@ static void remember_prefix(struct ql_batch *batch, const struct ql_line *line)
 	if (length > PREFIX_BYTES || !ql_type_is_ordinary(line->record.type))
 		return;
 	prefix = prefix_slot(batch, type_field);
-	*prefix = (struct ql_prefix){ .length = (uint32_t)length,
-				      .type = line->record.type,
-				      .can_break_line = ql_type_can_break_line(line->record.type) };
+	*prefix = (struct ql_prefix){ .length = (uint32_t)length, .type = line->record.type };
 	memcpy(prefix->words, type_field, length);
 	memset(prefix->mask, 0xff, length);
 }
@@ -252,7 +250,7 @@ static inline const uint8_t *end_line(struct ql_batch *batch, struct raw_line *r
 			goto out;
 	}
 	if (raw->mark && ql_line_can_be_signed(batch->entries[batch->entry_count - 1].kind) &&
-	    ql_type_can_break_line(batch->records[batch->record_count - 1].type))
+	    ql_may_continue(batch->records[batch->record_count - 1].type, raw->mark, feed))
 		next = skip_continuation(batch, raw, next, end, sequel);
 	if (!next) {
 		take_back(batch, before);
@@ -300,7 +298,8 @@ static inline size_t extend_plain_run(struct ql_batch *batch, struct raw_line *r
 		    feed - start > QL_AUDITD_RECORD_MAX)
 			break;
 		prefix = prefix_slot(batch, start);
-		if (!has_prefix(prefix, start) || (prefix->can_break_line && is_enriched))
+		if (!has_prefix(prefix, start) ||
+		    (is_enriched && ql_may_continue(prefix->type, text_end, feed)))
 			break;
 		*record++ = (struct ql_record){ start + prefix->length,
 						(uint32_t)(text_end - start) - prefix->length,

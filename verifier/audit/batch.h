@@ -31,7 +31,6 @@ struct ql_prefix {
 	uint64_t mask[QL_PREFIX_WORDS];
 	uint32_t length;
 	uint16_t type;
-	bool can_break_line;
 };
 
 struct ql_batch {

@@ -133,12 +133,22 @@ static void locate_seals(const struct ql_audit *audit, const struct ql_batch *ba
 	}
 }
 
+static void count_lookalikes(const struct ql_audit *audit, const struct ql_batch *batch)
+{
+	struct ql_input *input = &audit->judge->result->inputs[audit->input];
+
+	if (batch->lookalikes && !input->lookalikes)
+		input->first_lookalike_line = audit->lines + batch->first_lookalike + 1;
+	input->lookalikes += batch->lookalikes;
+}
+
 bool ql_audit_take(void *context, const struct ql_batch *batch)
 {
 	struct ql_audit *audit = context;
 	const struct ql_result *result = audit->judge->result;
 
 	locate_seals(audit, batch);
+	count_lookalikes(audit, batch);
 	for (uint32_t i = 0; i < batch->entry_count && !result->stopped_early;) {
 		audit->node = node_of(audit, &batch->entries[i]);
 		if (audit->node)

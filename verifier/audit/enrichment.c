@@ -7,7 +7,7 @@
 #include "common/base/array.h"
 #include "common/core/text.h"
 
-#define FIELD "saddr="
+#define FIELD "saddr"
 #define CLOSING " }"
 #define FAMILY_BYTES 2
 #define SOCKADDR_MAX 128
@@ -36,12 +36,15 @@ struct reader {
 	struct ql_continuation found;
 };
 
-/* Decodes the leading hex digits, and leaves the rest zero. An odd digit is a byte's high half. */
-static void decode(const uint8_t *at, const uint8_t *end, uint8_t address[SOCKADDR_MAX + 1])
+/* Decodes leading hex digits, and leaves the rest zero. An odd digit is a byte's high half. */
+static void decode(const uint8_t *at, const uint8_t *end, uint8_t *bytes, size_t size)
 {
-	memset(address, 0, SOCKADDR_MAX + 1);
-	for (size_t i = 0; i / 2 < SOCKADDR_MAX && at < end && isxdigit(*at); i++)
-		address[i / 2] |= (uint8_t)(ql_hex_value((char)tolower(*at++)) << (i % 2 ? 0 : 4));
+	int digit;
+
+	memset(bytes, 0, size);
+	for (size_t i = 0;
+	     i / 2 < size && at < end && (digit = ql_hex_value((char)tolower(*at++))) >= 0; i++)
+		bytes[i / 2] |= (uint8_t)(digit << (i % 2 ? 0 : 4));
 }
 
 /* What auditd writes of the address behind its first LF. False if it writes no LF. */
@@ -51,9 +54,6 @@ static bool show_rest(const struct family *family, const uint8_t *address, uint8
 	const uint8_t *name = address + FAMILY_BYTES, *feed;
 	size_t shown;
 
-	/* The family is in the host's byte order. */
-	if ((address[0] | address[1]) != family->number || (address[0] && address[1]))
-		return false;
 	name += family->skips_nul && !*name;
 	shown = strnlen((const char *)name, family->width);
 	feed = memchr(name, '\n', shown);
@@ -175,19 +175,34 @@ static bool take_address(struct reader *reader, const uint8_t *rest, size_t leng
 
 static void take_field(struct reader *reader, const uint8_t *value, const uint8_t *end)
 {
-	uint8_t address[SOCKADDR_MAX + 1], rest[SHOWN_MAX];
+	uint8_t number[FAMILY_BYTES], address[SOCKADDR_MAX + 1], rest[SHOWN_MAX];
+	bool is_decoded = false;
 	size_t length;
 
-	end = value + QL_MIN((size_t)(end - value), 2 * sizeof(address));
-	/* Nearly every address is free of line feeds, and that is quicker to see in its digits. */
-	if (!memmem(value, (size_t)(end - value), "0A", 2) &&
-	    !memmem(value, (size_t)(end - value), "0a", 2))
-		return;
-	decode(value, end, address);
-	for (size_t i = 0; i < QL_COUNT(families) && !reader->found.is_undecided; i++)
+	decode(value, end, number, sizeof(number));
+	for (size_t i = 0; i < QL_COUNT(families) && !reader->found.is_undecided; i++) {
+		/* It is in the host's byte order. */
+		if ((number[0] | number[1]) != families[i].number || (number[0] && number[1]))
+			continue;
+		if (!is_decoded)
+			decode(value, end, address, sizeof(address));
+		is_decoded = true;
 		if (show_rest(&families[i], address, rest, &length) &&
 		    take_address(reader, rest, length))
 			return;
+	}
+}
+
+/* Whether the "=" ends the name of a field, as auparse splits them, and that is saddr. */
+static bool names_address(const struct ql_record *record, const uint8_t *equals)
+{
+	const uint8_t *name;
+
+	if ((size_t)(equals - record->text) <= strlen(FIELD))
+		return false;
+	name = equals - strlen(FIELD);
+	return memcmp(name, FIELD, strlen(FIELD)) == 0 &&
+	       (name[-1] == ' ' || name[-1] == '\'' || name[-1] == '(');
 }
 
 /* A field whose lines are not there is passed over: auditd leaves out what it has no room for. */
@@ -202,15 +217,12 @@ struct ql_continuation ql_continuation_find(const struct ql_record *record, size
 		.is_end_of_input = is_end_of_input,
 	};
 
-	while (!reader.found.is_undecided &&
-	       (at = memmem(at, (size_t)(end - at), FIELD, strlen(FIELD)))) {
-		bool starts_word = at > record->text && at[-1] && strchr(" '(", at[-1]);
-
-		at += strlen(FIELD);
+	while (!reader.found.is_undecided && (at = memchr(at, '=', (size_t)(end - at)))) {
+		if (!names_address(record, at++))
+			continue;
 		reader.has_later_fields =
 			record->type != QL_SOCKADDR_TYPE && memchr(at, '=', (size_t)(end - at));
-		if (starts_word)
-			take_field(&reader, at, end);
+		take_field(&reader, at, end);
 	}
 	reader.found.size = (size_t)(reader.at - text.bytes);
 	return reader.found;

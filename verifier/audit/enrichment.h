@@ -9,6 +9,8 @@
 #ifndef QL_VERIFIER_AUDIT_ENRICHMENT_H
 #define QL_VERIFIER_AUDIT_ENRICHMENT_H
 
+#include <string.h>
+
 #include "verifier/audit/line.h"
 
 /* auditd cuts a record, with all its lines, to this. ausearch reads lines in pieces of this. */
@@ -23,11 +25,14 @@ struct ql_continuation {
 	bool is_undecided; /* the text ended where more of them could follow */
 };
 
-/* Whether a record of this type can have a saddr= that its sender chose. */
-static inline bool ql_type_can_break_line(uint16_t type)
+/* Whether a record of this type, with this enrichment on its first line, can have more lines. */
+static inline bool ql_may_continue(uint16_t type, const uint8_t *enrichment, const uint8_t *end)
 {
 	/* The kernel writes 1300 to 1399 itself, and encodes what could start a field. */
-	return type == QL_SOCKADDR_TYPE || type < 1300 || type > 1399;
+	if (type >= 1300 && type <= 1399)
+		return type == QL_SOCKADDR_TYPE;
+	/* An address is shown in braces. */
+	return memchr(enrichment, '{', (size_t)(end - enrichment));
 }
 
 /*

@@ -259,6 +259,8 @@ static void fill_input(struct writer *writer, json_t *object, size_t index)
 	set_number(writer, object, "lines", input->lines);
 	set_number(writer, object, "genuine_seals", input->genuine_seals);
 	set_number(writer, object, "ignored_seals", input->ignored_seals);
+	if (input->lookalikes)
+		set_number(writer, object, "lookalikes", input->lookalikes);
 	if (input->later_seals)
 		set_number(writer, object, "later_seals", input->later_seals);
 	if (input->first_name)

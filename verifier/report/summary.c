@@ -114,6 +114,20 @@ static const char *describe_ignored_seals(struct ql_phrase *phrase, const struct
 		      result->inputs[input].first_ignored_line);
 }
 
+static const char *describe_lookalikes(struct ql_phrase *phrase, const struct ql_result *result,
+				       size_t input)
+{
+	ql_say(phrase, "Part of a socket's address, but a record to ausearch: ");
+	ql_say_count(phrase, result->inputs[input].lookalikes, "line");
+	ql_say(phrase, " in ");
+	ql_say_path(phrase, result, input);
+	return ql_say(
+		phrase,
+		", the first at line %" PRIu64
+		". Any user can choose such an address: search the output of `quicklog cat` instead.",
+		result->inputs[input].first_lookalike_line);
+}
+
 static const char *describe_left_out(struct ql_phrase *phrase, const struct ql_result *result)
 {
 	ql_say(phrase, "Left out by --host, and not checked: ");
@@ -220,6 +234,8 @@ void ql_describe_notes(const struct ql_result *result,
 
 		if (input->first_name)
 			note(context, describe_renaming(ql_phrase_reset(&phrase), result, i));
+		if (input->lookalikes)
+			note(context, describe_lookalikes(ql_phrase_reset(&phrase), result, i));
 		if (input->ignored_seals)
 			note(context, describe_ignored_seals(ql_phrase_reset(&phrase), result, i));
 		if (input->later_seals)

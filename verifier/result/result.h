@@ -78,6 +78,8 @@ struct ql_input {
 	uint64_t genuine_seals;
 	uint64_t ignored_seals; /* in a witness: not genuine, and so ignored */
 	uint64_t first_ignored_line;
+	uint64_t lookalikes; /* lines inside socket addresses that ausearch reads as records */
+	uint64_t first_lookalike_line;
 	uint64_t later_seals; /* in a witness: left out by --until */
 	char *first_name; /* untrusted; of a file that was renamed through a mount, else NULL */
 	ql_time renamed; /* for the last time */

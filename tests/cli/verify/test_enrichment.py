@@ -90,6 +90,18 @@ def test_the_fields_behind_an_address_cannot_make_a_record(desk, host):
         assert outcome(desk, host, b'\nn UID="root"', b"\nn" + new) == "tampered inserted"
 
 
+def test_an_address_that_poses_as_a_record_is_named(desk, host):
+    connect(host, UNIX, b"/harmless\nname")
+    connect(host, UNIX, b"/\n\n" + FORGED + b"\nnode=a " + FORGED)
+    witness = [host.seal()]
+    report = desk.check(host.lines)
+    assert report.outcome == "intact"
+    assert [each.get("lookalikes") for each in report["inputs"] if each["role"] == "log"] == [2]
+    printed = desk.run("cat", log=host.lines, witness=witness)
+    assert b"2 lines in audit.log, the first at line 25." in printed.stderr
+    assert b"forged" not in printed.stdout
+
+
 def test_an_address_that_was_not_copied_swallows_nothing(desk, host):
     host.record("SOCKADDR", 1306, b"saddr=01002F0A620A63", b"SADDR={ saddr_fam=local path=/?b?c }")
     host.segments(1)

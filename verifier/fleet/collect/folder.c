@@ -28,7 +28,8 @@ static bool is_unfinished(const char *start, const char *feed, const char *end)
 	if (!mark)
 		return false;
 	ql_line_parse((const uint8_t *)start, (size_t)(mark - start), &line, &seal);
-	return ql_line_can_be_signed(line.kind) && ql_type_can_break_line(line.record.type) &&
+	return ql_line_can_be_signed(line.kind) &&
+	       ql_may_continue(line.record.type, (const uint8_t *)mark, (const uint8_t *)feed) &&
 	       ql_continuation_find(&line.record, (size_t)(feed - start), rest, false).is_undecided;
 }
 
