@@ -72,7 +72,7 @@ static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_sh
 static int run(const struct cli_call *call)
 {
 	struct ql_feed_options feed = { .confirms = cli_flag(call, "confirm"), .warn = warn };
-	struct ql_shared_log log = { .home.lock = -1, .listener = -1 };
+	struct ql_shared_log log = { .log_state.lock = -1, .listener = -1 };
 	uint64_t ratchet = QL_RATCHET_DEFAULT, linger = 0;
 	struct ql_error error;
 	int status = CLI_EXIT_OK;

@@ -29,14 +29,15 @@ static bool become_owner(const char *state, struct ql_error *error)
 }
 
 /* A log without a signer gets a stream that holds only the answer. */
-static void seal_log(void *context, struct ql_log_state *home)
+static void seal_log(void *context, struct ql_log_state *log_state)
 {
-	struct ql_shared_log log = { .home = *home, .listener = -1 };
+	struct ql_shared_log log = { .log_state = *log_state, .listener = -1 };
 	struct round *round = context;
 	char text[QL_LOG_SEAL_MAX + 1];
 	struct ql_error error;
 
-	if ((round->only && strcmp(round->only, home->path) != 0) || !ql_log_state_was_born(home))
+	if ((round->only && strcmp(round->only, log_state->path) != 0) ||
+	    !ql_log_state_was_born(log_state))
 		return;
 	round->logs++;
 	if (ql_shared_log_ask(&log, round->nonce, text, &error))

@@ -66,7 +66,7 @@ static void in_child(void)
 {
 	for (struct quicklog *log = all_logs; log; log = log->next) {
 		log->is_inherited = true;
-		forget(&log->shared.home.lock);
+		forget(&log->shared.log_state.lock);
 		forget(&log->shared.listener);
 	}
 	in_parent();
@@ -184,7 +184,7 @@ static struct quicklog *open_log(struct opening *opening, const struct quicklog_
 		return NULL;
 	}
 	pthread_mutex_init(&log->lock, NULL);
-	log->shared.home.lock = log->shared.listener = -1;
+	log->shared.log_state.lock = log->shared.listener = -1;
 	log->shared.settings =
 		(struct ql_log_settings){ .encrypt = options->encrypt,
 					  .segment_records = options->segment_records,
@@ -230,7 +230,7 @@ static bool is_usable(const struct quicklog *log, struct ql_error *error)
 		return ql_fail(error, "check what quicklog_open() returned", "the log is NULL");
 	return !log->is_inherited ||
 	       ql_fail(error, "open the log again in this process",
-		       "a child process has no keys for %s", log->shared.home.path);
+		       "a child process has no keys for %s", log->shared.log_state.path);
 }
 
 /* A thread that was cancelled in a write would leave the lock held and its record unsigned. */

@@ -23,26 +23,27 @@ struct ql_log_state {
  * Changes no file. state is NULL for the default, here and below. name is not escaped, and is NULL
  * for the last part of path.
  */
-bool ql_log_state_find(struct ql_log_state *home, const char *state, const char *path,
+bool ql_log_state_find(struct ql_log_state *log_state, const char *state, const char *path,
 		       const char *name, struct ql_error *error);
-bool ql_log_state_of_parent(struct ql_log_state *home, const char *state, struct ql_error *error);
+bool ql_log_state_of_parent(struct ql_log_state *log_state, const char *state,
+			    struct ql_error *error);
 
 enum ql_log_claim { QL_CLAIM_WON, QL_CLAIM_BUSY, QL_CLAIM_FAILED };
 
 /* Becomes the log's one signer, without waiting. Sets error unless the claim is won. */
-enum ql_log_claim ql_log_state_claim(struct ql_log_state *home, struct ql_error *error);
+enum ql_log_claim ql_log_state_claim(struct ql_log_state *log_state, struct ql_error *error);
 /* The same, but waits up to QL_CLAIM_SECONDS for another signer to end. */
-bool ql_log_state_await(struct ql_log_state *home, struct ql_error *error);
-void ql_log_state_release(struct ql_log_state *home);
+bool ql_log_state_await(struct ql_log_state *log_state, struct ql_error *error);
+void ql_log_state_release(struct ql_log_state *log_state);
 
 /* Whether the name was last claimed for this very file. */
-bool ql_log_state_is_settled(const struct ql_log_state *home);
+bool ql_log_state_is_settled(const struct ql_log_state *log_state);
 
 /* Whether it has had a cursor, under this enrolment or an earlier one. */
-bool ql_log_state_was_born(const struct ql_log_state *home);
+bool ql_log_state_was_born(const struct ql_log_state *log_state);
 
 /* Calls visit for each log but the parent that was ever claimed. Sets errno if it fails. */
-bool ql_log_state_each(const char *state, void (*visit)(void *context, struct ql_log_state *home),
-		       void *context);
+bool ql_log_state_each(const char *state,
+		       void (*visit)(void *context, struct ql_log_state *log_state), void *context);
 
 #endif

@@ -23,16 +23,16 @@ struct answer {
 };
 
 /* A socket's address is short, so a long path goes through the folder's descriptor. */
-static int open_socket(const struct ql_log_state *home, bool listens)
+static int open_socket(const struct ql_log_state *log_state, bool listens)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	const struct sockaddr *generic = (const struct sockaddr *)&address;
-	int folder = open(home->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), saved;
+	int folder = open(log_state->folder, O_PATH | O_DIRECTORY | O_CLOEXEC), saved;
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
 	bool ok = folder >= 0 && fd >= 0;
 
-	if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SOCKET_NAME, home->folder) >=
-	    (int)sizeof(address.sun_path))
+	if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SOCKET_NAME,
+		     log_state->folder) >= (int)sizeof(address.sun_path))
 		snprintf(address.sun_path, sizeof(address.sun_path),
 			 "/proc/self/fd/%d/" SOCKET_NAME, folder);
 	if (ok && listens)
@@ -49,13 +49,13 @@ static int open_socket(const struct ql_log_state *home, bool listens)
 	return ok ? fd : -1;
 }
 
-int ql_relay_listen(const struct ql_log_state *home, struct ql_error *error)
+int ql_relay_listen(const struct ql_log_state *log_state, struct ql_error *error)
 {
-	int fd = open_socket(home, true);
+	int fd = open_socket(log_state, true);
 
 	if (fd < 0)
 		ql_error_set(error, "keep the state folder on a local file system with free space",
-			     "cannot listen on %s/" SOCKET_NAME ": %m", home->folder);
+			     "cannot listen on %s/" SOCKET_NAME ": %m", log_state->folder);
 	return fd;
 }
 
@@ -117,18 +117,18 @@ static enum ql_relay_result exchange(int fd, struct iovec parts[2], struct answe
 	return QL_RELAY_FAILED;
 }
 
-enum ql_relay_result ql_relay_request(const struct ql_log_state *home, enum ql_request request,
+enum ql_relay_result ql_relay_request(const struct ql_log_state *log_state, enum ql_request request,
 				      const void *bytes, size_t size,
 				      char answer[QL_LOG_SEAL_MAX + 1], struct ql_error *error)
 {
 	char kind = (char)request;
 	struct iovec parts[2] = { { &kind, 1 }, { (void *)bytes, size } };
 	enum ql_relay_result result = QL_RELAY_UNANSWERED;
-	int fd = open_socket(home, false);
+	int fd = open_socket(log_state, false);
 	struct answer reply = { 0 };
 
 	/* A signer listens only once it has said which file the name stands for. */
-	if (fd >= 0 && ql_log_state_is_settled(home))
+	if (fd >= 0 && ql_log_state_is_settled(log_state))
 		result = exchange(fd, parts, &reply);
 	if (fd >= 0)
 		close(fd);

@@ -10,8 +10,8 @@
 
 enum ql_request { QL_REQUEST_APPEND = 'A', QL_REQUEST_ENCRYPT = 'E', QL_REQUEST_SEAL = 'S' };
 
-/* For the signer, which has claimed home. Returns a socket that does not block, or -1. */
-int ql_relay_listen(const struct ql_log_state *home, struct ql_error *error);
+/* For the signer, which has claimed log_state. Returns a socket that does not block, or -1. */
+int ql_relay_listen(const struct ql_log_state *log_state, struct ql_error *error);
 /* Answers one request, if one waits. */
 void ql_relay_serve(int listener, struct ql_log_writer *writer, bool encrypts);
 
@@ -22,7 +22,7 @@ enum ql_relay_result {
 };
 
 /* The bytes of a seal request are its nonce, if any. answer receives the seal, and may be NULL. */
-enum ql_relay_result ql_relay_request(const struct ql_log_state *home, enum ql_request request,
+enum ql_relay_result ql_relay_request(const struct ql_log_state *log_state, enum ql_request request,
 				      const void *bytes, size_t size,
 				      char answer[QL_LOG_SEAL_MAX + 1], struct ql_error *error);
 

@@ -12,14 +12,14 @@
 static enum ql_log_claim take_over(struct ql_shared_log *log, struct ql_error *error)
 {
 	enum ql_log_claim claim =
-		log->writer ? QL_CLAIM_WON : ql_log_state_claim(&log->home, error);
+		log->writer ? QL_CLAIM_WON : ql_log_state_claim(&log->log_state, error);
 	struct ql_error later;
 
 	if (log->writer || claim != QL_CLAIM_WON)
 		return claim;
-	log->listener = ql_relay_listen(&log->home, error);
+	log->listener = ql_relay_listen(&log->log_state, error);
 	if (log->listener >= 0)
-		log->writer = ql_log_state_open(&log->home, &log->settings, error);
+		log->writer = ql_log_state_open(&log->log_state, &log->settings, error);
 	if (log->writer)
 		return QL_CLAIM_WON;
 	ql_shared_log_close(log, &later);
@@ -43,10 +43,10 @@ static bool ends_with_parts(const char *path, const char *name)
 bool ql_shared_log_open(struct ql_shared_log *log, const char *state, const char *path,
 			const char *name, struct ql_error *error)
 {
-	return ql_log_state_find(&log->home, state, path, name, error) &&
-	       (!name || ends_with_parts(log->home.path, name) ||
+	return ql_log_state_find(&log->log_state, state, path, name, error) &&
+	       (!name || ends_with_parts(log->log_state.path, name) ||
 		ql_fail(error, "give the file's name behind one or more of its folders",
-			"the name %s is not the end of %s", name, log->home.path)) &&
+			"the name %s is not the end of %s", name, log->log_state.path)) &&
 	       ql_shared_log_try(log, error);
 }
 
@@ -63,7 +63,7 @@ static bool delegate(struct ql_shared_log *log, enum ql_request request, const v
 
 	do {
 		enum ql_relay_result result =
-			ql_relay_request(&log->home, request, bytes, size, answer, error);
+			ql_relay_request(&log->log_state, request, bytes, size, answer, error);
 		enum ql_log_claim claim;
 
 		if (result != QL_RELAY_UNANSWERED)
@@ -122,6 +122,6 @@ bool ql_shared_log_close(struct ql_shared_log *log, struct ql_error *error)
 		close(log->listener);
 	log->listener = -1;
 	log->writer = NULL;
-	ql_log_state_release(&log->home);
+	ql_log_state_release(&log->log_state);
 	return ok;
 }

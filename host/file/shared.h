@@ -9,13 +9,13 @@
 #include "host/file/tree.h"
 
 struct ql_shared_log {
-	struct ql_log_state home;
+	struct ql_log_state log_state;
 	struct ql_log_settings settings;
 	struct ql_log_writer *writer; /* NULL while another process signs */
-	int listener; /* -1 unless this one signs and has a home */
+	int listener; /* -1 unless this one signs and has a log_state */
 };
 
-/* Set settings, and home.lock and listener to -1, first. state and name may be NULL. */
+/* Set settings, and log_state.lock and listener to -1, first. state and name may be NULL. */
 bool ql_shared_log_open(struct ql_shared_log *log, const char *state, const char *path,
 			const char *name, struct ql_error *error);
 /* Signs from now on, unless another process does. */

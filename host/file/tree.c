@@ -42,16 +42,17 @@ static bool unlock_names(int fd, bool ok)
 	return ok;
 }
 
-static bool names_failed(const struct ql_log_state *home, struct ql_error *error)
+static bool names_failed(const struct ql_log_state *log_state, struct ql_error *error)
 {
-	return ql_fail(error, HINT_DISK, "cannot update %s/" NAMES_FILE ": %m", home->state);
+	return ql_fail(error, HINT_DISK, "cannot update %s/" NAMES_FILE ": %m", log_state->state);
 }
 
-static bool store_cursor(const struct ql_log_state *home,
+static bool store_cursor(const struct ql_log_state *log_state,
 			 const struct ql_stored_enrolment *enrolment, const struct ql_block *root,
 			 struct ql_error *error)
 {
-	struct ql_cursor_store *store = ql_cursor_file_open(home->folder, QL_STORE_CREATE, error);
+	struct ql_cursor_store *store =
+		ql_cursor_file_open(log_state->folder, QL_STORE_CREATE, error);
 	struct ql_cursor cursor;
 	bool ok;
 
@@ -75,10 +76,10 @@ static bool overwrite_with_zeros(int fd)
 	return ok && fsync(fd) == 0;
 }
 
-static void erase_cursor(void *all_are_erased, struct ql_log_state *home)
+static void erase_cursor(void *all_are_erased, struct ql_log_state *log_state)
 {
 	char path[PATH_MAX];
-	int fd = ql_path_join(path, home->folder, QL_CURSOR_FILE_NAME) ?
+	int fd = ql_path_join(path, log_state->folder, QL_CURSOR_FILE_NAME) ?
 			 open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW) :
 			 -1;
 
@@ -126,10 +127,11 @@ bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enro
 	return unlock_names(names, ok);
 }
 
-static enum ql_store_content describe(const struct ql_log_state *home,
+static enum ql_store_content describe(const struct ql_log_state *log_state,
 				      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
-	struct ql_cursor_store *store = ql_cursor_file_open(home->folder, QL_STORE_INSPECT, error);
+	struct ql_cursor_store *store =
+		ql_cursor_file_open(log_state->folder, QL_STORE_INSPECT, error);
 	enum ql_store_content content = QL_STORE_UNREADABLE;
 
 	if (store) {
@@ -141,9 +143,10 @@ static enum ql_store_content describe(const struct ql_log_state *home,
 	return content;
 }
 
-static struct ql_log_keys *next_stream(const struct ql_log_state *home, struct ql_error *error)
+static struct ql_log_keys *next_stream(const struct ql_log_state *log_state, struct ql_error *error)
 {
-	struct ql_cursor_store *store = ql_cursor_file_open(home->folder, QL_STORE_ADVANCE, error);
+	struct ql_cursor_store *store =
+		ql_cursor_file_open(log_state->folder, QL_STORE_ADVANCE, error);
 	struct ql_log_keys *keys = NULL;
 	struct ql_stored_enrolment enrolment;
 
@@ -176,74 +179,76 @@ static bool announce(struct ql_log_state *parent, const char *name, struct ql_er
 }
 
 /* The parent knows of the log before the log has a key. */
-static bool bear(int names, const struct ql_log_state *home, struct ql_error *error)
+static bool bear(int names, const struct ql_log_state *log_state, struct ql_error *error)
 {
 	struct ql_stored_enrolment enrolment;
 	struct ql_log_state parent;
 	struct ql_block root;
 	bool ok = false;
 
-	if (!ql_log_state_of_parent(&parent, home->state, error) ||
+	if (!ql_log_state_of_parent(&parent, log_state->state, error) ||
 	    describe(&parent, &enrolment, error) != QL_STORE_ENROLLED)
 		return false;
-	switch (ql_names_derive(names, home->name, &root)) {
+	switch (ql_names_derive(names, log_state->name, &root)) {
 	case QL_NAME_UNBORN:
-		ok = announce(&parent, home->name, error) &&
-		     store_cursor(home, &enrolment, &root, error);
+		ok = announce(&parent, log_state->name, error) &&
+		     store_cursor(log_state, &enrolment, &root, error);
 		break;
 	case QL_NAME_SPENT:
 		ql_error_set(
 			error,
 			"a name is born only once. If no intruder explains this, log to a file of another name, or enrol again",
-			"the log %s was signed before, but its cursor in %s is gone", home->name,
-			home->folder);
+			"the log %s was signed before, but its cursor in %s is gone",
+			log_state->name, log_state->folder);
 		break;
 	case QL_NAME_UNREADABLE:
-		names_failed(home, error);
+		names_failed(log_state, error);
 	}
 	ql_wipe(&root, sizeof(root));
 	return ok;
 }
 
 /* Until stream 0 has opened, a birth may have been cut short. */
-static bool ensure_birth(const struct ql_log_state *home, struct ql_error *error)
+static bool ensure_birth(const struct ql_log_state *log_state, struct ql_error *error)
 {
 	struct ql_stored_enrolment enrolment;
-	enum ql_store_content content = describe(home, &enrolment, error);
+	enum ql_store_content content = describe(log_state, &enrolment, error);
 	int names;
 
 	if (content == QL_STORE_UNREADABLE)
 		return false;
 	if (content == QL_STORE_ENROLLED &&
-	    (enrolment.next_stream || strcmp(home->name, QL_PARENT_LOG) == 0))
+	    (enrolment.next_stream || strcmp(log_state->name, QL_PARENT_LOG) == 0))
 		return true;
-	names = lock_names(home->state, 0, error);
-	return names >= 0 &&
-	       unlock_names(names, (content == QL_STORE_ENROLLED || bear(names, home, error)) &&
-					   (ql_names_spend(names, home->name) ||
-					    names_failed(home, error)));
+	names = lock_names(log_state->state, 0, error);
+	return names >= 0 && unlock_names(names, (content == QL_STORE_ENROLLED ||
+						  bear(names, log_state, error)) &&
+							 (ql_names_spend(names, log_state->name) ||
+							  names_failed(log_state, error)));
 }
 
-static __attribute__((noinline)) struct ql_log_keys *open_keys(struct ql_log_state *home,
+static __attribute__((noinline)) struct ql_log_keys *open_keys(struct ql_log_state *log_state,
 							       struct ql_error *error)
 {
-	return ensure_birth(home, error) ? next_stream(home, error) : NULL;
+	return ensure_birth(log_state, error) ? next_stream(log_state, error) : NULL;
 }
 
-struct ql_log_keys *ql_log_state_keys(struct ql_log_state *home, struct ql_error *error)
+struct ql_log_keys *ql_log_state_keys(struct ql_log_state *log_state, struct ql_error *error)
 {
-	struct ql_log_keys *keys = open_keys(home, error);
+	struct ql_log_keys *keys = open_keys(log_state, error);
 
 	ql_secrets_wipe_traces();
 	return keys;
 }
 
-struct ql_log_writer *ql_log_state_open(struct ql_log_state *home,
+struct ql_log_writer *ql_log_state_open(struct ql_log_state *log_state,
 					const struct ql_log_settings *settings,
 					struct ql_error *error)
 {
-	struct ql_log_keys *keys =
-		ql_log_writer_prepare(home->path, error) ? ql_log_state_keys(home, error) : NULL;
+	struct ql_log_keys *keys = ql_log_writer_prepare(log_state->path, error) ?
+					   ql_log_state_keys(log_state, error) :
+					   NULL;
 
-	return keys ? ql_log_writer_open(home->path, home->name, keys, settings, error) : NULL;
+	return keys ? ql_log_writer_open(log_state->path, log_state->name, keys, settings, error) :
+		      NULL;
 }

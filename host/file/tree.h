@@ -12,10 +12,10 @@ bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enro
 		       const struct ql_block *host_root, struct ql_error *error);
 
 /* The keys of a claimed log's next stream. A new log's birth is recorded first. */
-struct ql_log_keys *ql_log_state_keys(struct ql_log_state *home, struct ql_error *error);
+struct ql_log_keys *ql_log_state_keys(struct ql_log_state *log_state, struct ql_error *error);
 
 /* A writer with those keys. If the files cannot be opened, no name or stream number is spent. */
-struct ql_log_writer *ql_log_state_open(struct ql_log_state *home,
+struct ql_log_writer *ql_log_state_open(struct ql_log_state *log_state,
 					const struct ql_log_settings *settings,
 					struct ql_error *error);
 

@@ -288,11 +288,11 @@ static bool open_stream(struct journal *journal, struct ql_error *error)
 			       "there is no room for the journal of %s", journal->tree->path);
 	journal->keys =
 		options->keystream ?
-			ql_keystream_open(options->keystream, journal->home.name, journal->path,
-					  options->ratchet, options->warn, error) :
-			ql_log_state_keys(&journal->home, error);
+			ql_keystream_open(options->keystream, journal->log_state.name,
+					  journal->path, options->ratchet, options->warn, error) :
+			ql_log_state_keys(&journal->log_state, error);
 	if (journal->keys)
-		journal->writer = ql_log_writer_open(journal->path, journal->home.name,
+		journal->writer = ql_log_writer_open(journal->path, journal->log_state.name,
 						     journal->keys, &settings, error);
 	return journal->writer;
 }
@@ -383,12 +383,12 @@ static bool claim_name(struct journal *journal, const char *name, struct ql_erro
 	char path[PATH_MAX];
 
 	if (options->keystream)
-		return ql_log_name_escape(journal->home.name, name);
+		return ql_log_name_escape(journal->log_state.name, name);
 	snprintf(path, sizeof(path), "%s/" QL_MOUNT_JOURNAL, journal->tree->path);
-	if (!ql_log_state_find(&journal->home, options->state, path, name, error) ||
-	    !ql_log_state_await(&journal->home, error))
+	if (!ql_log_state_find(&journal->log_state, options->state, path, name, error) ||
+	    !ql_log_state_await(&journal->log_state, error))
 		return false;
-	journal->listener = ql_relay_listen(&journal->home, error);
+	journal->listener = ql_relay_listen(&journal->log_state, error);
 	return journal->listener >= 0;
 }
 

@@ -28,7 +28,7 @@ struct journal {
 	struct node *folder;
 	char path
 		[64]; /* through the folder's descriptor, since the mount may cover its own files */
-	struct ql_log_state home;
+	struct ql_log_state log_state;
 	int listener; /* for `quicklog seal`, or -1 */
 	struct ql_sha256 sha256;
 
