@@ -111,6 +111,7 @@ static bool state_spell(struct log_guard *guard, bool is_over, struct ql_error *
 	char text[QL_STATEMENT_SIZE];
 	struct ql_seal_text seal;
 	struct ql_error ignored;
+	struct ql_seal sealed;
 
 	/* The first segment may lack records before its stream is opened, so the spell waits for that. */
 	if (!ql_control_status(&signer, &ignored) || signer.state != QL_SIGNER_OPEN)
@@ -123,6 +124,10 @@ static bool state_spell(struct log_guard *guard, bool is_over, struct ql_error *
 	statement.first =
 		is_of_open_stream(&spell->before, &signer) ? spell->before.segment + 1 : 0;
 	statement.last = spell->has_end ? spell->end.segment : signer.segment;
+	/* In the damaged segment itself, nothing would prove the statement. */
+	if (ql_control_seal(NULL, &seal, &ignored) && !spell->has_end &&
+	    ql_seal_parse(seal.text, strlen(seal.text), &sealed) == QL_SEAL_WELL_FORMED)
+		statement.last = sealed.segment;
 	if (!ql_audit_state(ql_discard_statement_format(text, &statement), error))
 		return false;
 	spell->unstated_seals = 0;

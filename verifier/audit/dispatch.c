@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "verifier/audit/absence.h"
 #include "verifier/audit/coverage.h"
 #include "verifier/audit/segments.h"
 #include "verifier/result/ledger.h"
@@ -76,6 +77,8 @@ static void take_uncovered(struct ql_audit *audit, const struct ql_entry *entry,
 		ql_node_uncovered(audit->judge, node, QL_UNCOVERED_TORN_LINE, &extent);
 	else
 		ql_extent_join(&node->malformed, &extent);
+	if (entry->kind == QL_LINE_MALFORMED_SEAL && !entry->torn)
+		node->spliced_seals += ql_is_spliced(line->records);
 	if (entry->kind == QL_LINE_FUTURE_SEAL && !entry->torn)
 		ql_extent_join(&node->future_seals.lines, &extent);
 	if (entry->kind == QL_LINE_UNSIGNED)

@@ -52,17 +52,24 @@ static void report_forged(struct ql_judge *judge, const struct ql_sighting *neig
 	ql_ledger_finding(judge->result, &finding);
 }
 
+/* A full disk can tear a seal. The finding for the seal that is then gone speaks for it. */
+static bool are_torn_seals(const struct ql_node *node, const struct ql_sighting *next)
+{
+	return node->spliced_seals == node->malformed.count &&
+	       next->segment > node->seal.segment + node->spliced_seals;
+}
+
 void ql_forgeries_report(struct ql_judge *judge, struct ql_node *node,
 			 const struct ql_sighting *next)
 {
 	const struct ql_sighting *neighbour = next ? next : &node->seal;
 
-	if (next && next->stream == node->seal.stream)
+	if (next && next->stream == node->seal.stream && !are_torn_seals(node, next))
 		report_forged(judge, next, QL_CAUSE_MALFORMED_SEAL, &node->malformed, NULL);
 	else
 		ql_ledger_uncovered(judge->result, QL_UNCOVERED_MALFORMED_SEAL, node->name,
 				    &node->malformed);
-	node->malformed.count = 0;
+	node->malformed.count = node->spliced_seals = 0;
 	if (!neighbour->stream)
 		return;
 	report_forged(judge, neighbour, node->forged_cause, &node->forged.lines, node->forged.text);

@@ -32,6 +32,7 @@ struct ql_node {
 	struct ql_remark forged;
 	enum ql_cause forged_cause;
 	struct ql_extent malformed;
+	uint64_t spliced_seals; /* those of them that run into another line */
 
 	/* In the whole log. */
 	struct ql_remark future_seals, unknown_types, other_keys;

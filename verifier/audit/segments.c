@@ -5,6 +5,7 @@
 
 #include "common/base/array.h"
 #include "common/core/secret.h"
+#include "verifier/audit/absence.h"
 #include "verifier/audit/coverage.h"
 #include "verifier/audit/damage.h"
 #include "verifier/audit/forgeries.h"
@@ -129,6 +130,11 @@ static void count_sound(struct segment_check *segment_check, uint32_t index,
 			  index, records, count, segment_check->segment.claim->seal.tags);
 	ql_coverage_signed(segment_check->judge, segment_check->node, host_of(seal), records, count,
 			   input);
+	/* An honest log has no damage that waits for an excuse, and is spared the search. */
+	if (segment_check->judge->continuity->histories[host_of(seal)].suspicions ||
+	    segment_check->node->seal.stream != seal->stream ||
+	    segment_check->node->seal.segment + 1 != seal->segment)
+		ql_absence_find_statements(&segment_check->segment, records, count);
 }
 
 static void count_last_n(struct segment_check *segment_check)
@@ -274,6 +280,10 @@ static void judge_pending(struct segment_check *segment_check, uint64_t left_beh
 	if (!open_case.last_n_are_sound ||
 	    open_case.shed + open_case.end - open_case.start != fields->records)
 		ql_damage_assess(&open_case);
+	/* Before a sound segment too, there may be the lines of one whose seal is gone. */
+	if (segment_check->segment.damage_count ||
+	    (!open_case.follows_directly && node->seal.stream && fields->segment))
+		segment_check->segment.has_changed_lines = !ql_absence_explains(&open_case);
 	if (open_case.last_n_are_sound)
 		count_last_n(segment_check);
 	node->unsealed.count = 0;

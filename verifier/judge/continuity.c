@@ -7,13 +7,14 @@
 #include "verifier/result/ledger.h"
 #include "verifier/result/timeline.h"
 
-/* Damage that waits to see whether a fault is reported within reach. */
+/* Damage that waits to see whether a fault, or a discard by auditd, is reported within reach. */
 struct ql_suspicion {
 	struct ql_suspicion *next;
 	struct ql_damage damage;
 	const struct ql_stream *stream;
 	uint64_t segment;
 	uint64_t seals; /* the host's, when it was found */
+	bool only_lacks_lines;
 };
 
 /* One seal being added. */
@@ -110,10 +111,10 @@ static void settle(const struct ql_continuity *continuity, struct ql_suspicion *
 	    ql_ranges_overlap(&suspicion->stream->sealed, finding->expected, finding->found) ==
 		    finding->found - finding->expected)
 		return;
-	if (is_excused && suspicion->damage.has_wrong_trailer) {
+	if (is_excused && suspicion->damage.has_wrong_trailer && !finding->was_discarded) {
 		finding->kind = QL_ALTERED;
 		finding->cause = QL_CAUSE_TRAILER;
-	} else if (is_excused) {
+	} else if (is_excused || finding->was_discarded) {
 		finding->kind = QL_LOST;
 		finding->stamps_are_grouped = false;
 	}
@@ -133,7 +134,28 @@ static void settle_through(const struct ql_continuity *continuity, struct ql_his
 	}
 }
 
-static void suspect(struct step *step, struct ql_damage damage)
+static bool is_stated(const struct ql_suspicion *suspicion,
+		      const struct ql_discard_statement *statement)
+{
+	const struct ql_finding *finding = &suspicion->damage.finding;
+	const bool skips = finding->cause == QL_CAUSE_SKIPPED_SEGMENTS;
+
+	return suspicion->only_lacks_lines &&
+	       statement->first <= (skips ? finding->expected : suspicion->segment) &&
+	       statement->last >= suspicion->segment - skips;
+}
+
+/* The damage stays in its queue, so that findings keep the log's order. */
+static void hear_statements(struct step *step)
+{
+	for (size_t i = 0; i < step->segment->statement_count; i++)
+		for (struct ql_suspicion *each = step->history->suspicions; each; each = each->next)
+			each->damage.finding.was_discarded |=
+				each->stream == step->seal->stream &&
+				is_stated(each, &step->segment->statements[i]);
+}
+
+static void suspect(struct step *step, struct ql_damage damage, bool only_lacks_lines)
 {
 	struct ql_history *history = step->history;
 	struct ql_suspicion suspicion = {
@@ -141,6 +163,7 @@ static void suspect(struct step *step, struct ql_damage damage)
 		.stream = step->seal->stream,
 		.seals = step->host->seals,
 		.segment = step->seal->segment,
+		.only_lacks_lines = only_lacks_lines,
 	}, *kept = step->is_excused ? NULL : malloc(sizeof(*kept));
 
 	if (!kept) {
@@ -273,7 +296,7 @@ static void advance(struct step *step)
 							    QL_CAUSE_SKIPPED_SEGMENTS, before) };
 	skip.finding.expected = expected;
 	skip.finding.found = step->seal->segment;
-	suspect(step, skip);
+	suspect(step, skip, !step->segment->has_changed_lines);
 	ql_timeline_add(step->result, step->host,
 			(struct ql_span){ .state = QL_SPAN_DAMAGED,
 					  .first_time = before->place.last_time,
@@ -299,7 +322,7 @@ static void fall_back(struct step *step)
 	finding.cause = QL_CAUSE_SEAL_ORDER;
 	finding.other = ql_sighting_position(newest);
 	finding.has_other = true;
-	suspect(step, (struct ql_damage){ .finding = finding });
+	suspect(step, (struct ql_damage){ .finding = finding }, false);
 }
 
 static void resume_from(struct step *step, const struct ql_receipt_seal *receipt)
@@ -394,7 +417,8 @@ static void judge(struct step *step, bool is_newest, unsigned int breaks)
 	else if (history->newest.stream)
 		advance(step);
 	for (size_t i = 0; i < step->segment->damage_count; i++)
-		suspect(step, step->segment->damages[i]);
+		suspect(step, step->segment->damages[i], !step->segment->has_changed_lines);
+	hear_statements(step);
 }
 
 void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segment,

@@ -7,11 +7,13 @@
 #ifndef QL_VERIFIER_JUDGE_CONTINUITY_H
 #define QL_VERIFIER_JUDGE_CONTINUITY_H
 
+#include "common/format/discard_statement.h"
 #include "verifier/judge/evidence.h"
 #include "verifier/judge/unproven.h"
 
 #define QL_FAULT_REACH 64U /* seals */
 #define QL_DAMAGES_MAX 4
+#define QL_STATEMENTS_MAX 4 /* in one segment; the exporter seals after each */
 
 /* A genuine seal in the logs. */
 struct ql_sighting {
@@ -44,6 +46,9 @@ struct ql_segment {
 	uint64_t records;
 	struct ql_damage damages[QL_DAMAGES_MAX];
 	size_t damage_count;
+	bool has_changed_lines; /* since the last seal, so no statement of a discard excuses them */
+	struct ql_discard_statement statements[QL_STATEMENTS_MAX]; /* among its proven records */
+	size_t statement_count;
 };
 
 struct ql_suspicion;

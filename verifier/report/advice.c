@@ -5,6 +5,7 @@
 enum accident {
 	AUSEARCH_ORDER,
 	DELIVERY_FAULT,
+	AUDITD_DISCARDED,
 	CRASH_HOLE,
 	FULL_DISK,
 	FAULT_NOT_YET_LOGGED,
@@ -37,9 +38,12 @@ static const struct ql_explanation explanations[ACCIDENT_COUNT] = {
 			     "The lines look like the output of ausearch, which regroups records by event and leaves some out." },
 	[DELIVERY_FAULT] = { "delivery-fault",
 			     "The kernel counted a delivery fault nearby: auditd was stopped, stalled or killed." },
+	[AUDITD_DISCARDED] = { "auditd-discarded",
+			       "The host has stated that auditd discarded records here: it was suspended, its disk was full, or write_logs was off." },
 	[CRASH_HOLE] = { "crash-hole",
 			 "A crash or power cut left a hole in the file before a seal." },
-	[FULL_DISK] = { "full-disk", "The disk was full, and auditd discarded or tore records." },
+	[FULL_DISK] = { "full-disk",
+			"auditd discarded or tore records, as on a full disk, and the host did not state that: its exporter was not running." },
 	[FAULT_NOT_YET_LOGGED] = { "fault-not-yet-logged",
 				   "The kernel lost records, and the seal that counts the fault is not in this copy of the log yet." },
 	[ROTATION_RACED] = { "rotation-raced",
@@ -86,6 +90,7 @@ static const struct ql_explanation explanations[ACCIDENT_COUNT] = {
 
 /* Where the signer is a program, these replace their namesakes. */
 static const struct ql_explanation file_explanations[ACCIDENT_COUNT] = {
+	[FULL_DISK] = { "full-disk", "The disk was full, and records were discarded or torn." },
 	[DELIVERY_FAULT] = { "delivery-fault", "The signer counted a failed write nearby." },
 	[CLONED_DISK] = { "cloned-disk",
 			  "The signer's state was copied, or restored from a snapshot or backup." },
@@ -261,6 +266,11 @@ struct ql_advice ql_advise(const struct ql_result *result, const struct ql_findi
 			by_kernel ?
 				"Find out why auditd was away at this time: an intruder can stop it too." :
 				"Find out why the write failed: an intruder can fill a disk too.";
+	}
+	if (finding->was_discarded) {
+		accidents = BY(AUDITD_DISCARDED);
+		advice.next_step =
+			"Find out what filled the disk or suspended auditd at this time: an intruder can do that too.";
 	}
 	if (finding->has_nul_bytes)
 		accidents |= BY(CRASH_HOLE);
