@@ -83,20 +83,21 @@ const char *ql_rotation_age(const char *name, const char *live, size_t *length)
 {
 	size_t whole = strlen(live), plain = ql_without_compression(name);
 	const char *extension = strrchr(live, '.');
-	size_t root = extension ? (size_t)(extension - live) : whole;
+	size_t root = extension ? (size_t)(extension - live) : whole, added;
 
 	*length = 0;
 	if (strcmp(name, live) == 0)
 		return name + whole;
 	if (plain < whole || strncmp(name, live, root) != 0)
 		return NULL;
-	*length = plain - whole;
-	if (strncmp(name, live, whole) == 0 && is_age(name + whole, *length))
-		return name + whole;
-	if (memcmp(name + root + *length, live + root, whole - root) == 0 &&
-	    is_age(name + root, *length))
-		return name + root;
-	return NULL;
+	added = plain - whole;
+	if (strncmp(name, live, whole) == 0 && is_age(name + whole, added))
+		root = whole;
+	else if (memcmp(name + root + added, live + root, whole - root) != 0 ||
+		 !is_age(name + root, added))
+		return NULL;
+	*length = added;
+	return name + root;
 }
 
 const char *ql_log_age(const char *path, size_t *length)
