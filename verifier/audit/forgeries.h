@@ -4,6 +4,7 @@
 #define QL_VERIFIER_AUDIT_FORGERIES_H
 
 #include "verifier/audit/node.h"
+#include "verifier/judge/wrapped_roots.h"
 
 void ql_forgeries_add(struct ql_judge *judge, struct ql_node *node, const struct ql_claim *claim,
 		      const struct ql_origin *origin, enum ql_refusal refusal);

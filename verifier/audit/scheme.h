@@ -5,6 +5,7 @@
 
 #include "common/core/record.h"
 #include "verifier/judge/evidence.h"
+#include "verifier/judge/wrapped_roots.h"
 
 /* One segment, checked as its records come. */
 struct ql_check {

@@ -12,6 +12,7 @@
 #include "verifier/audit/labels.h"
 #include "verifier/audit/unsealed.h"
 #include "verifier/result/ledger.h"
+#include "verifier/judge/wrapped_roots.h"
 
 #define TORN_TRIED_SINGLY 4U
 #define WORK_EARNED_BY_A_RECORD 8

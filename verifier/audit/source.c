@@ -9,6 +9,7 @@
 #include "verifier/audit/order.h"
 #include "verifier/audit/pipeline.h"
 #include "verifier/result/ledger.h"
+#include "verifier/judge/wrapped_roots.h"
 
 static bool parse_seal(void *keyring, const char *text, size_t size, size_t marker,
 		       struct ql_claim *claim, ql_time *time)

@@ -5,6 +5,7 @@
 
 #include "verifier/file/folder.h"
 #include "verifier/file/subjects.h"
+#include "verifier/judge/wrapped_roots.h"
 
 #define QL_ENTRIES_MAX (1U << 21) /* in all sidecars */
 

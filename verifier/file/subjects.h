@@ -5,6 +5,7 @@
 
 #include "verifier/file/check.h"
 #include "verifier/file/keystream.h"
+#include "verifier/judge/wrapped_roots.h"
 
 /* One log under one line of the hosts file. */
 struct ql_log_subject {

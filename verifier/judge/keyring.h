@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The streams whose roots the auditor's key unwraps, and a limit on the work that forgeries cause. */
+/*
+ * The streams that a run has met, whichever source found them, and a limit on the work that
+ * forgeries cause. A stream is entered once and never moves, so its address names its root.
+ */
 #ifndef QL_VERIFIER_JUDGE_KEYRING_H
 #define QL_VERIFIER_JUDGE_KEYRING_H
 
@@ -13,7 +16,7 @@
 #define QL_STREAMS_MAX 65536U /* and 64 more for each line of the hosts file */
 /* In AES blocks, beyond what the records and genuine seals that were read account for. */
 #define QL_WASTED_WORK_MAX (1LL << 27)
-#define QL_SEEK_WORK (QL_TREE_LEVELS * 256LL)
+#define QL_REFUSALS_KEPT 256
 
 struct ql_attested;
 
@@ -44,7 +47,7 @@ struct ql_keyring {
 	size_t auditor_count;
 	const struct ql_hosts *hosts;
 	struct ql_result *result;
-	pthread_mutex_t lock; /* over by_label, against ql_keyring_find() */
+	pthread_mutex_t lock; /* over by_label, against ql_keyring_look_up() */
 	void *by_label;
 	void *by_number;
 	struct ql_stream *streams, **streams_end;
@@ -53,8 +56,6 @@ struct ql_keyring {
 	struct ql_label *refused; /* for a few enrolments, the last label that did not unwrap */
 	int64_t work_left;
 };
-
-enum ql_refusal { QL_REFUSED_HOST, QL_REFUSED_KEY, QL_REFUSED_ROOT, QL_REFUSED_MAC };
 
 bool ql_keyring_init(struct ql_keyring *keyring, const struct ql_backend *backend,
 		     const struct ql_key_pair *auditors, size_t auditor_count,
@@ -65,23 +66,13 @@ void ql_keyring_free(struct ql_keyring *keyring);
 const struct ql_key_pair *ql_keyring_auditor(const struct ql_keyring *keyring,
 					     const struct ql_host *host);
 
-/* Only streams that are known already. Any thread may make this call, and ql_keyring_look_up(). */
-struct ql_stream *ql_keyring_find(struct ql_keyring *keyring, const struct ql_label *label);
-/* Unwraps the label's root if need be. */
-struct ql_stream *ql_keyring_open(struct ql_keyring *keyring, const struct ql_label *label,
-				  enum ql_refusal *refusal);
-
-/* For a source that finds its own roots. Of wanted, only the fields up to root may be set. */
+/* Of wanted, only the fields up to root may be set. Any thread may make this call. */
 struct ql_stream *ql_keyring_look_up(struct ql_keyring *keyring, const struct ql_stream *wanted);
 /* For one that it does not have yet. NULL once the run has stopped. */
 struct ql_stream *ql_keyring_adopt(struct ql_keyring *keyring, const struct ql_stream *wanted);
 
 /* Call for each genuine seal. True, once a stream, if its number has had another root. */
 bool ql_keyring_is_second_root(struct ql_keyring *keyring, struct ql_stream *stream);
-
-/* Moves cursor, which is all zero or belongs to stream, past the leaf. Returns the work done. */
-int64_t ql_stream_leaf(const struct ql_backend *backend, const struct ql_stream *stream,
-		       struct ql_cursor *cursor, uint64_t segment, struct ql_block *leaf);
 
 /* These two stop the run at their limits. Negative work is a credit. */
 void ql_keyring_charge(struct ql_keyring *keyring, int64_t work);

@@ -8,6 +8,7 @@
 #include "verifier/audit/scheme.h"
 #include "verifier/fleet/audit/roots.h"
 #include "verifier/result/ledger.h"
+#include "verifier/judge/wrapped_roots.h"
 
 struct attesting {
 	const struct ql_audit_run *run;
