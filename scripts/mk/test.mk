@@ -3,7 +3,8 @@
 
 VENV := $(CACHE)/venv
 PYTHON_TOOLS := $(VENV)/requirements.txt
-PYTEST = QUICKLOG_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest -ra
+pytest_with = QUICKLOG_BUILD=$(abspath $(1)) $(VENV)/bin/pytest -ra
+PYTEST = $(call pytest_with,$(BUILD))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 SANITIZED = $(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined WERROR=1 CFLAGS='-O1 -g'

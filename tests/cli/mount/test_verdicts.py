@@ -361,3 +361,17 @@ def test_a_copy_under_load_is_intact_if_its_seals_come_first(site):
         finally:
             writer.kill()
     assert site.verify(*witness, folder="copy").outcome == "intact"
+
+
+def test_what_a_crash_left_unsigned_is_accepted_only_as_it_was(site):
+    fill(site.start(), "a", [0])
+    site.sync()
+    site.kill()
+    append(site.folder / "a.log", b"its signature was lost\n")
+    with site.mounted() as mount:
+        fill(mount, "a", [1])
+    witness = site.witness()
+    assert site.verify(*witness, "--accept", "--receipt", "receipt").verdict == "incomplete"
+    assert site.verify(*witness, "--since", "receipt").outcome == "intact"
+    overwrite(site.folder / "a.log", (site.folder / "a.log").read_bytes().index(b"signature"))
+    assert site.verify(*witness, "--since", "receipt").verdict == "incomplete"
