@@ -69,8 +69,6 @@ static void require_audit_log_meant(const struct ql_verify_options *options,
 	bool is_answered = false;
 	struct ql_error error;
 
-	if (options->format != QL_FORMAT_UNSAID)
-		return;
 	for (size_t i = 0; i < options->log_count; i++)
 		if (means_audit_log(options->log_paths[i]))
 			return;
@@ -86,6 +84,24 @@ static void require_audit_log_meant(const struct ql_verify_options *options,
 		"%s holds an audit log, but its name does not say so: either it was renamed, or a file log and its sidecar were removed and an audit log was put in their place",
 		options->log_paths[0]);
 	ql_ledger_stop(result, QL_PROBLEM_USAGE, &error);
+}
+
+/* With a witness or --partial the same swap is no error, since the auditor chose the evidence. */
+static void note_other_name(struct ql_result *result)
+{
+	for (size_t i = 0; ql_result_verdict(result) == QL_INTACT && i < result->input_count; i++) {
+		if (result->inputs[i].role != QL_ROLE_LOG ||
+		    means_audit_log(result->inputs[i].path))
+			continue;
+		ql_ledger_caveat(
+			result,
+			(struct ql_caveat){
+				.sentence =
+					"$p was read as the kernel's audit log. If it should be a log of `quicklog sign`, it was replaced: name its .seals file too.",
+				.place = ql_place_of_input(i),
+			});
+		return;
+	}
 }
 
 /* A run that saw no genuine seal, or not all of them, has nothing to accept. */
@@ -110,8 +126,10 @@ void ql_verify(const struct ql_verify_options *options, struct ql_result *result
 		ql_source_fn *source = source_for(options);
 
 		source(&session);
-		if (source == ql_audit_logs_verify)
+		if (source == ql_audit_logs_verify && options->format == QL_FORMAT_UNSAID) {
 			require_audit_log_meant(options, result);
+			note_other_name(result);
+		}
 		explain_shut_gate(result);
 		compose_receipt(&session);
 	}

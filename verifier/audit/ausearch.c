@@ -6,6 +6,7 @@
 #include "common/base/array.h"
 #include "common/core/text.h"
 #include "verifier/audit/line.h"
+#include "verifier/result/ledger.h"
 
 #define FIRST_LINE_BYTES 512
 #define MARK_SEARCH_BYTES 65536
@@ -46,14 +47,22 @@ bool ql_has_ausearch_marks(const uint8_t *text, size_t size)
 
 void ql_ausearch_conclude(struct ql_result *result, bool has_marks)
 {
-	bool seen[QL_CAUSE_COUNT] = { 0 }, any = false;
+	bool seen[QL_CAUSE_COUNT] = { 0 }, any = false, is_from_ausearch;
 
 	for (size_t i = 0; i < result->finding_count; i++) {
 		seen[result->findings[i].cause] |= result->findings[i].stamps_are_grouped;
 		any |= result->findings[i].stamps_are_grouped;
 	}
-	result->from_ausearch = (has_marks && any) ||
-				(seen[QL_CAUSE_EXTRA_RECORDS] && seen[QL_CAUSE_FEWER_RECORDS]);
+	is_from_ausearch = (has_marks && any) ||
+			   (seen[QL_CAUSE_EXTRA_RECORDS] && seen[QL_CAUSE_FEWER_RECORDS]);
 	for (size_t i = 0; i < result->finding_count; i++)
-		result->findings[i].stamps_are_grouped &= result->from_ausearch;
+		result->findings[i].stamps_are_grouped &= is_from_ausearch;
+	if (is_from_ausearch)
+		ql_ledger_caveat(
+			result,
+			(struct ql_caveat){
+				.name = QL_CAVEAT_AUSEARCH,
+				.sentence =
+					"This looks like the output of `ausearch --raw`, which regroups records by event and leaves some out. It was checked as far as its order allows: verify auditd's own files.",
+			});
 }

@@ -6,6 +6,7 @@
 #include "verifier/audit/pending.h"
 #include "verifier/audit/repeats.h"
 #include "verifier/audit/scheme.h"
+#include "verifier/audit/words.h"
 #include "verifier/judge/file_names.h"
 
 /* Lines of one sort, with a word about the first of them. */

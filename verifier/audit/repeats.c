@@ -6,6 +6,7 @@
 
 #include "common/base/array.h"
 #include "verifier/audit/node.h"
+#include "verifier/audit/words.h"
 #include "verifier/result/ledger.h"
 
 #define RING_EVENTS (2 * (uint64_t)QL_EVENTS_BACK)

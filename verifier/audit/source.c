@@ -92,6 +92,7 @@ void ql_audit_logs_verify(struct ql_session *session)
 	struct ql_files files = { 0 };
 	struct ql_error error;
 
+	session->result->vocabulary = &ql_audit_words;
 	if (!ql_session_expect_hosts(session) ||
 	    !ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
 		return;

@@ -5,6 +5,7 @@
 
 #include "common/base/array.h"
 #include "common/core/secret.h"
+#include "verifier/file/words.h"
 #include "verifier/result/ledger.h"
 
 /* The entries from findings->next on that one stretch of unsealed bytes stands in place of. */

@@ -6,6 +6,7 @@
 
 #include "common/base/rotated_name.h"
 #include "verifier/file/tree.h"
+#include "verifier/file/words.h"
 #include "verifier/result/ledger.h"
 
 static size_t log_of(const struct ql_stream *stream)

@@ -7,6 +7,7 @@
 #include "verifier/file/slots.h"
 #include "verifier/file/tree.h"
 #include "verifier/file/walk.h"
+#include "verifier/file/words.h"
 #include "verifier/result/ledger.h"
 
 struct run {
@@ -214,7 +215,6 @@ void ql_sidecar_check(struct ql_session *session, const char *const *paths, size
 	struct run run = { .subjects = { .session = session, .only = listener->log },
 			   .listener = listener };
 
-	session->result->signer = QL_SIGNED_BY_PROGRAM;
 	if ((session->options->keystream_path ? load_keystream(&run) :
 						ql_session_load_hosts(session)) &&
 	    survey(&run, paths, count) &&
@@ -236,6 +236,7 @@ void ql_sidecar_verify(struct ql_session *session)
 	const struct ql_sidecar_listener listener = { .record = options->authentic,
 						      .context = options->authentic_context };
 
+	session->result->vocabulary = &ql_file_words;
 	ql_sidecar_check(session, options->log_paths, options->log_count, &listener);
 	ql_session_conclude(session);
 }

@@ -7,6 +7,7 @@
 #include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/rotated_name.h"
+#include "verifier/file/words.h"
 #include "verifier/result/ledger.h"
 
 void ql_tree_note_record(struct ql_subjects *subjects, const struct ql_authentic *authentic)

@@ -9,6 +9,7 @@
 #include "common/format/file/seal.h"
 #include "verifier/mount/coverage.h"
 #include "verifier/mount/placement.h"
+#include "verifier/mount/words.h"
 #include "verifier/result/ledger.h"
 
 /* Neighbouring bytes with the same fault, which become one finding. */
@@ -376,6 +377,25 @@ static bool was_set_aside(const struct judge *judge, const struct ql_signed_file
 	       (!is_rotated || is_hidden(file->path) != is_hidden(file->first_path));
 }
 
+#define RENAMING "$p was first called $t, and got its name through the mount at $w."
+
+static void note_renaming(struct judge *judge, const struct ql_signed_file *file, size_t index)
+{
+	struct ql_input *input = &judge->result->inputs[index];
+	struct ql_caveat note = { .sentence = RENAMING,
+				  .place = ql_place_of_input(index),
+				  .text = file->first_path,
+				  .time = file->time };
+
+	input->first_name = strdup(file->first_path);
+	if (was_set_aside(judge, file)) {
+		input->mark = "set_aside";
+		note.sentence = RENAMING
+			" That is no usual name for a rotation, and another file has taken its place: read both.";
+	}
+	ql_ledger_caveat(judge->result, note);
+}
+
 static void describe_input(struct judge *judge, struct subject *subject)
 {
 	const struct ql_signed_file *file = subject->file;
@@ -385,15 +405,19 @@ static void describe_input(struct judge *judge, struct subject *subject)
 	if (!input)
 		return;
 	input->bytes = subject->found ? subject->found->bytes_read : 0;
-	if (file->first_path && (input->first_name = strdup(file->first_path)))
-		input->renamed = file->time;
-	input->was_set_aside = file->first_path && was_set_aside(judge, file);
+	if (file->first_path)
+		note_renaming(judge, file, index);
 	if (file != judge->only || !subject->found)
 		return;
-	judge->result->only =
-		place_of(index, judge->first,
-			 QL_MIN(judge->end, QL_MAX(file->size, subject->found->size)), 0);
-	judge->result->has_only = true;
+	judge->result->vocabulary = &ql_range_words;
+	ql_ledger_caveat(
+		judge->result,
+		(struct ql_caveat){
+			.sentence = "Beside the journal, only this was checked: $p.",
+			.place = place_of(
+				index, judge->first,
+				QL_MIN(judge->end, QL_MAX(file->size, subject->found->size)), 0),
+		});
 }
 
 static void check_file(struct judge *judge, struct subject *subject)

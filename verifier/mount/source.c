@@ -11,6 +11,7 @@
 #include "common/core/text.h"
 #include "verifier/file/source.h"
 #include "verifier/mount/compare.h"
+#include "verifier/mount/words.h"
 #include "verifier/result/ledger.h"
 
 struct reading {
@@ -169,6 +170,7 @@ void ql_mount_verify(struct ql_session *session)
 	char journal[PATH_MAX];
 	struct ql_error error;
 
+	session->result->vocabulary = &ql_mount_words;
 	if (!is_usable(options, journal, &error)) {
 		ql_ledger_stop(session->result, QL_PROBLEM_USAGE, &error);
 		return;

@@ -6,6 +6,7 @@
 
 #include "common/base/array.h"
 #include "verifier/public/batches.h"
+#include "verifier/public/words.h"
 #include "verifier/result/ledger.h"
 
 #define FORGERY_WORK 8192 /* in AES blocks, the keyring's unit */
@@ -369,7 +370,7 @@ void ql_public_logs_verify(struct ql_session *session)
 {
 	struct run *run = calloc(1, sizeof(*run));
 
-	session->result->signer = QL_SIGNED_PUBLICLY;
+	session->result->vocabulary = &ql_public_words;
 	if (!run) {
 		ql_ledger_no_memory(session->result);
 		return;

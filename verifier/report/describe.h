@@ -4,6 +4,7 @@
 #define QL_VERIFIER_REPORT_DESCRIBE_H
 
 #include "verifier/report/phrase.h"
+#include "verifier/result/words.h"
 
 /* summary.c: the whole result, and each host. */
 
@@ -25,14 +26,6 @@ const char *ql_describe_gap(struct ql_phrase *phrase, const struct ql_gap *gap);
 
 /* describe.c: findings, problems and uncovered lines. */
 
-/* What a finding's expected and found count. */
-struct ql_measure {
-	const char *unit; /* NULL if they count nothing */
-	bool has_expected;
-};
-
-struct ql_measure ql_measure_of(const struct ql_finding *finding);
-
 /* Reports for people list findings in this order. */
 enum ql_weight { QL_WEIGHT_TAMPERED, QL_WEIGHT_INCOMPLETE, QL_WEIGHT_WAIVED, QL_WEIGHT_COUNT };
 
@@ -49,9 +42,12 @@ const char *ql_describe_origin(struct ql_phrase *phrase, const struct ql_result 
 const char *ql_describe_where(struct ql_phrase *phrase, const struct ql_result *result,
 			      const struct ql_place *place);
 const char *ql_describe_when(struct ql_phrase *phrase, const struct ql_place *place);
-const char *ql_describe_counts(struct ql_phrase *phrase, const struct ql_finding *finding);
+const char *ql_describe_counts(struct ql_phrase *phrase, const struct ql_result *result,
+			       const struct ql_finding *finding);
 const char *ql_describe_record(struct ql_phrase *phrase, const struct ql_result *result,
 			       const struct ql_named_record *record);
+const char *ql_describe_caveat(struct ql_phrase *phrase, const struct ql_result *result,
+			       const struct ql_caveat *caveat);
 const char *ql_describe_problem(struct ql_phrase *phrase, const struct ql_problem *problem);
 const char *ql_describe_uncovered(struct ql_phrase *phrase, const struct ql_uncovered *range);
 

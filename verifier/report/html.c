@@ -4,7 +4,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "verifier/report/advice.h"
 #include "verifier/report/describe.h"
 #include "verifier/report/markup.h"
 #include "verifier/report/names.h"
@@ -121,7 +120,7 @@ static void write_finding(struct page *page, const struct ql_finding *finding, s
 	field(page, "What", ql_describe_finding(fresh(page), page->result, finding));
 	field(page, "Host", ql_describe_origin(fresh(page), page->result, finding));
 	write_place(page, &finding->place);
-	field(page, "Count", ql_describe_counts(fresh(page), finding));
+	field(page, "Count", ql_describe_counts(fresh(page), page->result, finding));
 	for (size_t i = 0; i < finding->record_count; i++)
 		field(page, i ? "" : "Records",
 		      ql_describe_record(fresh(page), page->result, &finding->records[i]));

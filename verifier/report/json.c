@@ -4,7 +4,6 @@
 
 #include <jansson.h>
 
-#include "verifier/report/advice.h"
 #include "verifier/report/describe.h"
 #include "verifier/report/names.h"
 
@@ -107,7 +106,8 @@ static json_t *record_json(struct writer *writer, const struct ql_named_record *
 
 static void set_evidence(struct writer *writer, json_t *object, const struct ql_finding *finding)
 {
-	struct ql_measure measure = ql_measure_of(finding);
+	struct ql_measure measure =
+		ql_cause_words(writer->result->vocabulary, finding->cause).measure;
 	json_t *records = json_array();
 
 	if (finding->has_position)
@@ -143,7 +143,8 @@ static void fill_finding(struct writer *writer, json_t *object, size_t index)
 
 	set_text(writer, object, "kind", ql_kind_name(finding->kind));
 	set_text(writer, object, "class", ql_verdict_name(ql_kind_class(finding->kind)));
-	set_text(writer, object, "cause", ql_cause_names[finding->cause]);
+	set_text(writer, object, "cause",
+		 ql_cause_words(writer->result->vocabulary, finding->cause).name);
 	set_text(writer, object, "accepted_by", ql_waiver_names[finding->waiver]);
 	set_text(writer, object, "message",
 		 ql_describe_finding(fresh(writer), writer->result, finding));
@@ -265,8 +266,8 @@ static void fill_input(struct writer *writer, json_t *object, size_t index)
 		set_number(writer, object, "later_seals", input->later_seals);
 	if (input->first_name)
 		set_untrusted(writer, object, "first_name", input->first_name);
-	if (input->was_set_aside)
-		set(writer, object, "set_aside", json_true());
+	if (input->mark)
+		set(writer, object, input->mark, json_true());
 	if (input->has_sha256)
 		set_text(writer, object, "sha256",
 			 ql_say_hex(fresh(writer), input->sha256, sizeof(input->sha256)));
@@ -301,7 +302,8 @@ static json_t *summary_json(struct writer *writer)
 	set_number(writer, object, "seals", result->seals);
 	set_number(writer, object, "shared_stamps", result->shared_stamps);
 	set(writer, object, "stopped_early", json_boolean(result->stopped_early));
-	set(writer, object, "from_ausearch", json_boolean(result->from_ausearch));
+	set(writer, object, QL_CAVEAT_AUSEARCH,
+	    json_boolean(ql_result_has_caveat(result, QL_CAVEAT_AUSEARCH)));
 	set(writer, object, "finding_counts", finding_counts_json(writer));
 	set_number(writer, object, "nodes_left_out", result->nodes_left_out);
 	set_number(writer, object, "lines_left_out", result->lines_left_out);

@@ -5,7 +5,6 @@
 
 #include "verifier/result/result.h"
 
-extern const char *const ql_cause_names[QL_CAUSE_COUNT];
 extern const char *const ql_problem_names[QL_PROBLEM_KIND_COUNT];
 extern const char *const ql_uncovered_names[QL_UNCOVERED_REASON_COUNT];
 extern const char *const ql_fate_names[];

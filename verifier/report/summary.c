@@ -53,10 +53,12 @@ const char *ql_describe_verdict(struct ql_phrase *phrase, const struct ql_result
 
 static const char *meaning(const struct ql_result *result)
 {
+	const char *own = ql_verdict_meaning(result->vocabulary, ql_result_verdict(result));
+
+	if (own)
+		return own;
 	switch (ql_result_verdict(result)) {
 	case QL_INTACT:
-		if (result->has_only)
-			return "The bytes in the range are authentic.";
 		if (result->kind_counts[QL_REMOVED])
 			return "What the files hold is authentic. The removals below are accepted, and those files were not checked.";
 		if (has_open_edge(result))
@@ -64,10 +66,6 @@ static const char *meaning(const struct ql_result *result)
 		if (has_accepted_loss(result))
 			return "From the receipt to the proven end, every record is authentic and in order, and none is missing. The findings below precede the receipt.";
 		return "From the proven start to the proven end, every record is authentic and in order, and none is missing.";
-	case QL_TAMPERED:
-		return result->signer == QL_SIGNED_BY_KERNEL ?
-			       "The log is not what the kernel signed." :
-			       "The log is not what was signed.";
 	case QL_INCOMPLETE:
 		return "No tampering is proven, but part of the log is lost or unproven. An intruder can cause this too.";
 	default:
@@ -164,67 +162,16 @@ static const char *describe_later_seals(struct ql_phrase *phrase, const struct q
 	return ql_say(phrase, ". A cut after that time would not show.");
 }
 
-static const char *describe_only(struct ql_phrase *phrase, const struct ql_result *result)
-{
-	ql_say(phrase, "Beside the journal, only this was checked: ");
-	ql_say_place(phrase, result, &result->only);
-	return ql_say(phrase, ".");
-}
-
-static const char *describe_renaming(struct ql_phrase *phrase, const struct ql_result *result,
-				     size_t input)
-{
-	ql_say_path(phrase, result, input);
-	ql_say(phrase, " was first called ");
-	ql_say_untrusted(phrase, result->inputs[input].first_name);
-	ql_say(phrase, ", and got its name through the mount at ");
-	ql_say_time(phrase, result->inputs[input].renamed);
-	if (!result->inputs[input].was_set_aside)
-		return ql_say(phrase, ".");
-	return ql_say(
-		phrase,
-		". That is no usual name for a rotation, and another file has taken its place: read both.");
-}
-
-/* An intruder can remove a file log's sidecar, and put the host's audit log in its place. */
-static size_t log_of_another_name(const struct ql_result *result)
-{
-	if (result->signer != QL_SIGNED_BY_KERNEL || ql_result_verdict(result) != QL_INTACT)
-		return QL_NONE;
-	for (size_t i = 0; i < result->input_count; i++) {
-		const char *path = result->inputs[i].path;
-
-		if (result->inputs[i].role == QL_ROLE_LOG && strcmp(path, "-") != 0 &&
-		    strncmp(basename(path), "audit", strlen("audit")) != 0)
-			return i;
-	}
-	return QL_NONE;
-}
-
-static const char *describe_kind_of_log(struct ql_phrase *phrase, const struct ql_result *result,
-					size_t input)
-{
-	ql_say_path(phrase, result, input);
-	return ql_say(
-		phrase,
-		" was read as the kernel's audit log. If it should be a log of `quicklog sign`, it was replaced: name its .seals file too.");
-}
-
 void ql_describe_notes(const struct ql_result *result,
 		       void (*note)(void *context, const char *text), void *context)
 {
-	const size_t renamed = log_of_another_name(result);
 	struct ql_phrase phrase;
 
-	if (renamed != QL_NONE)
-		note(context, describe_kind_of_log(ql_phrase_reset(&phrase), result, renamed));
 	if (result->stopped_early)
 		note(context, "The check stopped early: the rest of the logs was not read.");
-	if (result->has_only)
-		note(context, describe_only(ql_phrase_reset(&phrase), result));
-	if (result->from_ausearch)
+	for (size_t i = 0; i < result->caveat_count; i++)
 		note(context,
-		     "This looks like the output of `ausearch --raw`, which regroups records by event and leaves some out. It was checked as far as its order allows: verify auditd's own files.");
+		     ql_describe_caveat(ql_phrase_reset(&phrase), result, &result->caveats[i]));
 	if (result->shared_stamps)
 		note(context, describe_shared_stamps(ql_phrase_reset(&phrase), result));
 	if (result->nodes_left_out)
@@ -232,8 +179,6 @@ void ql_describe_notes(const struct ql_result *result,
 	for (size_t i = 0; i < result->input_count; i++) {
 		const struct ql_input *input = &result->inputs[i];
 
-		if (input->first_name)
-			note(context, describe_renaming(ql_phrase_reset(&phrase), result, i));
 		if (input->lookalikes)
 			note(context, describe_lookalikes(ql_phrase_reset(&phrase), result, i));
 		if (input->ignored_seals)

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "verifier/report/advice.h"
 #include "verifier/report/describe.h"
 #include "verifier/report/terminal.h"
 
@@ -138,7 +137,7 @@ static void write_problems(struct page *page)
 
 static void write_host(struct page *page, const struct ql_host_result *host)
 {
-	ql_say(fresh(page), page->result->signer == QL_SIGNED_PUBLICLY ? "Log " : "Host ");
+	ql_say(fresh(page), "%s ", ql_subject_word(page->result->vocabulary));
 	ql_describe_subject(&page->phrase, host);
 	heading(page, verdict_colours[ql_verdict_of(&host->grounds)],
 		ql_say(&page->phrase, ": %s", ql_verdict_name(ql_verdict_of(&host->grounds))));
@@ -176,7 +175,7 @@ static void write_finding(struct page *page, const struct ql_finding *finding, s
 	field(page, "What", ql_describe_finding(fresh(page), page->result, finding));
 	field(page, "Host", ql_describe_origin(fresh(page), page->result, finding));
 	write_place(page, &finding->place);
-	field(page, "Count", ql_describe_counts(fresh(page), finding));
+	field(page, "Count", ql_describe_counts(fresh(page), page->result, finding));
 	for (size_t i = 0; i < finding->record_count; i++)
 		field(page, i ? "" : "Records",
 		      ql_describe_record(fresh(page), page->result, &finding->records[i]));

@@ -104,6 +104,20 @@ static char *copy_of(const char *string)
 	return string ? strdup(string) : NULL;
 }
 
+void ql_ledger_caveat(struct ql_result *result, struct ql_caveat caveat)
+{
+	struct ql_caveat *caveats =
+		ql_array_grow(result->caveats, result->caveat_count, sizeof(caveat));
+
+	if (!caveats) {
+		ql_ledger_no_memory(result);
+		return;
+	}
+	caveat.text = copy_of(caveat.text);
+	result->caveats = caveats;
+	caveats[result->caveat_count++] = caveat;
+}
+
 void ql_ledger_problem(struct ql_result *result, const struct ql_problem *problem)
 {
 	struct ql_problem *entry;

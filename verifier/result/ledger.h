@@ -20,6 +20,9 @@ void ql_finding_free(struct ql_finding *finding);
 struct ql_uncovered *ql_ledger_uncovered(struct ql_result *result, enum ql_uncovered_reason reason,
 					 const char *node, const struct ql_extent *lines);
 
+/* Copies the caveat's text. */
+void ql_ledger_caveat(struct ql_result *result, struct ql_caveat caveat);
+
 /* Copies the problem's strings. */
 void ql_ledger_problem(struct ql_result *result, const struct ql_problem *problem);
 void ql_ledger_error(struct ql_result *result, enum ql_problem_kind kind,

@@ -47,6 +47,11 @@ ql_time ql_record_time(const struct ql_record *record)
 	return ql_stamp_parse(record->text, record->length, &stamp) ? stamp.time : 0;
 }
 
+struct ql_place ql_place_of_input(size_t input)
+{
+	return (struct ql_place){ .input = input, .start_input = input };
+}
+
 struct ql_place ql_place_at(const struct ql_origin *origin, ql_time time)
 {
 	return (struct ql_place){

@@ -38,6 +38,8 @@ bool ql_stamp_parse(const uint8_t *text, size_t length, struct ql_stamp *stamp);
 /* 0 if the record has no stamp. */
 ql_time ql_record_time(const struct ql_record *record);
 
+/* A file, and no line in it. */
+struct ql_place ql_place_of_input(size_t input);
 struct ql_place ql_place_at(const struct ql_origin *origin, ql_time time);
 /* Makes place reach to the end of later. */
 void ql_place_extend(struct ql_place *place, const struct ql_place *later);

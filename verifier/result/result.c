@@ -84,6 +84,14 @@ void ql_grounds_object(struct ql_grounds *grounds, enum ql_verdict verdict)
 	grounds->objections |= 1U << verdict;
 }
 
+bool ql_result_has_caveat(const struct ql_result *result, const char *name)
+{
+	for (size_t i = 0; i < result->caveat_count; i++)
+		if (result->caveats[i].name && strcmp(result->caveats[i].name, name) == 0)
+			return true;
+	return false;
+}
+
 void ql_result_free(struct ql_result *result)
 {
 	for (size_t i = 0; i < result->input_count; i++) {
@@ -105,6 +113,8 @@ void ql_result_free(struct ql_result *result)
 		free(result->problems[i].theirs);
 		free(result->problems[i].ours);
 	}
+	for (size_t i = 0; i < result->caveat_count; i++)
+		free(result->caveats[i].text);
 	for (size_t i = 0; i < result->node_count; i++)
 		free(result->nodes[i]);
 	free(result->inputs);
@@ -112,6 +122,7 @@ void ql_result_free(struct ql_result *result)
 	free(result->findings);
 	free(result->uncovered_ranges);
 	free(result->problems);
+	free(result->caveats);
 	free(result->receipt);
 	free(result->nodes);
 	memset(result, 0, sizeof(*result));

@@ -36,9 +36,6 @@ struct ql_grounds {
 /* Milliseconds since 1970, as a stamp claims them; 0 if unknown. At most the year 9999. */
 typedef uint64_t ql_time;
 
-/* Who signed. Reports choose their words by it. */
-enum ql_signer_kind { QL_SIGNED_BY_KERNEL, QL_SIGNED_BY_PROGRAM, QL_SIGNED_PUBLICLY };
-
 /*
  * Lines, counted from 1 in each input after decompression; 0 where it has none. A place may start
  * in an earlier input; its lines and bytes are its part in the last one.
@@ -81,9 +78,9 @@ struct ql_input {
 	uint64_t lookalikes; /* lines inside socket addresses that ausearch reads as records */
 	uint64_t first_lookalike_line;
 	uint64_t later_seals; /* in a witness: left out by --until */
-	char *first_name; /* untrusted; of a file that was renamed through a mount, else NULL */
-	ql_time renamed; /* for the last time */
-	bool was_set_aside; /* not as a rotation renames, and another file has its first name */
+	char *first_name; /* untrusted; if the file is known to have been renamed, else NULL */
+	const char
+		*mark; /* the name of a caveat on it, which the JSON report sets to true; or NULL */
 	bool has_sha256; /* only if the options asked for it */
 	uint8_t sha256[32]; /* of the bytes read, as stored */
 };
@@ -106,7 +103,10 @@ enum ql_kind {
 	QL_KIND_COUNT
 };
 
-/* Which rule made a finding. "e, f" says what its expected and found count, if anything. */
+/*
+ * Which rule made a finding. "e, f" says what its expected and found count, if anything.
+ * A rule that only one kind of log has is in that source's words.h.
+ */
 enum ql_cause {
 	/* altered, inserted, missing, reordered; or lost, in their place */
 	QL_CAUSE_SUM, /* altered: the sum differs. e, f: records */
@@ -139,39 +139,19 @@ enum ql_cause {
 	/* unsealed. f: records */
 	QL_CAUSE_RECORDS_AFTER_CLOSE,
 	QL_CAUSE_UNSIGNED_RECORDS, /* anywhere else */
-	QL_CAUSE_REPEATED_STAMP,
 	QL_CAUSE_UNSIGNED_FILE, /* text: the path of a signed file; no f */
 	/* open-start */
 	QL_CAUSE_START_UNPROVEN,
 	QL_CAUSE_RECEIPT_NOT_REACHED, /* the log starts after the receipt's seal, `other` */
 	QL_CAUSE_HOST_CHANGED, /* within a node. text: the name:id before */
-	QL_CAUSE_NODE_CHANGED, /* within a host. text: the node before, "" for none */
-	QL_CAUSE_NODE_OF_OTHER_HOST, /* text: that host's name */
 	/* open-end */
 	QL_CAUSE_END_UNPROVEN,
 	QL_CAUSE_HOST_ABSENT,
-	/* In a file log. e, f: bytes */
-	QL_CAUSE_EXTRA_BYTES, /* inserted */
-	QL_CAUSE_FEWER_BYTES, /* missing */
+	/* Where seals give byte ranges. e, f: bytes */
 	QL_CAUSE_ENDS_EARLY, /* lost: a rotation or a live copy explains it */
 	QL_CAUSE_UNSEALED_BYTES, /* unsealed */
-	QL_CAUSE_RENAMED, /* open-start; altered if the name is another log's. text: the path */
-	/* In a sealed folder. Those marked * are lost where a live copy or a damaged journal explains them */
-	QL_CAUSE_WRITE_DIGEST, /* altered. f: writes */
-	QL_CAUSE_BYTES_ABSENT, /* missing*: the copy of the file is too short */
-	QL_CAUSE_BYTES_CUT, /* missing*: the mount found it too short */
-	QL_CAUSE_BYTES_ADDED, /* inserted */
-	QL_CAUSE_FILE_ABSENT, /* missing* */
-	QL_CAUSE_FILE_ADDED, /* inserted */
-	QL_CAUSE_FILE_MOVED, /* reordered*. text: its name in the journal */
-	QL_CAUSE_FILE_REMOVED, /* removed. f: the user's id */
-	QL_CAUSE_ENTRY, /* altered. f: entries */
-	QL_CAUSE_RANGE_UNSIGNED, /* lost: --range asks about uncovered bytes */
-	/* By the host's copy of a keystream */
-	QL_CAUSE_PIECES_SEALED, /* truncated. f: pieces. text: its path */
-	QL_CAUSE_PIECES_DESTROYED, /* likewise */
-	QL_CAUSE_PIECES_TAKEN, /* open-end */
-	QL_CAUSE_COUNT
+	QL_CAUSE_OWN, /* the first of a source's own */
+	QL_CAUSE_COUNT = QL_CAUSE_OWN + 24
 };
 
 enum ql_fate {
@@ -332,7 +312,20 @@ struct ql_host_result {
 	struct ql_spot last_spot;
 };
 
+/* A source's caveat about the check. In sentence, $p is the place, $t the text and $w the time. */
+struct ql_caveat {
+	const char *name; /* for programs that ask; may be NULL */
+	const char *sentence;
+	struct ql_place place;
+	char *text; /* untrusted; may be NULL */
+	ql_time time;
+};
+
+/* The lines look like the output of ausearch --raw. */
+#define QL_CAVEAT_AUSEARCH "from_ausearch"
+
 struct ql_result;
+struct ql_vocabulary;
 
 /* Hears all that is entered, whether or not the result's lists have room for it. */
 struct ql_observer {
@@ -346,7 +339,7 @@ struct ql_observer {
 struct ql_result {
 	const struct ql_observer *observer; /* or NULL */
 	struct ql_grounds grounds;
-	enum ql_signer_kind signer;
+	const struct ql_vocabulary *vocabulary; /* the source's; see words.h */
 	const char *backend;
 	uint8_t auditor_id[QL_ID_BYTES]; /* of the first key */
 
@@ -359,9 +352,6 @@ struct ql_result {
 	uint64_t nodes_left_out; /* by --host */
 	uint64_t lines_left_out;
 	bool stopped_early; /* a limit or a read error kept part of the logs from being read */
-	bool has_only;
-	struct ql_place only; /* of a sealed folder's files, these bytes alone were checked */
-	bool from_ausearch; /* the lines look like the output of ausearch --raw */
 
 	struct ql_input *inputs; /* the logs come in the order in which they were checked */
 	size_t input_count;
@@ -377,6 +367,8 @@ struct ql_result {
 	struct ql_problem *problems;
 	size_t problem_count;
 	uint64_t problems_left_out;
+	struct ql_caveat *caveats; /* a few, and at most one more for each input */
+	size_t caveat_count;
 
 	char *receipt; /* its text, for the caller to store; NULL if none may be written */
 
@@ -398,6 +390,8 @@ const char *ql_kind_name(enum ql_kind kind);
 /* QL_TAMPERED or QL_INCOMPLETE. */
 enum ql_verdict ql_kind_class(enum ql_kind kind);
 enum ql_verdict ql_worse_verdict(enum ql_verdict a, enum ql_verdict b);
+
+bool ql_result_has_caveat(const struct ql_result *result, const char *name);
 
 /* Frees what the result owns, and zeroes it. */
 void ql_result_free(struct ql_result *result);

@@ -5,6 +5,7 @@
 
 #include "common/base/array.h"
 #include "verifier/audit/source.h"
+#include "verifier/audit/words.h"
 #include "verifier/fleet/audit/attest.h"
 #include "verifier/fleet/audit/roots.h"
 #include "verifier/fleet/audit/strangers.h"
@@ -122,7 +123,7 @@ static void take_finding(struct ql_job *job, const struct ql_result *result,
 {
 	struct ql_fleet_finding entry;
 
-	finding.stamps_are_grouped &= result->from_ausearch;
+	finding.stamps_are_grouped &= ql_result_has_caveat(result, QL_CAVEAT_AUSEARCH);
 	entry = ql_word_finding(result, &finding, job->member->name, job->nonce);
 	/* Among several hosts, one that was in the middle of a stream shows that a file is lacking. */
 	if (result->host_count == 1 && finding.cause != QL_CAUSE_DROPPED &&
@@ -273,6 +274,7 @@ static bool load_evidence(struct pass *pass, struct ql_session *session)
 	size_t receipts = ql_ledger_input(result, "the last audit's receipt", QL_ROLE_RECEIPT);
 	size_t witnesses = ql_ledger_input(result, "the witnesses", QL_ROLE_WITNESS);
 
+	result->vocabulary = &ql_audit_words;
 	if (!ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
 		return false;
 	for (size_t i = 0; i < pass->count && !result->stopped_early; i++)

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "verifier/report/advice.h"
+#include "verifier/audit/words.h"
 #include "verifier/report/describe.h"
 #include "verifier/report/names.h"
 
@@ -45,7 +45,7 @@ uint64_t ql_cause_id(const char *host, enum ql_cause cause, const char *subject)
 {
 	if (cause == QL_CAUSE_RECEIPT_SEAL_ABSENT)
 		cause = QL_CAUSE_WITNESS_SEAL_ABSENT;
-	return ql_finding_id(host, ql_cause_names[cause], subject);
+	return ql_finding_id(host, ql_cause_words(&ql_audit_words, cause).name, subject);
 }
 
 /* Nothing that depends on where reading began or ended goes in: no path, line or newest seal. */
@@ -88,7 +88,8 @@ static void add_particulars(struct ql_fleet_finding *entry, const struct ql_resu
 	struct ql_phrase phrase, list;
 
 	add_place(entry, result, &finding->place);
-	if (finding->kind != QL_TRUNCATED && *ql_describe_counts(ql_phrase_reset(&phrase), finding))
+	if (finding->kind != QL_TRUNCATED &&
+	    *ql_describe_counts(ql_phrase_reset(&phrase), result, finding))
 		entry->counts = ql_text(phrase.text);
 	ql_phrase_reset(&list);
 	for (size_t i = 0; i < finding->record_count; i++)
@@ -113,7 +114,7 @@ struct ql_fleet_finding ql_word_finding(const struct ql_result *result,
 		.detail = detail_of(finding),
 		.host = ql_text(host),
 		.kind = ql_text(ql_kind_name(finding->kind)),
-		.cause = ql_text(ql_cause_names[finding->cause]),
+		.cause = ql_text(ql_cause_words(&ql_audit_words, finding->cause).name),
 		.class = ql_kind_class(finding->kind),
 		.message = ql_text(ql_describe_finding(ql_phrase_reset(&phrase), result, finding)),
 		.next_step = ql_text(next_step ? next_step : advice.next_step),
