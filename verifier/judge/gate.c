@@ -28,30 +28,32 @@ struct entries {
 };
 
 struct ql_gate_log {
-	bool needs_whole_past;
-
-	bool has_receipt;
+	/* From the receipt. */
 	struct ql_checked receipt;
 	struct entries listed;
 	size_t last_match; /* breaks come in the order of their list */
-	bool has_unlisted;
 	struct ql_point unlisted;
+	bool has_receipt;
+	bool has_unlisted;
+	bool needs_whole_past;
 
+	/* From the log. */
 	bool is_present;
+	bool lacks_file;
+	bool tail_is_apart;
 	struct ql_point first;
 	struct ql_checked newest;
 	uint64_t most_records;
 	uint64_t spare_faults;
 	size_t next_unpaid;
 	struct entries met;
-	bool lacks_file;
 	uint64_t tail_records;
-	bool tail_is_apart;
 
+	/* Of its two ends. */
+	struct ql_point witnessed; /* the newest */
 	bool starts_at_origin;
 	bool starts_at_receipt;
 	bool is_answered;
-	struct ql_point witnessed; /* the newest */
 	bool has_witnessed_end;
 	bool has_attested_end;
 };
@@ -533,7 +535,7 @@ void ql_gate_conclude(struct ql_gate *gate)
 {
 	struct ql_gate_root *roots = gate->roots;
 
-	if (roots)
+	if (gate->root_count)
 		qsort(roots, gate->root_count, sizeof(*roots), compare_roots);
 	for (size_t i = 0, end; i < gate->root_count; i = end) {
 		struct ql_break twice = { .kinds = QL_BREAK_TWO_ROOTS, .at = roots[i].stream };
