@@ -8,8 +8,9 @@
 #include "verifier/audit/forgeries.h"
 #include "verifier/audit/order.h"
 #include "verifier/audit/pipeline.h"
-#include "verifier/result/ledger.h"
+#include "verifier/audit/stand_in.h"
 #include "verifier/judge/wrapped_roots.h"
+#include "verifier/result/ledger.h"
 
 static bool parse_seal(void *keyring, const char *text, size_t size, size_t marker,
 		       struct ql_claim *claim, ql_time *time)
@@ -43,17 +44,16 @@ static struct ql_stream *authenticate_seal(void *keyring, const struct ql_claim 
 	return ql_authenticate(keyring, claim, &refusal);
 }
 
-const struct ql_dialect ql_kernel_dialect = {
-	/* A host goes on logging for a moment after its close, and auditd rotates by size. */
-	.rules = { .records_after_close = 256, .has_seals_inline = true },
-	.after_close = QL_CAUSE_RECORDS_AFTER_CLOSE,
-	.marker = QL_SEAL_PREFIX,
-	.receipt_prefix = "type=KERNEL_OTHER msg=",
-	.parse = parse_seal,
-	.expects = expects_seal,
-	.find = find_stream,
-	.authenticate = authenticate_seal,
-};
+/* A host goes on logging for a moment after its close, and auditd rotates by size. */
+#define KERNEL_SEALS                                                                              \
+	.rules = { .records_after_close = 256, .has_seals_inline = true },                        \
+	.after_close = QL_CAUSE_RECORDS_AFTER_CLOSE,                                              \
+	.receipt_prefix = "type=KERNEL_OTHER msg=", .parse = parse_seal, .expects = expects_seal, \
+	.find = find_stream, .authenticate = authenticate_seal
+
+const struct ql_dialect ql_kernel_dialect = { KERNEL_SEALS, .marker = QL_SEAL_PREFIX };
+static const struct ql_dialect wary_dialect = { KERNEL_SEALS, .marker = QL_ANY_SEAL_PREFIX,
+						.takes_aside = ql_stand_in_other_seal };
 
 void ql_audit_logs_check(struct ql_session *session, const struct ql_files *files)
 {
@@ -89,16 +89,19 @@ void ql_audit_logs_check(struct ql_session *session, const struct ql_files *file
 void ql_audit_logs_verify(struct ql_session *session)
 {
 	const struct ql_verify_options *options = session->options;
+	const struct ql_dialect *dialect =
+		ql_may_be_stand_in(options) ? &wary_dialect : &ql_kernel_dialect;
 	struct ql_files files = { 0 };
 	struct ql_error error;
 
 	session->result->vocabulary = &ql_audit_words;
 	if (!ql_session_expect_hosts(session) ||
-	    !ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
+	    !ql_session_load_evidence(session, dialect, &session->keyring))
 		return;
 	if (ql_files_open(&files, options->log_paths, options->log_count, &error)) {
 		ql_files_order(&files, &session->hosts);
 		ql_audit_logs_check(session, &files);
+		ql_stand_in_conclude(session);
 	} else {
 		ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
 	}

@@ -117,6 +117,7 @@ def test_an_audit_log_in_a_file_log_s_place(site, audit):
     kernel = Machine(site.enrolment, random.Random(0))
     kernel.boot()
     kernel.seal("ask", NONCE)
+    file_seals = (site / "app.log.seals").read_bytes()
     (site / "app.log.seals").unlink()
     for name in ("app.log", "old-audit.txt"):
         site.write(name, joined(kernel.lines))
@@ -130,6 +131,11 @@ def test_an_audit_log_in_a_file_log_s_place(site, audit):
     site.write("witness", joined(kernel.lines[-1:]))
     for words in (["--format", "audit"], ["--witness", "witness"]):
         assert site.verify(*words, "app.log").outcome == "intact"
+    # A collector's log holds the seals of all of a host's logs.
+    site.write("witness", joined(kernel.lines[-1:]) + file_seals)
+    assert site.verify("--witness", "witness", "app.log").outcome == "unverifiable usage"
+    site.write("web01.txt", joined(kernel.lines))
+    assert site.verify("--witness", "witness", "web01.txt").outcome == "intact"
     site.run(
         "verify",
         "--key",
