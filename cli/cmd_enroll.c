@@ -12,6 +12,7 @@ struct job {
 	const char *name;
 	struct ql_public_key auditor;
 	bool for_kernel;
+	bool is_done; /* the host was enrolled as asked already */
 	struct ql_store_move move;
 	struct ql_store_place place; /* before the enrolment, then after it */
 	struct ql_stored_enrolment enrolment;
@@ -28,6 +29,21 @@ static bool signs_open_stream(const struct ql_host *host)
 	       strcmp(label, signer.host) == 0;
 }
 
+/* Whether the enrolment is the one that this call would make. A host may have been renamed since. */
+static bool is_as_asked(struct job *job, struct ql_cursor_store *store, const struct ql_host *old)
+{
+	const char *name = cli_value(job->call, "name"),
+		   *device = cli_value(job->call, "tpm-device");
+	uint8_t auditor_id[QL_ID_BYTES];
+
+	ql_key_id(&job->auditor, auditor_id);
+	ql_cursor_store_locate(store, &job->place);
+	return memcmp(old->auditor_id, auditor_id, sizeof(auditor_id)) == 0 &&
+	       (!name || strcmp(name, old->name) == 0) &&
+	       (!device || strcmp(device, job->place.device) == 0) &&
+	       !cli_flag(job->call, job->place.is_tpm ? "no-tpm" : "tpm");
+}
+
 /* Also notes if the enrolment that is to be replaced turns out to be the kernel's. */
 static bool may_enrol(struct job *job, struct ql_cursor_store *store, struct ql_error *error)
 {
@@ -41,11 +57,13 @@ static bool may_enrol(struct job *job, struct ql_cursor_store *store, struct ql_
 		return true;
 	if (content == QL_STORE_UNREADABLE || !ql_enrolment_is_ours(&old, error))
 		return false;
-	return ql_fail(
-		error,
-		"`quicklog status` shows its line again. To replace it, add --force, and keep both lines in the hosts file",
-		"this host is already enrolled, as %s:%s", old.host.name,
-		ql_id_text(id, old.host.id));
+	job->enrolment = old;
+	job->is_done = is_as_asked(job, store, &old.host);
+	return job->is_done ||
+	       ql_fail(error,
+		       "`quicklog status` shows its line again. To replace it, add --force, and keep both lines in the hosts file",
+		       "this host is already enrolled, as %s:%s, with another key, name or TPM",
+		       old.host.name, ql_id_text(id, old.host.id));
 }
 
 /* A cursor leaves the TPM only when --no-tpm says so. */
@@ -83,10 +101,12 @@ static bool enrol(struct job *job, struct ql_error *error)
 
 	if (!store)
 		return false;
-	ok = may_enrol(job, store, error) && choose_place(job, store, error) &&
-	     (!job->for_kernel || restart_stream(error)) &&
-	     ql_enrol(store, cli_value(job->call, "state"), job->name, &job->auditor,
-		      &job->enrolment, error);
+	ok = may_enrol(job, store, error);
+	if (ok && !job->is_done)
+		ok = choose_place(job, store, error) &&
+		     (!job->for_kernel || restart_stream(error)) &&
+		     ql_enrol(store, cli_value(job->call, "state"), job->name, &job->auditor,
+			      &job->enrolment, error);
 	ql_cursor_store_locate(store, &job->place);
 	store->close(store);
 	return ok;
@@ -100,6 +120,10 @@ static void report(const struct job *job)
 
 	puts(ql_hosts_line_format(line, &job->enrolment.host));
 	fflush(stdout);
+	if (job->is_done) {
+		fputs("Already enrolled with this key. Nothing was changed.\n", stderr);
+		return;
+	}
 	if (job->move.has_leftover)
 		ql_error_print(stderr, "quicklog: the old enrolment's NV indices remain",
 			       &job->move.leftover);
@@ -178,6 +202,7 @@ const struct cli_command cli_enroll = {
 	.description =
 		"Makes this host's keys from the auditor's public key, and prints one public line.\n"
 		"Add it to the auditor's hosts file while the host is still trusted.\n"
+		"If it is enrolled with that key already, prints the same line, and changes nothing.\n"
 		"Closes an open stream, or discards an unopened one: run `quicklog open` next.\n"
 		"With a --state folder of your own it needs no root, and leaves the kernel alone.\n",
 	.options = options,

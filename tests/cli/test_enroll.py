@@ -43,11 +43,21 @@ def test_enroll_prints_the_line_alone_and_discards_the_unopened_stream(host, aud
     assert stat.S_IMODE(host.cursor.stat().st_mode) == 0o600
 
 
-def test_a_second_enroll_changes_nothing(host, enrolment, public_key):
+@pytest.mark.parametrize("name", [["--name", "web01"], []])
+def test_a_second_enroll_prints_the_same_line(host, enrolment, public_key, name):
     before = host.cursor.read_bytes()
-    done = host.run("enroll", "--name", "web01", public_key)
-    assert (done.returncode, done.stdout) == (1, "")
-    assert enrolment.host in done.stderr and "--force" in done.stderr
+    done = host.run("enroll", *name, public_key)
+    assert (done.returncode, done.stdout) == (0, enrolment.line)
+    assert (host.cursor.read_bytes(), host.written("discard")) == (before, "")
+
+
+def test_another_key_or_name_needs_force(host, enrolment, public_key, tmp_path):
+    before = host.cursor.read_bytes()
+    host.run("keygen", tmp_path / "other")
+    for words in ("web02", public_key), ("web01", tmp_path / "other.pub"):
+        done = host.run("enroll", "--name", *words)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert enrolment.host in done.stderr and "--force" in done.stderr
     assert (host.cursor.read_bytes(), host.written("discard")) == (before, "")
 
 
@@ -141,7 +151,7 @@ def test_of_two_enrolments_at_once_one_wins(host, public_key, quicklog):
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     racers = [subprocess.Popen(command, env=host.env, **output) for _ in range(4)]
     lines = [line for racer in racers if (line := racer.communicate()[0])]
-    assert len(lines) == 1 and lines[0] in host.run("status").stdout
+    assert lines == lines[:1] * 4 and lines[0] in host.run("status").stdout
 
 
 @pytest.mark.parametrize("state", ["open", "unopened"])
