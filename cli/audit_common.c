@@ -1,17 +1,25 @@
 // SPDX-License-Identifier: MIT
 #include "cli/audit_common.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/auditor_keys.h"
+#include "cli/verification.h"
 #include "common/base/deadline.h"
 #include "common/base/file.h"
+#include "common/base/secrets.h"
 #include "common/base/time_text.h"
 #include "verifier/fleet/report/reports.h"
 #include "verifier/fleet/report/tally.h"
+#include "verifier/report/progress.h"
 #include "verifier/report/saved.h"
 
 #define REASON_MAX 1000U
+#define GRACE_HOURS 36
+#define HOURS_MAX 876000
+#define HEAP_KEPT_BYTES (32 << 20)
 
 static const struct output {
 	const char *option;
@@ -127,4 +135,86 @@ int cli_audit_report(const struct cli_call *call, const struct ql_results *resul
 	}
 	printed(stdout, results);
 	return (int)verdict;
+}
+
+bool cli_audit_options(const struct cli_call *call, struct ql_audit_options *options)
+{
+	uint64_t hours = GRACE_HOURS, days = 0, jobs = cli_default_jobs();
+	struct ql_error error;
+
+	ql_json_prepare();
+	if (!cli_number(call, "grace", 0, HOURS_MAX, &hours) ||
+	    !cli_number(call, "keep", 1, HOURS_MAX / 24, &days) ||
+	    !cli_number(call, "jobs", 1, QL_JOBS_MAX, &jobs))
+		return false;
+	options->grace = hours * QL_HOUR_MS;
+	options->keep = days * 24 * QL_HOUR_MS;
+	options->jobs = (unsigned int)jobs;
+	options->hosts_path = cli_value(call, "hosts");
+	options->state = cli_value(call, "state");
+	options->full = cli_flag(call, "full");
+	options->shard = (struct ql_shard){ 1, 1 };
+	return cli_audit_check_outputs(call, &error) || !cli_audit_fail(&error);
+}
+
+/* Each host's buffers would otherwise be mapped, faulted in and given back. */
+static void keep_buffers(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, HEAP_KEPT_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_KEPT_BYTES);
+#endif
+}
+
+static void show_progress(void *progress, uint64_t done, uint64_t total)
+{
+	ql_progress_count(progress, "Auditing", done, total, "hosts");
+}
+
+static bool audit(const struct cli_call *call, struct ql_audit_options options,
+		  struct ql_results *results, struct ql_alerts *alerts, struct ql_error *error)
+{
+	const char **witnesses = ql_or_exit(calloc(call->given_count + 1, sizeof(*witnesses)));
+	struct cli_auditor_keys keys;
+	struct ql_progress progress;
+	bool ok = cli_auditor_keys_load(&keys, call, error);
+
+	while ((witnesses[options.witness_count] =
+			cli_value_at(call, "witness", options.witness_count)))
+		options.witness_count++;
+	options.witness_paths = witnesses;
+	options.keys = keys.pairs;
+	options.key_count = keys.count;
+	options.progress = show_progress;
+	options.progress_context = &progress;
+	ql_progress_start(&progress, stderr);
+	ok = ok && ql_audit(&options, results, alerts, error);
+	ql_progress_finish(&progress);
+	cli_auditor_keys_free(&keys);
+	ql_secrets_wipe_traces();
+	free(witnesses);
+	return ok;
+}
+
+/* Alerts come before the report, whose reader may have gone. One that fails changes no verdict. */
+int cli_audit_run(const struct cli_call *call, struct ql_audit_options *options,
+		  struct ql_results *results, const struct ql_names *hosts)
+{
+	struct ql_alerts alerts = { 0 };
+	struct ql_error error;
+	bool ok;
+
+	cli_tune_process();
+	keep_buffers();
+	if (!options->now)
+		options->now = ql_time_of_day();
+	ok = audit(call, *options, results, &alerts, &error);
+	if (!ok || !ql_alerts_send(&alerts, results, cli_value(call, "on-finding"), &error))
+		cli_fail(&error);
+	ql_alerts_close(&alerts);
+	if (!ok)
+		return QL_UNVERIFIABLE;
+	if (hosts->count)
+		ql_results_narrow(results, hosts);
+	return cli_audit_report(call, results);
 }

@@ -56,8 +56,9 @@ static int run(const struct cli_call *call)
 }
 
 static const struct cli_option options[] = {
-	CLI_AUDIT_STATE_OPTION,
 	{ "reason", "TEXT", "why; it stays in the reports", .required = true },
+	CLI_AUDIT_STATE_OPTION(cli_default_state),
+	CLI_OPTION_DIR,
 	{ 0 },
 };
 
@@ -71,7 +72,6 @@ const struct cli_command cli_audit_accept = {
 		"Accepts findings as the last audit reported them. From the next audit on, they stay in\n"
 		"the reports but no longer count. One that changes is open again.\n",
 	.options = options,
-	.examples =
-		"  quicklog audit accept --state state --reason 'power cut, INC-4711' 3f9c0a1e5b7d2468\n",
+	.examples = "  quicklog audit accept --reason 'power cut, INC-4711' 3f9c0a1e5b7d2468\n",
 	.run = run,
 };

@@ -28,7 +28,9 @@ static int run(const struct cli_call *call)
 }
 
 static const struct cli_option options[] = {
-	{ "hosts", "FILE", "the whole fleet's hosts file", .required = true },
+	{ "hosts", "FILE", "the whole fleet's hosts file", .required = true,
+	  .fallback = cli_default_hosts },
+	CLI_OPTION_DIR,
 	{ .name = "after", "TIME", "audits that began earlier are stale (default: 12 hours ago)" },
 	CLI_AUDIT_REPORT_OPTIONS,
 	{ 0 },

@@ -38,8 +38,9 @@ static int run(const struct cli_call *call)
 }
 
 static const struct cli_option options[] = {
-	CLI_AUDIT_STATE_OPTION,
 	{ "reason", "TEXT", "why; it stays in the reports", .required = true },
+	CLI_AUDIT_STATE_OPTION(cli_default_state),
+	CLI_OPTION_DIR,
 	{ 0 },
 };
 
@@ -53,6 +54,6 @@ const struct cli_command cli_audit_retire = {
 		"The host is no longer reported as silent or absent. Its findings stay, its logs are\n"
 		"checked as long as they are kept, and a newer seal of it is a finding.\n",
 	.options = options,
-	.examples = "  quicklog audit retire --state state --reason 'scrapped, CHG-0815' web01\n",
+	.examples = "  quicklog audit retire --reason 'scrapped, CHG-0815' web01\n",
 	.run = run,
 };

@@ -1,84 +1,43 @@
 // SPDX-License-Identifier: MIT
+/* `quicklog collect`: one collection from one host, and what its outcome means. */
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 
-#include "cli/command.h"
+#include "cli/fleet/places.h"
+#include "cli/fleet/ssh_options.h"
 #include "common/base/escape.h"
-#include "verifier/fleet/collect/collect.h"
-#include "verifier/fleet/collect/protocol.h"
+#include "verifier/fleet/collect/addresses.h"
+#include "verifier/fleet/collect/naming.h"
+#include "verifier/fleet/report/stored.h"
 
 #define EXIT_UNPROVEN 3
-#define DEFAULT_WAIT_SECONDS 30
 #define DEFAULT_TIMEOUT_SECONDS 600
-#define LONGEST_TIMEOUT_SECONDS 604800
-#define DEFAULT_MEBIBYTES 1024
-#define MOST_MEBIBYTES (1U << 30)
 
-static bool pass_to_ssh(const struct cli_call *call, const char *name, const char *flag,
-			struct ql_ssh_options *ssh)
+/* The user and the ssh options that were remembered count only if no others are given. */
+static void follow_address(const struct ql_address *address, struct ql_collect_options *options)
 {
-	const char *value;
+	const char *given = options->ssh.destination;
 
-	for (size_t i = 0; (value = cli_value_at(call, name, i)); i++) {
-		if (ssh->argument_count == QL_SSH_ARGUMENTS_MAX)
-			return !cli_usage_error(call, "too many ssh options: use --ssh-config");
-		ssh->arguments[ssh->argument_count++] = flag;
-		ssh->arguments[ssh->argument_count++] = value;
-	}
-	return true;
+	if (!options->ssh.argument_count &&
+	    (!strchr(given, '@') || strcmp(given, address->destination) == 0))
+		ql_address_apply(address, options);
+	options->name = address->name;
 }
 
-static bool read_names(const struct cli_call *call, struct ql_collect_options *options)
+static bool look_up(const struct cli_call *call, struct ql_addresses *addresses,
+		    struct ql_collect_options *options, struct ql_error *error)
 {
-	const char *host = ql_ssh_host_of(call->operands[0]), *name = cli_value(call, "name");
+	const char *path = cli_existing_place(call, CLI_ADDRESSES);
+	const struct ql_address *address;
 
-	if (!host)
-		return !cli_usage_error(call, "'%s' is not of the form [USER@]HOST",
-					call->operands[0]);
-	options->ssh.destination = call->operands[0];
-	options->archive = cli_value(call, "archive") ? cli_value(call, "archive") : ".";
-	options->name = name = name ? name : host;
-	if (ql_name_is_valid(name, strlen(name)) && name[0] != '.')
+	if (options->name || !path)
 		return true;
-	return !cli_usage_error(call, "'%s' cannot name a folder: give the enrolled name as --name",
-				name);
-}
-
-static bool read_options(const struct cli_call *call, struct ql_collect_options *options)
-{
-	uint64_t mebibytes = DEFAULT_MEBIBYTES;
-
-	options->wait_seconds = DEFAULT_WAIT_SECONDS;
-	options->ssh.timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
-	if (!cli_number(call, "wait", 1, QL_WAIT_MAX, &options->wait_seconds) ||
-	    !cli_number(call, "timeout", 1, LONGEST_TIMEOUT_SECONDS,
-			&options->ssh.timeout_seconds) ||
-	    !cli_number(call, "max-size", 1, MOST_MEBIBYTES, &mebibytes))
+	if (!ql_addresses_load(addresses, path, error))
 		return false;
-	options->max_bytes = mebibytes << 20;
-	return read_names(call, options) && pass_to_ssh(call, "identity", "-i", &options->ssh) &&
-	       pass_to_ssh(call, "ssh-config", "-F", &options->ssh) &&
-	       pass_to_ssh(call, "ssh-option", "-o", &options->ssh);
-}
-
-/* So that what has arrived is kept. A signal that is ignored, as under nohup, stays so. */
-static int catch_signals(void)
-{
-	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
-	struct sigaction action;
-	sigset_t signals;
-	int fd;
-
-	sigemptyset(&signals);
-	for (size_t i = 0; i < QL_COUNT(endings); i++)
-		if (!sigaction(endings[i], NULL, &action) && action.sa_handler != SIG_IGN)
-			sigaddset(&signals, endings[i]);
-	fd = signalfd(-1, &signals, SFD_CLOEXEC);
-	if (fd >= 0)
-		sigprocmask(SIG_BLOCK, &signals, NULL);
-	return fd;
+	address = ql_address_at(addresses, &options->ssh);
+	if (address)
+		follow_address(address, options);
+	return true;
 }
 
 static void print_kept(const char *name, const struct ql_collection *collection)
@@ -127,39 +86,78 @@ static int check_answer(const char *name, const struct ql_collection *collection
 	return warn(name, &error);
 }
 
-static int run(const struct cli_call *call)
+static int conclude(const char *name, struct ql_collection *collection, struct ql_error *failure)
 {
-	struct ql_collect_options options = { 0 };
-	struct ql_collection collection;
-	struct ql_error error;
-	int status;
-	bool ok;
+	int status = CLI_EXIT_OK;
 
-	if (!read_options(call, &options))
-		return CLI_EXIT_USAGE;
-	options.ssh.stop = catch_signals();
-	ok = ql_collect(&options, &collection, &error);
-	if (ok || collection.bytes)
-		print_kept(options.name, &collection);
-	status = collection.position_is_gone ? warn_of_gap(options.name) : CLI_EXIT_OK;
-	if (collection.replaced.cause[0])
-		status = warn(options.name, &collection.replaced);
-	if (!ok) {
-		warn(options.name, &error);
+	if (!failure || collection->bytes)
+		print_kept(name, collection);
+	if (collection->position_is_gone)
+		status = warn_of_gap(name);
+	if (collection->replaced.cause[0])
+		status = warn(name, &collection->replaced);
+	if (failure) {
+		warn(name, failure);
 		return CLI_EXIT_FAILED;
 	}
-	return check_answer(options.name, &collection) == CLI_EXIT_OK ? status : EXIT_UNPROVEN;
+	return check_answer(name, collection) == CLI_EXIT_OK ? status : EXIT_UNPROVEN;
+}
+
+static int collect(const struct cli_call *call, struct ql_collect_options options)
+{
+	const char *host = ql_ssh_host_of(options.ssh.destination), *name = options.name;
+	struct ql_collection collection;
+	char found[QL_NAME_MAX + 1];
+	struct ql_error error;
+	bool ok;
+
+	if (!ql_name_suits_folder(name ? name : host))
+		return cli_usage_error(
+			call, "'%s' cannot name a folder: give the enrolled name as --name",
+			name ? name : host);
+	if (!name && !ql_naming_find(options.archive, host, found, &error))
+		return cli_fail(&error);
+	options.name = name ? name : found;
+	options.needs_sudo |= cli_flag(call, "sudo");
+	options.ssh.stop = ql_ssh_catch_signals();
+	ok = ql_collect(&options, &collection, &error);
+	if (!name && collection.answer.present && collection.is_first_answer &&
+	    ql_naming_follow(options.archive, host, &collection))
+		options.name = collection.answered_as;
+	return conclude(options.name, &collection, ok ? NULL : &error);
+}
+
+static int run(const struct cli_call *call)
+{
+	struct ql_collect_options options = {
+		.archive = cli_flag(call, "archive") ? cli_value(call, "archive") : ".",
+		.name = cli_value(call, "name"),
+		.ssh = { call->operands[0], .timeout_seconds = DEFAULT_TIMEOUT_SECONDS },
+	};
+	struct ql_addresses addresses = { 0 };
+	struct ql_error error;
+	int status;
+
+	if (!ql_ssh_host_of(call->operands[0]))
+		return cli_usage_error(call, "'%s' is not of the form [USER@]HOST",
+				       call->operands[0]);
+	if (!cli_collection_options(call, &options))
+		return CLI_EXIT_USAGE;
+	ql_json_prepare();
+	status = look_up(call, &addresses, &options, &error) ? collect(call, options) :
+							       cli_fail(&error);
+	ql_addresses_free(&addresses);
+	return status;
 }
 
 static const struct cli_option options[] = {
 	{ "archive", "DIR", .help = "holds a folder for each host (default: the current one)" },
-	{ "name", "NAME", .help = "the host's enrolled name, and its folder's (default: HOST)" },
-	{ "identity", "FILE", .help = "the ssh key" },
-	{ "ssh-config", "FILE", .help = "read in place of ~/.ssh/config" },
-	{ "ssh-option", "KEY=VALUE", .help = "as for ssh -o; may be repeated", .repeats = true },
-	{ "wait", "SECONDS", .help = "how long the host waits for auditd (default 30)" },
+	{ "name", "NAME", .help = "of its folder (default: the name under which it is enrolled)" },
+	{ "sudo", .help = "the user is not root, and may run `quicklog serve` with sudo" },
+	CLI_SSH_OPTIONS,
 	{ "timeout", "SECONDS", .help = "for the whole collection (default 600)" },
-	{ "max-size", "MIB", .help = "the most to take in one collection (default 1024)" },
+	CLI_COLLECTION_OPTIONS,
+	CLI_OPTION_DIR,
 	{ 0 },
 };
 

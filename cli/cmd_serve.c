@@ -14,7 +14,9 @@ static int run(const struct cli_call *call)
 	struct ql_error error;
 
 	/* It is never run. Refusing it tells whoever tried scp or a shell what this key is for. */
-	if ((asked && strcmp(asked, QL_SERVE_COMMAND) != 0) || isatty(STDIN_FILENO)) {
+	if ((asked && strcmp(asked, QL_SERVE_COMMAND) != 0 &&
+	     strcmp(asked, QL_SUDO_SERVE_COMMAND) != 0) ||
+	    isatty(STDIN_FILENO)) {
 		ql_error_set(&error, "run `quicklog collect HOST` on the collector",
 			     "this answers `quicklog collect`, and nothing else");
 		return cli_fail(&error);

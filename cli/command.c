@@ -116,6 +116,29 @@ static int parse_option(struct cli_call *call, int *at)
 	return CLI_EXIT_OK;
 }
 
+static void add_fallbacks(struct cli_call *call)
+{
+	for (const struct cli_option *option = call->command->options; option && option->name;
+	     option++) {
+		const char *value = NULL;
+
+		if (option->fallback && !cli_flag(call, option->name) &&
+		    !(option->unless && cli_flag(call, option->unless)))
+			value = option->fallback(call);
+		if (value)
+			call->given[call->given_count++] = (struct cli_given){ option, value };
+	}
+}
+
+static size_t count_options(const struct cli_command *command)
+{
+	size_t count = 0;
+
+	while (command->options && command->options[count].name)
+		count++;
+	return count;
+}
+
 static int check_complete(const struct cli_call *call)
 {
 	const struct cli_command *command = call->command;
@@ -123,8 +146,10 @@ static int check_complete(const struct cli_call *call)
 	for (const struct cli_option *option = command->options; option && option->name; option++)
 		if (option->required && !cli_flag(call, option->name) &&
 		    !(option->unless && cli_flag(call, option->unless)))
-			return cli_usage_error(call, "%s needs --%s %s", command->name,
-					       option->name, option->argument);
+			return cli_usage_error(
+				call, "%s needs --%s %s%s", command->name, option->name,
+				option->argument,
+				option->fallback ? ", or the one that `quicklog init` makes" : "");
 	if (call->operand_count < (size_t)command->min_operands)
 		return cli_usage_error(call, "%s needs %s", command->name, command->operands);
 	if (command->max_operands != CLI_ANY_NUMBER &&
@@ -152,6 +177,7 @@ static int parse_and_run(struct cli_call *call)
 			return CLI_EXIT_USAGE;
 		}
 	}
+	add_fallbacks(call);
 	return check_complete(call) == CLI_EXIT_OK ? call->command->run(call) : CLI_EXIT_USAGE;
 }
 
@@ -161,7 +187,7 @@ int cli_run(const struct cli_command *command, int argc, char *const *argv)
 		.command = command,
 		.argc = argc,
 		.argv = argv,
-		.given = calloc((size_t)argc, sizeof(*call.given)),
+		.given = calloc((size_t)argc + count_options(command), sizeof(*call.given)),
 		.operands = calloc((size_t)argc, sizeof(*call.operands)),
 	};
 	int status = call.given && call.operands ? parse_and_run(&call) :

@@ -13,6 +13,11 @@
 
 #define CLI_ANY_NUMBER (-1)
 
+struct cli_call;
+
+/* The value of an option that was not given, or NULL. It must last as long as the process. */
+typedef const char *cli_fallback_fn(const struct cli_call *call);
+
 struct cli_option {
 	const char *name; /* without the dashes */
 	const char *argument; /* its name in the help, such as "FILE"; NULL for a flag */
@@ -20,9 +25,8 @@ struct cli_option {
 	bool required;
 	bool repeats; /* otherwise a second use is a usage error */
 	const char *unless; /* an option with which this one is not required after all */
+	cli_fallback_fn *fallback; /* not asked if the option `unless` is given */
 };
-
-struct cli_call;
 
 struct cli_command {
 	const char *name; /* one word, or two */
@@ -72,8 +76,8 @@ int cli_fail(const struct ql_error *error);
 /* Parses argv after the command's name, and runs the command or prints its help. */
 int cli_run(const struct cli_command *command, int argc, char *const *argv);
 
-extern const struct cli_command cli_keygen, cli_enroll, cli_open, cli_close, cli_seal, cli_status,
-	cli_sign, cli_mount, cli_keystream, cli_verify, cli_cat, cli_collect, cli_serve, cli_audit,
-	cli_audit_accept, cli_audit_retire, cli_audit_merge;
+extern const struct cli_command cli_init, cli_add, cli_check, cli_keygen, cli_enroll, cli_open,
+	cli_close, cli_seal, cli_status, cli_sign, cli_mount, cli_keystream, cli_verify, cli_cat,
+	cli_collect, cli_serve, cli_audit, cli_audit_accept, cli_audit_retire, cli_audit_merge;
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define HELP_COLUMN 22
+#define NAME_COLUMNS 13
 
 bool cli_is_help_option(const char *word)
 {
@@ -22,8 +23,10 @@ static void print_usage(const struct cli_command *command)
 
 	printf("Usage: quicklog %s", command->name);
 	for (const struct cli_option *option = command->options; option && option->name; option++) {
-		has_optional |= !option->required;
-		if (option->required) {
+		bool is_needed = option->required && !option->fallback;
+
+		has_optional |= !is_needed;
+		if (is_needed) {
 			putchar(' ');
 			print_option(option);
 		}
@@ -53,36 +56,40 @@ void cli_print_help(const struct cli_command *command)
 	puts("(1).");
 }
 
-void cli_print_commands(FILE *out, const struct cli_command *const *commands, size_t count)
+static void print_command(FILE *out, const struct cli_command *command)
 {
-	int width = 0;
-
-	for (size_t i = 0; i < count; i++)
-		if ((int)strlen(commands[i]->name) > width)
-			width = (int)strlen(commands[i]->name);
-	fputs("Commands:\n", out);
-	for (size_t i = 0; i < count; i++)
-		fprintf(out, "  %-*s  %s\n", width, commands[i]->name, commands[i]->summary);
+	fprintf(out, "  %-*s  %s\n", NAME_COLUMNS, command->name, command->summary);
 }
 
-void cli_print_overview(FILE *out, const struct cli_command *const *commands, size_t count)
+void cli_print_commands(FILE *out, const struct cli_command *const *commands, size_t count)
+{
+	fputs("Commands:\n", out);
+	for (size_t i = 0; i < count; i++)
+		print_command(out, commands[i]);
+}
+
+void cli_print_overview(FILE *out, const struct cli_group *groups, size_t count)
 {
 	fputs("Usage: quicklog COMMAND [OPTION]... [ARGUMENT]...\n"
 	      "\n"
 	      "Tamper-evident logs for Linux Audit: the kernel signs, the auditor verifies.\n"
-	      "\n",
+	      "\n"
+	      "Commands:\n",
 	      out);
-	cli_print_commands(out, commands, count);
+	for (size_t i = 0; i < count; i++) {
+		fprintf(out, "\n%s:\n", groups[i].title);
+		for (const struct cli_command *const *each = groups[i].commands; *each; each++)
+			print_command(out, *each);
+	}
 	fputs("\n"
 	      "Options:\n"
 	      "  --help     show this help; after a command, that command's\n"
 	      "  --version  show the version\n"
 	      "\n"
 	      "Examples:\n"
-	      "  auditor$ quicklog keygen auditor\n"
-	      "  host#    quicklog enroll auditor.pub >> hosts && quicklog open\n"
-	      "  host#    quicklog seal --nonce $NONCE\n"
-	      "  auditor$ quicklog verify --key auditor.key --hosts hosts --nonce $NONCE logs/\n"
+	      "  quicklog init\n"
+	      "  quicklog add root@web01\n"
+	      "  quicklog check\n"
 	      "\n"
 	      "See quicklog(1).\n",
 	      out);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/auditor_keys.h"
+#include "cli/fleet/places.h"
 #include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/time_text.h"
@@ -23,9 +24,10 @@
 
 const struct cli_option cli_verify_options[] = {
 	{ "key", "FILE", "an auditor's private key; repeat it for several", .required = true,
-	  .repeats = true, .unless = "keystream" },
+	  .repeats = true, .unless = "keystream", .fallback = cli_default_key },
 	{ "hosts", "FILE", "the lines that `quicklog enroll` printed", .required = true,
-	  .unless = "keystream" },
+	  .unless = "keystream", .fallback = cli_default_hosts },
+	CLI_OPTION_DIR,
 	{ .name = "keystream", "FILE", "the auditor's copy of a keystream, in place of those two" },
 	{ .name = "burnt", "FILE", "the host's copy of it, which shows where the log must end" },
 	{ .name = "mount", "NAME", "the operand is a copy of the sealed folder of this name" },

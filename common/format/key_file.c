@@ -250,6 +250,20 @@ bool ql_public_key_load(const char *path, struct ql_public_key *key, struct ql_e
 	return ok;
 }
 
+/* X25519's SubjectPublicKeyInfo is these bytes and then the key (RFC 8410). */
+char *ql_public_key_format(char out[QL_PUBLIC_PEM_SIZE], const struct ql_public_key *key)
+{
+	uint8_t der[12 + sizeof(*key)] = { 0x30, 0x2a, 0x30, 0x05, 0x06, 0x03,
+					   0x2b, 0x65, 0x6e, 0x03, 0x21, 0x00 };
+	unsigned char base64[(sizeof(der) + 2) / 3 * 4 + 1];
+
+	memcpy(der + sizeof(der) - sizeof(*key), key, sizeof(*key));
+	EVP_EncodeBlock(base64, der, sizeof(der));
+	snprintf(out, QL_PUBLIC_PEM_SIZE,
+		 "-----BEGIN PUBLIC KEY-----\n%s\n-----END PUBLIC KEY-----\n", base64);
+	return out;
+}
+
 static bool save_pem(const EVP_PKEY *key, bool private, const char *path, struct ql_error *error)
 {
 	BIO *pem = BIO_new(BIO_s_secmem());

@@ -9,6 +9,7 @@
 #include "common/format/keys.h"
 
 #define QL_KEY_FILE_MAX 16384
+#define QL_PUBLIC_PEM_SIZE 128
 
 /* Called at most once, and only for an encrypted key. Writes a string, or returns false. */
 typedef bool ql_passphrase_fn(char *passphrase, size_t size, void *context, struct ql_error *error);
@@ -26,6 +27,9 @@ bool ql_private_key_parse(const void *data, size_t size, ql_passphrase_fn *ask, 
 bool ql_public_key_load(const char *path, struct ql_public_key *key, struct ql_error *error);
 bool ql_public_key_parse(const void *data, size_t size, struct ql_public_key *key,
 			 struct ql_error *error);
+
+/* The text of its file. Returns out. */
+char *ql_public_key_format(char out[QL_PUBLIC_PEM_SIZE], const struct ql_public_key *key);
 
 /* Creates both files or neither, the private one with mode 0600. Never overwrites. */
 bool ql_key_pair_save(const struct ql_key_pair *pair, const char *private_path,

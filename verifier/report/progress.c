@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/report/progress.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 #include "verifier/report/terminal.h"
 
 #define QUIET_SECONDS 0.5
+#define COUNT_SECONDS 0.1
 #define BAR_CELLS 24
 #define ERASE_LINE "\r\033[K"
 
@@ -32,6 +34,15 @@ static void format_bar(char bar[BAR_CELLS + 1], double share)
 	bar[BAR_CELLS] = '\0';
 }
 
+/* A bar that wraps could not be erased. */
+static void draw(struct ql_progress *progress, const char *line)
+{
+	fprintf(progress->out, ERASE_LINE "%.*s", (int)ql_terminal_of(progress->out).columns - 1,
+		line);
+	fflush(progress->out);
+	progress->drawn = true;
+}
+
 void ql_progress_update(void *context, uint64_t done, uint64_t total)
 {
 	struct ql_progress *progress = context;
@@ -52,11 +63,23 @@ void ql_progress_update(void *context, uint64_t done, uint64_t total)
 	} else {
 		snprintf(line, sizeof(line), "Verifying: %.0f MB in %.0f s", megabytes, elapsed);
 	}
-	/* A bar that wraps could not be erased. */
-	fprintf(progress->out, ERASE_LINE "%.*s", (int)ql_terminal_of(progress->out).columns - 1,
-		line);
-	fflush(progress->out);
-	progress->drawn = true;
+	draw(progress, line);
+}
+
+void ql_progress_count(struct ql_progress *progress, const char *activity, uint64_t done,
+		       uint64_t total, const char *things)
+{
+	double now = seconds_now();
+	char bar[BAR_CELLS + 1], line[128];
+
+	if (!progress->out || !total || now - progress->started < QUIET_SECONDS ||
+	    now - progress->counted < COUNT_SECONDS)
+		return;
+	progress->counted = now;
+	format_bar(bar, (double)done / (double)total);
+	snprintf(line, sizeof(line), "%s [%s] %" PRIu64 " of %" PRIu64 " %s", activity, bar, done,
+		 total, things);
+	draw(progress, line);
 }
 
 void ql_progress_finish(struct ql_progress *progress)

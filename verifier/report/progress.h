@@ -9,13 +9,16 @@
 
 struct ql_progress {
 	FILE *out; /* NULL if there is no terminal to draw on */
-	double started;
+	double started, counted;
 	bool drawn;
 };
 
 void ql_progress_start(struct ql_progress *progress, FILE *out);
 /* Its context is the struct ql_progress. */
 ql_progress_fn ql_progress_update;
+/* For work that is counted in things, such as "hosts". It may be called for each. */
+void ql_progress_count(struct ql_progress *progress, const char *activity, uint64_t done,
+		       uint64_t total, const char *things);
 /* Erases the bar. Call it before the report is written. */
 void ql_progress_finish(struct ql_progress *progress);
 

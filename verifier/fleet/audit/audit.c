@@ -179,6 +179,7 @@ static bool audit_folders(struct ql_audit_run *run, struct ql_error *error)
 		if (start_job(run, &job, &run->roster.members[i]))
 			ok = audit_folder(run, &job, error);
 		free_job(&job);
+		run->options->progress(run->options->progress_context, i + 1, run->roster.count);
 	}
 	return ok;
 }

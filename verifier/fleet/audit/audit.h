@@ -24,6 +24,8 @@ struct ql_audit_options {
 	ql_time keep; /* how far back the archive must reach; 0 for no check */
 	ql_time until; /* the archive should hold the seals stamped up to then; 0 if unknown */
 	unsigned int jobs;
+	ql_progress_fn *progress; /* in hosts that have folders */
+	void *progress_context;
 };
 
 /*

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/base/array.h"
 #include "common/base/file.h"
 #include "verifier/fleet/collect/collected.h"
 #include "verifier/fleet/collect/notes.h"
@@ -71,8 +72,10 @@ void ql_collection_take(struct ql_audit_run *run, struct ql_job *job, const char
 	if (!read_answer(folder, &collected, &error))
 		ql_findings_put(findings, ql_concern_of_error(job->member->name, &error));
 	if (collected.present && strcmp(collected.nonce, job->state.nonce) != 0 &&
-	    !is_superseded(job->member, collected.seal.text))
+	    !is_superseded(job->member, collected.seal.text)) {
 		memcpy(job->nonce, collected.nonce, sizeof(job->nonce));
+		job->asked = (ql_time)QL_MAX(collected.time, 0) * 1000;
+	}
 	for (enum ql_note_kind kind = 0; kind < QL_NOTE_KINDS; kind++)
 		if (!ql_note_read(folder, kind, &note, &error))
 			ql_findings_put(findings, ql_concern_of_error(job->member->name, &error));

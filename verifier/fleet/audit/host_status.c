@@ -223,9 +223,11 @@ static void follow_logs(const struct ql_audit_run *run, struct ql_job *job)
 	struct ql_host_state *state = &job->state;
 	int order = compare_to_receipt(job, &reading->last);
 	int proof_order = compare_to_receipt(job, &reading->through);
+	/* An answer was made after its nonce, however far the host's clock is behind. */
+	ql_time earliest = reading->has_answer ? job->asked : 0;
 
 	if (reading->has_end && (proof_order > 0 || !state->proven)) {
-		state->proven = ql_seen_at(run, job, reading->through.time);
+		state->proven = ql_seen_at(run, job, QL_MAX(reading->through.time, earliest));
 		state->proven_through = reading->through.time;
 	} else if (reading->has_end && !proof_order) {
 		state->proven = QL_MAX(state->proven, state->advanced);
@@ -233,7 +235,7 @@ static void follow_logs(const struct ql_audit_run *run, struct ql_job *job)
 	}
 	if (order > 0) {
 		state->receipt = reading->last_seal;
-		state->advanced = ql_seen_at(run, job, reading->last.time);
+		state->advanced = ql_seen_at(run, job, QL_MAX(reading->last.time, earliest));
 		state->heard = QL_MAX(state->heard, state->advanced);
 	}
 	state->bookmark = order >= 0 ? reading->bookmark : (struct ql_bookmark){ 0 };

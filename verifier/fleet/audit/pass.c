@@ -352,6 +352,7 @@ static void take_host(const struct pass *pass, struct ql_reading *reading,
 	reading->is_present = true;
 	reading->has_start = host->start_proof != QL_PROOF_NONE;
 	reading->has_end = host->end_proof != QL_PROOF_NONE;
+	reading->has_answer = host->end_proof == QL_PROOF_NONCE;
 	reading->first = host->first;
 	reading->last = host->last;
 	reading->through = host->through;

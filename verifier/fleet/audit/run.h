@@ -45,6 +45,7 @@ struct ql_reading {
 	bool is_present;
 	bool has_start; /* by its enrolment or its receipt */
 	bool has_end;
+	bool has_answer;
 	bool has_late_witness; /* of an earlier stream than the receipt's, and not accounted for */
 	bool has_gap_between_files; /* a new one, where a file that was passed over could belong */
 	bool has_due_witness; /* by --until, and newer than the receipt */
@@ -65,6 +66,7 @@ struct ql_job {
 	const struct ql_member *member;
 	struct ql_host_state state;
 	char nonce[QL_NONCE_MAX + 1]; /* that must be answered; may be empty */
+	ql_time asked; /* when it was drawn, by the collector's clock */
 	struct ql_findings notes; /* what the collector has reported */
 	struct ql_reading reading;
 };

@@ -264,8 +264,9 @@ static bool ask(struct receiver *receiver)
 	bool ok;
 
 	memcpy(request.nonce, receiver->collection->answer.nonce, sizeof(request.nonce));
-	ok = ql_ssh_start(&receiver->ssh, &receiver->options->ssh, QL_SERVE_COMMAND, text,
-			  ql_request_format(text, &request), receiver->error) &&
+	ok = ql_ssh_start(&receiver->ssh, &receiver->options->ssh,
+			  receiver->options->needs_sudo ? QL_SUDO_SERVE_COMMAND : QL_SERVE_COMMAND,
+			  text, ql_request_format(text, &request), receiver->error) &&
 	     receive(receiver);
 	ql_ssh_end(&receiver->ssh);
 	return ok;
@@ -280,8 +281,10 @@ static bool prepare_note(struct receiver *receiver)
 		return false;
 	memcpy(receiver->note.nonce, receiver->collection->answer.nonce, sizeof(last.nonce));
 	/* One that is damaged is about to be replaced, or else the audit reports it. */
-	if (ql_collected_read(receiver->folder.path, &last, &ignored))
-		memcpy(receiver->note.answered, last.nonce, sizeof(last.nonce));
+	if (!ql_collected_read(receiver->folder.path, &last, &ignored))
+		return true;
+	memcpy(receiver->note.answered, last.nonce, sizeof(last.nonce));
+	receiver->collection->is_first_answer = !last.present;
 	return true;
 }
 

@@ -17,6 +17,7 @@ struct ql_collect_options {
 	uint64_t wait_seconds;
 	uint64_t max_bytes;
 	bool is_enrolled; /* name is known to be the host's, so it has a folder even if never reached */
+	bool needs_sudo;
 	bool waits; /* for another collection from this host, rather than fail */
 };
 
@@ -26,6 +27,7 @@ struct ql_collection {
 	uint64_t pieces;
 	struct ql_collected answer;
 	char answered_as[QL_NAME_MAX + 1];
+	bool is_first_answer; /* in that folder */
 	bool position_is_gone; /* says the host */
 	struct ql_error unsealed; /* why the host says that it made no seal; or empty */
 	struct ql_error replaced; /* what it says of a log that has lost its name; or empty */

@@ -7,6 +7,7 @@
 #include "common/core/text.h"
 
 #define QL_SERVE_COMMAND "quicklog serve"
+#define QL_SUDO_SERVE_COMMAND "sudo -n " QL_SERVE_COMMAND
 #define QL_REPLY_GREETING "quicklog-logs-v1"
 #define QL_REQUEST_SIZE 256 /* with the line end and the NUL */
 #define QL_REPLY_LINE_SIZE 8192

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -52,11 +53,40 @@ const char *ql_ssh_host_of(const char *destination)
 	return host;
 }
 
+void ql_ssh_add_argument(struct ql_ssh_options *options, const char *word)
+{
+	if (options->argument_count < QL_SSH_ARGUMENTS_ROOM)
+		options->arguments[options->argument_count++] = word;
+}
+
+void ql_ssh_limit_connecting(struct ql_ssh_options *options)
+{
+	ql_ssh_add_argument(options, "-oConnectTimeout=20");
+}
+
+/* So that what has arrived is kept. A signal that is ignored, as under nohup, stays so. */
+int ql_ssh_catch_signals(void)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
+	struct sigaction action;
+	sigset_t signals;
+	int fd;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < QL_COUNT(endings); i++)
+		if (!sigaction(endings[i], NULL, &action) && action.sa_handler != SIG_IGN)
+			sigaddset(&signals, endings[i]);
+	fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	if (fd >= 0)
+		sigprocmask(SIG_BLOCK, &signals, NULL);
+	return fd;
+}
+
 /* Its own session has no terminal to prompt on, and can be killed with its ProxyCommand. */
 static _Noreturn void become_ssh(const struct ql_ssh_options *options, const char *command,
 				 const int streams[3])
 {
-	const char *words[QL_COUNT(restrictions) + QL_SSH_ARGUMENTS_MAX + 5] = { "ssh" };
+	const char *words[QL_COUNT(restrictions) + QL_SSH_ARGUMENTS_ROOM + 5] = { "ssh" };
 	size_t count = 1;
 	sigset_t none;
 
@@ -136,12 +166,20 @@ static void read_errors(struct ql_ssh *ssh)
 	ssh->said_size = kept + size;
 }
 
-static void explain_end(const struct ql_ssh *ssh, struct ql_error *error)
+size_t ql_ssh_said(const struct ql_ssh *ssh)
 {
 	size_t size = ssh->said_size;
 
 	while (size && ssh->said[size - 1] == ' ')
 		size--;
+	return size;
+}
+
+static void explain_end(struct ql_ssh *ssh, struct ql_error *error)
+{
+	size_t size = ql_ssh_said(ssh);
+
+	ssh->has_ended = true;
 	ql_error_set(
 		error,
 		"check that ssh logs in without a prompt, and that the host has `quicklog serve`",
