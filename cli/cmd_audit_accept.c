@@ -31,6 +31,15 @@ static bool are_acceptable(const struct cli_call *call, const struct ql_findings
 	return true;
 }
 
+static void print_accepted(const char *id, const struct ql_fleet_finding *finding)
+{
+	struct ql_phrase line;
+
+	printf("Accepted: %s %s %s\n", id, finding->host ? finding->host : "-", finding->kind);
+	for (const char *breaks = finding->breaks; ql_list_next(&breaks, &line);)
+		printf("  break %s\n", line.text);
+}
+
 static int run(const struct cli_call *call)
 {
 	const char *state = cli_value(call, "state");
@@ -48,8 +57,7 @@ static int run(const struct cli_call *call)
 
 		ok = ql_accept(state, finding, &decision, &error);
 		if (ok)
-			printf("Accepted: %s %s %s\n", call->operands[i],
-			       finding->host ? finding->host : "-", finding->kind);
+			print_accepted(call->operands[i], finding);
 	}
 	ql_findings_free(&reported);
 	return ok ? CLI_EXIT_OK : cli_fail(&error);

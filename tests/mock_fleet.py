@@ -72,6 +72,7 @@ class Fleet:
         self.rng = random.Random(0)
         self.hosts = {}
         self.day = 0
+        self.program = BUILD / "quicklog"
         # So that no alert reaches this machine's syslog.
         self.environment = os.environ | {"QUICKLOG_ROOT": str(folder)}
         self.archive.mkdir()
@@ -159,7 +160,7 @@ class Fleet:
             ("--witness", "witness"),
         ):
             words += [] if option in options else [option, default]
-        return [BUILD / "quicklog", *words, *["--combined"] * self.combined, "archive"]
+        return [self.program, *words, *["--combined"] * self.combined, "archive"]
 
     def execute(self, command, **options):
         options.setdefault("env", self.environment)
@@ -182,6 +183,9 @@ class Fleet:
 
     def merge(self, *words):
         return self.run("audit", "merge", "--hosts", "hosts", "--after", f"@{self.now}", *words)
+
+    def host_state(self, name):
+        return json.loads((self.state / "hosts" / f"{name}.json").read_text())
 
     def receipts(self):
         states = (json.loads(path.read_text()) for path in self.state.glob("hosts/*.json"))

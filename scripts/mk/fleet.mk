@@ -4,6 +4,11 @@
 AUDITOR_FILES += 644:packaging/fleet/alerts.yml:$(DATADIR)/quicklog/prometheus/alerts.yml \
 	$(foreach unit,$(wildcard packaging/fleet/quicklog-*),644:$(unit):$(UNITDIR)/$(notdir $(unit)))
 
+$(BUILD)/tests/quicklog-no-findings: $(BUILD)/tests/cli/audit/no_findings.o $(call objects,cli) $(LAYERS)
+	$(LINK) $(QL_LIBS) -Wl,--wrap=ql_grounds_object,--wrap=ql_ledger_finding,--wrap=ql_ledger_problem
+
+test-cli: $(BUILD)/tests/quicklog-no-findings
+
 .PHONY: test-fleet
 
 # Any files or folders in tests/fleet.

@@ -153,6 +153,9 @@ def test_the_frozen_state_and_results_still_work(tmp_path, repository):
     fleet.live(2, but="c")
     results = fleet.audit()
     assert (results.verdict, results.hosts["a"]["records"]) == ("intact", 16)
-    assert results.findings == frozen.findings == fleet.audit("--full").findings != []
+    full = fleet.audit("--full")
+    assert results.findings == frozen.findings == full.findings != []
+    assert full.verdict == "intact"
+    assert "kind=unclosed" in fleet.host_state("a")["breaks"]
     assert results.header["witness_bytes"] < fleet.witness.stat().st_size / 2
     assert "retired" in results.hosts["c"]

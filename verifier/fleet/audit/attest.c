@@ -45,7 +45,10 @@ static void attest_receipt(struct attesting *attesting, size_t input)
 	if (parse(job->state.receipt.text, &claim) &&
 	    strcmp(claim.seal.label.name, job->member->name) == 0 &&
 	    ql_authenticate(&attesting->session->keyring, &claim, &refusal)) {
-		ql_evidence_add(&attesting->session->evidence, input, &claim, false);
+		char *text = ql_receipt_of(job->state.receipt.text, job->state.breaks);
+
+		ql_evidence_read_text(&attesting->session->evidence, input, text);
+		free(text);
 		return;
 	}
 	job->reading.failed = true;

@@ -55,6 +55,15 @@ static bool any_advances(struct ql_job *const *jobs, size_t count)
 	return false;
 }
 
+static bool any_completes_list(struct ql_job *const *jobs, size_t count)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++)
+		any |= ql_reading_completes_list(jobs[i]);
+	return any;
+}
+
 static void read_whole(struct ql_audit_run *run, const char *path, struct ql_job **jobs,
 		       size_t count)
 {
@@ -62,6 +71,8 @@ static void read_whole(struct ql_audit_run *run, const char *path, struct ql_job
 	enum ql_stir stir;
 
 	ql_pass(run, path, jobs, count, QL_FROM_START);
+	if (any_completes_list(jobs, count))
+		ql_pass(run, path, jobs, count, QL_FROM_START);
 	stir = ql_stir_since(&before, path);
 	for (size_t i = 0; i < count; i++)
 		ql_reading_put_off(run, jobs[i], stir);

@@ -69,9 +69,10 @@ bool ql_accept(const char *state, const struct ql_fleet_finding *finding,
 	char id[QL_DIGEST_TEXT_SIZE];
 
 	return save(state, "accepted", ql_digest_text(id, finding->id), decision,
-		    json_pack("{ss? ss so sI}", "host", finding->host, "kind", finding->kind,
+		    json_pack("{ss? ss so sI so}", "host", finding->host, "kind", finding->kind,
 			      "detail", ql_json_digest(finding->detail), "changes",
-			      (json_int_t)finding->changes),
+			      (json_int_t)finding->changes, "breaks",
+			      ql_json_list(finding->breaks)),
 		    error);
 }
 

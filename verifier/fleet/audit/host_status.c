@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "verifier/fleet/audit/breaks.h"
 #include "verifier/fleet/audit/decisions.h"
 #include "verifier/fleet/report/tally.h"
 #include "verifier/result/place.h"
@@ -56,11 +57,14 @@ static struct ql_fleet_finding *standing(const struct ql_job *job, uint64_t id)
 	return known && !known->has_ended ? known : NULL;
 }
 
-static bool is_known(const struct ql_job *job, const struct ql_fleet_finding *finding)
+static const struct ql_fleet_finding *worst_news(const struct ql_job *job)
 {
-	const struct ql_fleet_finding *known = standing(job, finding->id);
+	const struct ql_fleet_finding *worst = NULL;
 
-	return known && known->detail == finding->detail;
+	ql_each_finding(finding, &job->reading.findings)
+		if (!ql_finding_is_known(job, finding) && (!worst || worst->class != QL_TAMPERED))
+			worst = finding;
+	return worst;
 }
 
 bool ql_reading_is_doubtful(const struct ql_job *job)
@@ -68,9 +72,12 @@ bool ql_reading_is_doubtful(const struct ql_job *job)
 	if (job->reading.is_whole)
 		return false;
 	ql_each_finding(finding, &job->reading.findings)
-		if (finding->class != QL_INCOMPLETE && !is_known(job, finding))
+		if (finding->class != QL_INCOMPLETE && !ql_finding_is_known(job, finding))
 			return true;
-	return job->reading.has_late_witness || job->reading.has_gap_between_files;
+	if (job->reading.is_present && !job->reading.gate.is_open && !worst_news(job))
+		return true;
+	return job->reading.has_late_witness || job->reading.has_gap_between_files ||
+	       job->reading.has_undiagnosed;
 }
 
 bool ql_reading_advances(const struct ql_job *job)
@@ -98,14 +105,24 @@ bool ql_reading_raises_alarm(const struct ql_audit_run *run, const struct ql_job
 		(oldest ? runs_out_now(run, job, oldest->seen) : leads_for_long));
 }
 
-static const struct ql_fleet_finding *worst_news(const struct ql_job *job)
+static void take_list(struct ql_job *job)
 {
-	const struct ql_fleet_finding *worst = NULL;
+	free(job->state.breaks);
+	job->state.breaks = job->reading.gate.breaks;
+	job->reading.gate.breaks = NULL;
+	job->state.lacks_list &= !job->reading.is_whole;
+}
 
-	ql_each_finding(finding, &job->reading.findings)
-		if (!is_known(job, finding) && (!worst || worst->class != QL_TAMPERED))
-			worst = finding;
-	return worst;
+bool ql_reading_completes_list(struct ql_job *job)
+{
+	const struct ql_reading *reading = &job->reading;
+
+	if (reading->failed || !reading->is_present || reading->gate.is_open || worst_news(job) ||
+	    !reading->gate.breaks ||
+	    (job->state.breaks && strcmp(job->state.breaks, reading->gate.breaks) == 0))
+		return false;
+	take_list(job);
+	return true;
 }
 
 /* Never twice in a row: a host can make its own logs look as if they were being copied. */
@@ -138,9 +155,11 @@ static void keep(const struct ql_audit_run *run, struct ql_job *job,
 		 struct ql_fleet_finding finding)
 {
 	struct ql_fleet_finding *known = standing(job, finding.id);
-	bool has_changed = known && known->detail != finding.detail;
+	bool has_changed = known && (known->detail != finding.detail || finding.has_grown);
 
 	finding.first_seen = known && known->first_seen ? known->first_seen : run->options->now;
+	if (known && !finding.breaks)
+		finding.breaks = known->breaks;
 	if (known && known->is_lasting)
 		finding.changes = known->changes += has_changed;
 	if (!known || !known->is_lasting ||
@@ -149,6 +168,7 @@ static void keep(const struct ql_audit_run *run, struct ql_job *job,
 		return;
 	}
 	known->detail = finding.detail;
+	known->breaks = finding.breaks;
 	/* Its file may have been rotated since. */
 	if (finding.where)
 		known->where = finding.where;
@@ -238,6 +258,7 @@ static void follow_logs(const struct ql_audit_run *run, struct ql_job *job)
 		state->advanced = ql_seen_at(run, job, QL_MAX(reading->last.time, earliest));
 		state->heard = QL_MAX(state->heard, state->advanced);
 	}
+	take_list(job);
 	state->bookmark = order >= 0 ? reading->bookmark : (struct ql_bookmark){ 0 };
 	if (job->nonce[0])
 		memcpy(state->nonce, job->nonce, sizeof(state->nonce));
@@ -253,6 +274,8 @@ static void follow_reading(const struct ql_audit_run *run, struct ql_job *job)
 	state->needs_whole = reading->failed;
 	if (reading->failed)
 		return;
+	/* No news stands for what keeps the gate shut, so the bookmark must not pass it. */
+	state->needs_whole = reading->is_present && !reading->gate.is_open && !worst_news(job);
 	if (reading->is_whole) {
 		check_retention(run, job);
 		state->is_absent = !reading->is_present;
@@ -368,14 +391,14 @@ static void keep_findings(const struct ql_audit_run *run, struct ql_job *job)
 		keep(run, job, *finding);
 }
 
-static void report(struct ql_audit_run *run, const struct ql_job *job, enum ql_verdict verdict,
+static void report(struct ql_audit_run *run, const struct ql_job *job, struct ql_grounds grounds,
 		   struct ql_decision retired)
 {
 	const struct ql_host_state *state = &job->state;
 
 	ql_results_put_host(run->results, (struct ql_host_report){
 						  .name = job->member->name,
-						  .verdict = verdict,
+						  .grounds = grounds,
 						  .is_first_audit = !state->checked,
 						  .held_from = state->held_from,
 						  .proven_through = state->proven_through,
@@ -388,6 +411,14 @@ static void report(struct ql_audit_run *run, const struct ql_job *job, enum ql_v
 	ql_each_finding(finding, &state->findings)
 		ql_findings_put(finding->has_ended ? &run->alerts->ended : &run->results->findings,
 				*finding);
+}
+
+/* Without a log there is nothing to grant: `absent`, `silent` or a retirement speaks for the host. */
+static struct ql_grounds grounds_of(const struct ql_reading *reading)
+{
+	if (reading->failed)
+		return ql_grounds_for(QL_UNVERIFIABLE);
+	return (struct ql_grounds){ .gate_is_open = reading->gate.is_open || !reading->is_present };
 }
 
 void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
@@ -412,7 +443,7 @@ void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
 	    (job->reading.failed || (job->state.is_absent && !retired.reason)))
 		run->must_reread_witnesses = true;
 	keep_findings(run, job);
-	report(run, job, job->reading.failed ? QL_UNVERIFIABLE : QL_INTACT, retired);
+	report(run, job, grounds_of(&job->reading), retired);
 	job->state.checked = run->options->now;
 }
 
@@ -420,5 +451,5 @@ void ql_host_status_refuse(struct ql_audit_run *run, const struct ql_job *job,
 			   const struct ql_error *error)
 {
 	ql_findings_put(&run->results->findings, ql_concern_of_error(job->member->name, error));
-	report(run, job, QL_UNVERIFIABLE, (struct ql_decision){ 0 });
+	report(run, job, ql_grounds_for(QL_UNVERIFIABLE), (struct ql_decision){ 0 });
 }

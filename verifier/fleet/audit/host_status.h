@@ -13,6 +13,11 @@ bool ql_reading_is_doubtful(const struct ql_job *job);
 bool ql_reading_advances(const struct ql_job *job);
 /* Whether, with nothing new in its logs, the host is about to be called silent or behind. */
 bool ql_reading_raises_alarm(const struct ql_audit_run *run, const struct ql_job *job);
+/*
+ * If all that shut the gate are further breaks of findings that were reported before, lists them.
+ * Then the logs must be read again, for only the gate can say that the list now suffices.
+ */
+bool ql_reading_completes_list(struct ql_job *job);
 /* If its news may come from logs that were being rewritten, leaves them to the next audit. */
 void ql_reading_put_off(struct ql_audit_run *run, struct ql_job *job, enum ql_stir stir);
 

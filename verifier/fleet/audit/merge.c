@@ -64,7 +64,7 @@ static size_t take_hosts(struct merger *merger, const struct ql_results *part, b
 		struct ql_host_report host = twin ? *twin : part->hosts[i];
 
 		if (twin || is_stale)
-			host.verdict = ql_worse_verdict(host.verdict, QL_UNVERIFIABLE);
+			ql_grounds_count(&host.grounds, QL_UNVERIFIABLE);
 		repeats += twin != NULL;
 		ql_results_put_host(merger->merged, host);
 	}
@@ -137,8 +137,9 @@ static void check_roster(struct ql_results *merged, const struct ql_roster *rost
 
 		if (ql_results_host(merged, name))
 			continue;
-		ql_results_put_host(merged, (struct ql_host_report){ .name = name,
-								     .verdict = QL_UNVERIFIABLE });
+		ql_results_put_host(
+			merged, (struct ql_host_report){
+					.name = name, .grounds = ql_grounds_for(QL_UNVERIFIABLE) });
 		if (!count++)
 			example = name;
 	}

@@ -7,6 +7,7 @@
 #include "verifier/audit/source.h"
 #include "verifier/audit/words.h"
 #include "verifier/fleet/audit/attest.h"
+#include "verifier/fleet/audit/breaks.h"
 #include "verifier/fleet/audit/roots.h"
 #include "verifier/fleet/audit/strangers.h"
 #include "verifier/fleet/audit/wording.h"
@@ -34,6 +35,7 @@ struct pass {
 	struct ql_logs logs;
 	size_t first_log; /* among the result's inputs */
 	bool has_failed;
+	bool has_strays, has_problem; /* lines of no host; and a word on what is wrong with any */
 };
 
 void ql_reading_free(struct ql_reading *reading)
@@ -41,6 +43,7 @@ void ql_reading_free(struct ql_reading *reading)
 	ql_findings_free(&reading->findings);
 	ql_findings_free(&reading->conditions);
 	free(reading->leads);
+	free(reading->gate.breaks);
 	*reading = (struct ql_reading){ 0 };
 }
 
@@ -154,14 +157,13 @@ static void take_grouped(struct pass *pass, const struct ql_result *result)
 	free(pass->grouped);
 }
 
-/* A receipt waives nothing here: only an operator accepts a finding. */
+/* The receipt's list waives nothing here: it also holds breaks that still await an operator. */
 static void hear_finding(void *context, const struct ql_result *result,
 			 const struct ql_finding *finding)
 {
 	struct pass *pass = context;
 	struct ql_job *job = finding->host == QL_NONE ? NULL : pass->by_host[finding->host];
 
-	/* Whether an end is open for too long is decided over several runs. */
 	if (!job || finding->kind == QL_OPEN_END)
 		return;
 	if (finding->kind == QL_TRUNCATED && finding->has_other)
@@ -256,8 +258,9 @@ static void hear_problem(void *context, const struct ql_result *result,
 {
 	struct pass *pass = context;
 
-	/* These two only say that no host is present. */
-	if (problem->kind == QL_PROBLEM_EMPTY ||
+	pass->has_problem |= problem->count > 0;
+	/* Two only say that no host is present, and the gate is asked host by host. */
+	if (problem->kind == QL_PROBLEM_EMPTY || problem->kind == QL_PROBLEM_UNEXPLAINED ||
 	    (problem->kind == QL_PROBLEM_UNSIGNED && !problem->count))
 		return;
 	if (problem->place.input == QL_NONE || problem->kind == QL_PROBLEM_INTERPRETED)
@@ -320,6 +323,14 @@ static void note_streams(struct pass *pass, const struct ql_session *session)
 	}
 }
 
+static void ask_gate(struct pass *pass, const struct ql_session *session)
+{
+	for (size_t i = 0; i < session->result->host_count; i++)
+		if (pass->by_host[i] && session->result->hosts[i].last_seal)
+			pass->by_host[i]->reading.gate = ql_gate_word_of(&session->evidence, i);
+	pass->has_strays = session->gate.size_stray;
+}
+
 static void verify_source(struct ql_session *session)
 {
 	struct pass *pass = (struct pass *)session->options->source_options;
@@ -337,6 +348,7 @@ static void verify_source(struct ql_session *session)
 	pass->keyring = &session->keyring;
 	check_logs(pass, session);
 	note_streams(pass, session);
+	ask_gate(pass, session);
 }
 
 static void take_host(const struct pass *pass, struct ql_reading *reading,
@@ -377,13 +389,15 @@ static void verify(struct pass *pass, const char *hosts_text)
 		.hosts_text = hosts_text,
 		.nonce = !audit->is_combined && pass->jobs[0]->nonce[0] ? pass->jobs[0]->nonce :
 									  NULL,
+		.allows_open_end = true, /* for how long is decided over several runs */
+		.wants_receipt = true,
 		.jobs = 1,
 		.spool_folders = folders,
 		.observer = &observer,
 	};
 	ql_verify(&pass->options, &result);
 	take_grouped(pass, &result);
-	pass->has_failed |= result.stopped_early;
+	pass->has_failed |= result.stopped_early || (pass->has_strays && !pass->has_problem);
 	for (size_t i = 0; i < result.host_count; i++)
 		if (pass->by_host[i])
 			take_host(pass, &pass->by_host[i]->reading, &result, &result.hosts[i]);
@@ -430,8 +444,14 @@ void ql_pass(struct ql_audit_run *run, const char *path, struct ql_job *const *j
 		prepare(&pass, members, reach);
 		verify(&pass, hosts_text);
 	}
-	for (size_t i = 0; i < count; i++)
-		jobs[i]->reading.failed |= pass.has_failed;
+	for (size_t i = 0; i < count; i++) {
+		struct ql_reading *reading = &jobs[i]->reading;
+
+		reading->failed |= pass.has_failed;
+		reading->has_undiagnosed =
+			reading->is_present && !reading->failed &&
+			ql_breaks_assign(jobs[i], NULL, jobs[i]->state.breaks, &reading->gate);
+	}
 	ql_logs_close(&pass.logs);
 	ql_index_free(&pass.hosts_by_node);
 	free(pass.bookmarks);

@@ -38,11 +38,19 @@ struct ql_lead {
 	struct ql_seal_text seal;
 };
 
+/* What the gate said of one log. All zero is shut. */
+struct ql_gate_word {
+	bool is_open;
+	char *breaks; /* the lines that the next receipt lists, or NULL */
+};
+
 /* What one pass over the logs found for one host. */
 struct ql_reading {
 	bool is_whole; /* it began at the start of the logs */
 	bool failed; /* it stopped early, or the receipt is of no use */
 	bool is_present;
+	struct ql_gate_word gate; /* if it is present */
+	bool has_undiagnosed; /* news that only the gate has seen */
 	bool has_start; /* by its enrolment or its receipt */
 	bool has_end;
 	bool has_answer;

@@ -6,6 +6,7 @@
 
 #include "common/base/array.h"
 #include "common/core/text.h"
+#include "verifier/judge/receipt.h"
 
 #define STREAM_KEY_SIZE 64
 
@@ -54,6 +55,15 @@ uint64_t ql_stream_ends_find(const struct ql_stream_ends *ends, struct ql_stream
 		if (!compare_streams(ends->items[i], stream))
 			return ends->items[i].end;
 	return 0;
+}
+
+char *ql_receipt_of(const char *seal, const char *breaks)
+{
+	char *text;
+
+	if (asprintf(&text, QL_RECEIPT_HEADING "\n%s\n%s", seal, breaks ? breaks : "") < 0)
+		text = NULL;
+	return ql_or_exit(text);
 }
 
 void ql_ahead_insert(struct ql_host_state *state, size_t at, const struct ql_ahead *ahead)
@@ -115,6 +125,15 @@ static bool unpack_findings(struct ql_host_state *state, json_t *object)
 	return json_is_object(object);
 }
 
+static void unpack_breaks(struct ql_host_state *state, const json_t *file)
+{
+	const char *breaks = json_string_value(json_object_get(file, "breaks"));
+
+	if (breaks && *breaks)
+		state->breaks = ql_or_exit(strdup(breaks));
+	state->lacks_list = ql_flag_in(file, "lacks_list") || (!breaks && state->findings.count);
+}
+
 static bool unpack(struct ql_host_state *state, json_t *file, const char *name)
 {
 	const char *host, *receipt, *nonce, *head;
@@ -135,6 +154,7 @@ static bool unpack(struct ql_host_state *state, json_t *file, const char *name)
 	state->is_active = is_active;
 	state->is_absent = is_absent;
 	state->needs_whole = needs_whole;
+	unpack_breaks(state, file);
 	for (size_t i = 0; i < QL_COUNT(numbers); i++)
 		*(uint64_t *)((char *)state + numbers[i].offset) =
 			ql_number_in(file, numbers[i].key);
@@ -194,10 +214,12 @@ bool ql_host_state_save(const struct ql_host_state *state, struct ql_state_folde
 			const char *name, struct ql_error *error)
 {
 	/* clang-format off */
-	json_t *file = json_pack("{si ss ss ss ss sb sb sb so so so so}",
+	json_t *file = json_pack("{si ss ss ss sb ss ss sb sb sb so so so so}",
 				 "version", QL_FLEET_VERSION,
 				 "host", name,
 				 "receipt", state->receipt.text,
+				 "breaks", state->breaks ? state->breaks : "",
+				 "lacks_list", state->lacks_list,
 				 "nonce", state->nonce,
 				 "unanswered", state->unanswered,
 				 "active", state->is_active,
@@ -230,6 +252,7 @@ void ql_host_state_clamp(struct ql_host_state *state, ql_time now)
 void ql_host_state_free(struct ql_host_state *state)
 {
 	free(state->ahead);
+	free(state->breaks);
 	ql_findings_free(&state->findings);
 	*state = (struct ql_host_state){ 0 };
 }

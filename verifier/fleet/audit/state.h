@@ -39,6 +39,8 @@ uint64_t ql_stream_ends_find(const struct ql_stream_ends *ends, struct ql_stream
 
 struct ql_host_state {
 	struct ql_seal_text receipt; /* empty before the first genuine seal */
+	char *breaks; /* the lines of the receipt's list, or NULL. A finding stands for each */
+	bool lacks_list; /* of the findings that were stored without one; until all is read again */
 	struct ql_bookmark bookmark; /* of the receipt's line */
 	bool is_active; /* in a combined log: its receipt moved when any last did */
 	bool is_absent;
@@ -71,6 +73,9 @@ bool ql_host_state_save(const struct ql_host_state *state, struct ql_state_folde
 /* A time that a wrong clock once put in the future would keep every alarm off until then. */
 void ql_host_state_clamp(struct ql_host_state *state, ql_time now);
 void ql_host_state_free(struct ql_host_state *state);
+
+/* The text of a receipt with that seal and list, which may be NULL. The caller frees it. */
+char *ql_receipt_of(const char *seal, const char *breaks);
 
 void ql_ahead_insert(struct ql_host_state *state, size_t at, const struct ql_ahead *ahead);
 void ql_ahead_remove(struct ql_host_state *state, size_t at);

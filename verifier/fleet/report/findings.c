@@ -34,6 +34,8 @@ static const struct {
 	[QL_REVIVED] = { "revived", QL_INCOMPLETE,
 			 "Find out who started the host, or a copy of it. It is audited again." },
 	[QL_OVERFLOW] = { "overflow", QL_INCOMPLETE, "Run `quicklog verify` on the host's logs." },
+	[QL_UNEXPLAINED] = { "unexplained", QL_UNVERIFIABLE,
+			     "Treat the log as changed, run `quicklog verify` on it, and report this as a fault in QuickLog." },
 	[QL_UNKNOWN] = { "unknown", QL_UNVERIFIABLE,
 			 "If the host is yours, add the line that `quicklog enroll` printed to the hosts file." },
 	[QL_UNLISTED] = { "unlisted", QL_UNVERIFIABLE,

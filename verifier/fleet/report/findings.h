@@ -27,6 +27,7 @@ struct ql_fleet_finding {
 	const char *log; /* NULL for the audit log */
 	const char *kind, *cause, *message, *next_step, *where, *counts;
 	const char *records, *explanations; /* lists */
+	const char *breaks; /* a list: the first few of those in the receipt for which it stands */
 	const char *roots; /* a list: of those that any audit saw with its stream's number */
 	uint64_t lacks_to; /* of a cut: the number after the newest segment that was ever absent */
 	uint64_t stream, segment;
@@ -36,6 +37,7 @@ struct ql_fleet_finding {
 	enum ql_verdict class;
 	bool has_seal;
 	bool is_lasting; /* it stays when its cause is gone */
+	bool has_grown; /* in this run, by a break that its detail does not show */
 	bool has_ended; /* it is kept only until the alerts have it */
 };
 
@@ -69,6 +71,7 @@ enum ql_concern {
 	QL_PRUNED,
 	QL_REVIVED,
 	QL_OVERFLOW,
+	QL_UNEXPLAINED,
 	QL_UNKNOWN,
 	QL_UNLISTED,
 	QL_NO_KEY,

@@ -153,7 +153,7 @@ static void write_host(struct page *page, const struct ql_host_report *host, siz
 	const ql_time times[QL_COUNT(time_titles)] = { host->held_from, host->proven_through,
 						       host->heard, host->full_check };
 	bool is_at_rest = ql_host_is_at_rest(host);
-	const char *verdict = ql_verdict_name(host->verdict);
+	const char *verdict = ql_verdict_name(ql_verdict_of(&host->grounds));
 
 	put(page, "<tr class=\"$\">", is_at_rest ? "accepted" : verdict);
 	put(page, "<td>$", host->name);

@@ -8,6 +8,22 @@
 #include "verifier/fleet/report/stored.h"
 #include "verifier/fleet/report/tally.h"
 
+void ql_grounds_count(struct ql_grounds *grounds, enum ql_verdict verdict)
+{
+	if (verdict == QL_INTACT)
+		return;
+	grounds->gate_is_open = false;
+	ql_grounds_object(grounds, verdict);
+}
+
+struct ql_grounds ql_grounds_for(enum ql_verdict verdict)
+{
+	struct ql_grounds grounds = { .gate_is_open = true };
+
+	ql_grounds_count(&grounds, verdict);
+	return grounds;
+}
+
 void ql_results_free(struct ql_results *results)
 {
 	free(results->parts);
@@ -40,14 +56,30 @@ struct ql_host_report *ql_results_host(const struct ql_results *results, const c
 	return position == QL_NONE ? NULL : &results->hosts[position];
 }
 
+/* As when bytes hide in a compressed file: no receipt can list that. */
+static void explain_shut_gate(struct ql_results *results, const char *host)
+{
+	struct ql_fleet_finding finding =
+		ql_concern_new(QL_UNCHECKED, host, "gate",
+			       "No finding is open, but its logs are still not proven whole.");
+
+	finding.next_step =
+		ql_text("Run `quicklog verify` on its logs, and mend or remove what that names.");
+	ql_findings_put(&results->findings, finding);
+}
+
 void ql_results_settle(struct ql_results *results)
 {
 	ql_each_finding(finding, &results->findings) {
 		struct ql_host_report *host = ql_results_host(results, finding->host);
 
 		if (host && ql_finding_is_open(finding))
-			host->verdict = ql_worse_verdict(host->verdict, finding->class);
+			ql_grounds_count(&host->grounds, finding->class);
 	}
+	for (size_t i = 0; i < results->names.count; i++)
+		if (!results->hosts[i].grounds.gate_is_open &&
+		    !results->hosts[i].grounds.objections)
+			explain_shut_gate(results, results->hosts[i].name);
 }
 
 void ql_results_narrow(struct ql_results *results, const struct ql_names *hosts)
@@ -86,7 +118,7 @@ static json_t *json_host(const struct ql_host_report *host)
 	return json_pack("{ss ss ss so so so so sI sI sI so sb so}",
 			 "type", "host",
 			 "host", host->name,
-			 "verdict", ql_verdict_name(host->verdict),
+			 "verdict", ql_verdict_name(ql_verdict_of(&host->grounds)),
 			 "held_from", ql_json_time(host->held_from),
 			 "proven_through", ql_json_time(host->proven_through),
 			 "heard", ql_json_time(host->heard),
@@ -117,7 +149,7 @@ static struct ql_host_report host_from(const json_t *line)
 {
 	return (struct ql_host_report){
 		.name = ql_text_in(line, "host"),
-		.verdict = ql_verdict_in(line, "verdict"),
+		.grounds = ql_grounds_for(ql_verdict_in(line, "verdict")),
 		.is_first_audit = ql_flag_in(line, "first_audit"),
 		.held_from = ql_time_in(line, "held_from"),
 		.proven_through = ql_time_in(line, "proven_through"),

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What one audit found, or several together: the data behind every report, and the file that
- * carries it from a worker to the merge. A host enters with the verdict that its reading earned,
- * and from then on that only gets worse.
+ * carries it from a worker to the merge. A host enters with what the gate said of its logs, and
+ * from then on its verdict only gets worse.
  */
 #ifndef QL_VERIFIER_FLEET_REPORT_RESULTS_H
 #define QL_VERIFIER_FLEET_REPORT_RESULTS_H
@@ -32,7 +32,7 @@ struct ql_uncovered_lines {
 
 struct ql_host_report {
 	const char *name;
-	enum ql_verdict verdict;
+	struct ql_grounds grounds;
 	bool is_first_audit;
 	ql_time held_from, proven_through, heard, full_check;
 	uint64_t records;
@@ -48,6 +48,11 @@ struct ql_results {
 	struct ql_host_report *hosts;
 	struct ql_findings findings;
 };
+
+/* Shuts the gate too, unless the verdict is intact: what is open has not been accepted. */
+void ql_grounds_count(struct ql_grounds *grounds, enum ql_verdict verdict);
+/* Those of a verdict that was reached elsewhere. */
+struct ql_grounds ql_grounds_for(enum ql_verdict verdict);
 
 void ql_results_free(struct ql_results *results);
 

@@ -16,7 +16,7 @@ static void keep_older(ql_time *oldest, ql_time time)
 
 bool ql_host_is_at_rest(const struct ql_host_report *host)
 {
-	return host->retired.reason && host->verdict == QL_INTACT;
+	return host->retired.reason && ql_verdict_of(&host->grounds) == QL_INTACT;
 }
 
 static bool hides_more(const struct ql_uncovered_lines *a, const struct ql_uncovered_lines *b)
@@ -27,7 +27,7 @@ static bool hides_more(const struct ql_uncovered_lines *a, const struct ql_uncov
 
 static void count_host(struct ql_tally *tally, const struct ql_host_report *host)
 {
-	tally->verdict = ql_worse_verdict(tally->verdict, host->verdict);
+	ql_grounds_count(&tally->grounds, ql_verdict_of(&host->grounds));
 	tally->records += host->records;
 	tally->uncovered += host->uncovered.count;
 	tally->shared_stamps += host->uncovered.shared_stamps;
@@ -35,7 +35,7 @@ static void count_host(struct ql_tally *tally, const struct ql_host_report *host
 		tally->retired++;
 		return;
 	}
-	tally->hosts[host->verdict]++;
+	tally->hosts[ql_verdict_of(&host->grounds)]++;
 	tally->first_audits += host->is_first_audit;
 	tally->without_full_check += !host->full_check;
 	keep_older(&tally->full_check, host->full_check);
@@ -49,12 +49,12 @@ static void count_finding(struct ql_tally *tally, const struct ql_fleet_finding 
 	}
 	tally->open[finding->class]++;
 	tally->open_in_all++;
-	tally->verdict = ql_worse_verdict(tally->verdict, finding->class);
+	ql_grounds_count(&tally->grounds, finding->class);
 }
 
 struct ql_tally ql_tally_of(const struct ql_results *results)
 {
-	struct ql_tally tally = { .verdict = results->part_count ? QL_INTACT : QL_UNVERIFIABLE };
+	struct ql_tally tally = { .grounds.gate_is_open = results->part_count };
 	struct ql_uncovered_lines most = { 0 };
 
 	for (size_t i = 0; i < results->part_count; i++) {
@@ -70,6 +70,7 @@ struct ql_tally ql_tally_of(const struct ql_results *results)
 	}
 	ql_each_finding(finding, &results->findings)
 		count_finding(&tally, finding);
+	tally.verdict = ql_verdict_of(&tally.grounds);
 	return tally;
 }
 
@@ -127,7 +128,8 @@ size_t *ql_hosts_in_order(const struct ql_results *results)
 	for (size_t i = 0; i < results->names.count; i++) {
 		const struct ql_host_report *host = &results->hosts[i];
 
-		all[i] = rank(host->verdict, !ql_host_is_at_rest(host), host->name, i);
+		all[i] = rank(ql_verdict_of(&host->grounds), !ql_host_is_at_rest(host), host->name,
+			      i);
 	}
 	return positions_of(all, results->names.count);
 }

@@ -12,6 +12,7 @@
 extern const enum ql_verdict ql_verdicts_in_order[QL_VERDICT_COUNT];
 
 struct ql_tally {
+	struct ql_grounds grounds; /* its gate is open if every host's is */
 	enum ql_verdict verdict;
 	size_t hosts[QL_VERDICT_COUNT]; /* without those that are retired and intact */
 	size_t retired;
