@@ -48,8 +48,8 @@ struct ql_findings {
 	struct ql_index index;
 };
 
-#define ql_each_finding(each, findings)                         \
-	for (struct ql_fleet_finding *each = (findings)->items; \
+#define ql_each_finding(each, findings)                            \
+	for (struct ql_fleet_finding * (each) = (findings)->items; \
 	     (each) && (each) < (findings)->items + (findings)->count; (each)++)
 
 /* NULL if there is none. It moves at the next change to the set. */
