@@ -73,6 +73,9 @@ bool ql_secrets_protect(struct ql_error *error)
 	if (!CRYPTO_set_mem_functions(plain_malloc, erasing_realloc, erasing_free))
 		return ql_fail(error, "run without preloaded libraries that use OpenSSL",
 			       "cannot make OpenSSL erase the memory that it frees");
+	/* We print no error of OpenSSL's, and free each key ourselves: its tables can go with us. */
+	(void)OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS,
+				  NULL);
 	(void)CRYPTO_secure_malloc_init(SECURE_HEAP_BYTES, QL_BLOCK_BYTES);
 	wipe_stack(true);
 	return true;

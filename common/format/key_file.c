@@ -174,6 +174,30 @@ static PKCS8_PRIV_KEY_INFO *decrypt(const struct pem_block *block, ql_passphrase
 	return info;
 }
 
+/*
+ * EVP_PKCS82PKEY() sets up every decoder that OpenSSL has, which takes a third of a short run.
+ * An X25519 key needs none: by RFC 8410 it is an octet string of 32 bytes.
+ */
+static EVP_PKEY *key_of(const PKCS8_PRIV_KEY_INFO *info)
+{
+	const ASN1_OBJECT *algorithm;
+	const unsigned char *der;
+	ASN1_OCTET_STRING *secret;
+	EVP_PKEY *key = NULL;
+	int size;
+
+	if (!PKCS8_pkey_get0(&algorithm, &der, &size, NULL, info) ||
+	    OBJ_obj2nid(algorithm) != NID_X25519)
+		return EVP_PKCS82PKEY(info); /* only to name its type in the error */
+	secret = d2i_ASN1_OCTET_STRING(NULL, &der, size);
+	if (secret)
+		key = EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, NULL,
+						   ASN1_STRING_get0_data(secret),
+						   (size_t)ASN1_STRING_length(secret));
+	ASN1_STRING_clear_free(secret);
+	return key;
+}
+
 static bool decode_private(const struct pem_block *block, ql_passphrase_fn *ask, void *context,
 			   struct ql_key_pair *pair, struct ql_error *error)
 {
@@ -190,7 +214,7 @@ static bool decode_private(const struct pem_block *block, ql_passphrase_fn *ask,
 	} else {
 		info = d2i_PKCS8_PRIV_KEY_INFO(NULL, &der, block->size);
 	}
-	key = info ? EVP_PKCS82PKEY(info) : NULL;
+	key = info ? key_of(info) : NULL;
 	ok = export_public(key, &pair->public, error) &&
 	     (EVP_PKEY_get_raw_private_key(key, pair->secret, &size) == 1 ||
 	      ql_fail(error, HINT_DAMAGED, "the key is damaged"));

@@ -2,6 +2,7 @@
 #include "verifier/audit/pipeline.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/base/array.h"
 #include "common/base/deadline.h"
@@ -15,7 +16,6 @@
 #ifndef QL_CHUNK_BYTES
 #define QL_CHUNK_BYTES (2U << 20)
 #endif
-#define PAGE_BYTES 4096
 #define STACK_BYTES (1U << 20)
 #define LOCKED_STACK_BYTES (64U << 10)
 #define PROGRESS_INTERVAL_MS 100
@@ -286,7 +286,11 @@ static bool init_job(struct job *job, struct pipeline *pipeline)
 {
 	job->pipeline = pipeline;
 	/* The kernel's copy is three times slower on some CPUs unless both ends are aligned alike. */
-	job->chunk.text = aligned_alloc(PAGE_BYTES, QL_CHUNK_BYTES);
+	job->chunk.text = aligned_alloc(QL_CHUNK_BYTES, QL_CHUNK_BYTES);
+	/* One huge page saves 512 faults, and the misses of the TLB in each pass over the chunk. */
+	if (job->chunk.text &&
+	    (!job->pipeline->total_stored || job->pipeline->total_stored > QL_CHUNK_BYTES))
+		(void)madvise(job->chunk.text, QL_CHUNK_BYTES, MADV_HUGEPAGE);
 	job->batch = ql_batch_new(QL_CHUNK_BYTES);
 	ql_secrets_lock(&job->prover, sizeof(job->prover));
 	return job->chunk.text && job->batch;
