@@ -4,6 +4,7 @@
 import hashlib
 import os
 import re
+import resource
 import subprocess
 import tempfile
 import time
@@ -20,6 +21,7 @@ KEY = "auditor.key"
 NONCE = "0123456789abcdef"  # the one that sign-log answers
 LAST_SEGMENT = 2**40 - 1
 EXCERPT_BYTES = 300_000  # between one segment and two
+GROUP = 32  # records with one tag, as the kernel signs by default
 SEAL = b"): op=quicklog-seal "
 
 
@@ -33,9 +35,9 @@ class Log:
 
     @classmethod
     def sign(
-        cls, path: Path, size: int, tags: bool = False, segment: int = 0, sample: Path = SAMPLE
+        cls, path: Path, size: int, tags: int = GROUP, segment: int = 0, sample: Path = SAMPLE
     ) -> "Log":
-        arguments = [KEY, f"{path}.hosts", sample, size, int(tags), segment]
+        arguments = [KEY, f"{path}.hosts", sample, size, tags, segment]
         with path.open("wb") as out:
             command = [str(BUILD / "bench/sign-log"), *map(str, arguments)]
             subprocess.run(command, cwd=path.parent, stdout=out, check=True)
@@ -57,7 +59,9 @@ class Log:
     def verify(self, *options: str) -> Command:
         words = [str(BUILD / "quicklog"), "verify", "--key", KEY, "--hosts", f"{self.path}.hosts"]
         whole = rf"(?s)^Verdict: intact .*Records: {self.records:,} authentic, 0 damaged, 0 unc"
-        return Command([*words, "--nonce", NONCE, *options, str(self.path)], whole)
+        return Command(
+            [*words, "--format", "audit", "--nonce", NONCE, *options, str(self.path)], whole
+        )
 
     def unsigned_lines(self) -> list[bytes]:
         """The lines that auditd would have written without QuickLog."""
@@ -65,14 +69,25 @@ class Log:
         return [line for line in text.split(b"\n")[:-1] if SEAL not in line]
 
 
-def race(folder: Path, commands: Mapping[str, Command], rounds: int) -> dict[str, Figure]:
+def cpu_seconds() -> float:
+    """Of the commands that have ended. Unlike wall time, other load hardly moves it."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def race(
+    folder: Path,
+    commands: Mapping[str, Command],
+    rounds: int,
+    clock: Callable[[], float] = cpu_seconds,
+) -> dict[str, Figure]:
     """Milliseconds from start to exit, after a round that fills the caches. Each run is checked."""
 
     def timed(command: Command) -> Callable[[], float]:
         def measure() -> float:
-            start = time.perf_counter()
+            start = clock()
             command.run(folder)
-            return (time.perf_counter() - start) * 1000
+            return (clock() - start) * 1000
 
         return measure
 
@@ -82,32 +97,33 @@ def race(folder: Path, commands: Mapping[str, Command], rounds: int) -> dict[str
 
 
 def time_table(name: str, title: str, times: Mapping[str, Figure], note: str = "") -> Table:
-    return Table(name, title, "ms", {each: {"time": time} for each, time in times.items()}, note)
+    return Table(name, title, "ms", {each: {"CPU time": time} for each, time in times.items()}, note)
 
 
 def against_checksums(folder: Path, size: int) -> Results:
-    log, tagged = Log.sign(folder / "large", size), Log.sign(folder / "tagged", size, tags=True)
+    log, tagged = Log.sign(folder / "large", size), Log.sign(folder / "tagged", size, tags=1)
     with log.path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     one, two = "quicklog verify --jobs 1", "quicklog verify --jobs 2"
     commands = {
         one: log.verify("--jobs", "1"),
         two: log.verify("--jobs", "2"),
-        f"{one}, with tags": tagged.verify("--jobs", "1"),
+        f"{one}, tags=1": tagged.verify("--jobs", "1"),
         "openssl sha256": Command(["openssl", "sha256", str(log.path)], digest),
         "wc -l": Command(["wc", "-l", str(log.path)], f"^ *{log.lines} "),
     }
     if commands[one].run(folder) != commands[two].run(folder):
         raise RuntimeError("the report depends on the number of jobs")
     times = race(folder, commands, rounds=15)
+    wall = race(folder, {name: commands[name] for name in (one, two)}, 15, time.perf_counter)
     share = times[one].median / times["openssl sha256"].median
     return Results(
-        [time_table("file", f"Verifying a cached log: {log}", times, f"With tags: {tagged}.")],
+        [time_table("file", f"Verifying a cached log: {log}", times, f"With tags=1: {tagged}.")],
         [
-            Target("`verify --jobs 1`, time against `openssl sha256`", share, at_most=0.5),
+            Target("`verify --jobs 1`, time against `openssl sha256`", share, at_most=0.4),
             Target(
-                "`--jobs 2`, speed against `--jobs 1`",
-                times[one].median / times[two].median,
+                "`--jobs 2`, speed against `--jobs 1`, in wall time",
+                wall[one].median / wall[two].median,
                 at_least=1.7,
             ),
         ],

@@ -9,21 +9,22 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import baseline
 import file_logs
 import files
+import fleet
 import micro_tables
+import mount
 import public
 import system
 from plots import plot
 from qlguest.paths import BUILD
 from results import Results, markdown
 
-import fleet
-import mount
-
 PARTS: dict[str, Callable[[], Results]] = {
     "micro": micro_tables.run,
     "files": files.run,
+    "baseline": baseline.run,
     "syscalls": system.run_syscalls,
     "applications": system.run_applications,
     "in-kernel": system.run_in_kernel,

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 
-# Any of: micro files syscalls applications in-kernel fleet file-logs mount public. Empty means all.
+# Any of: micro files baseline syscalls applications in-kernel fleet file-logs mount public. Empty means all.
 PARTS ?=
+# For the part "baseline": the build folder of another version.
+export BASELINE ?=
 
 .PHONY: bench
 
