@@ -97,7 +97,9 @@ def race(
 
 
 def time_table(name: str, title: str, times: Mapping[str, Figure], note: str = "") -> Table:
-    return Table(name, title, "ms", {each: {"CPU time": time} for each, time in times.items()}, note)
+    return Table(
+        name, title, "ms", {each: {"CPU time": time} for each, time in times.items()}, note
+    )
 
 
 def against_checksums(folder: Path, size: int) -> Results:
@@ -171,21 +173,18 @@ def seeking(folder: Path) -> Results:
 def growth(folder: Path, size: int) -> Results:
     raw = folder / "raw-sample"
     raw.write_bytes(re.sub(rb"\x1d.*", b"", SAMPLE.read_bytes()))
-    rows: dict[str, dict[str, Figure]] = {"QuickLog2": {}, "QuickLog": {}}
-    for mode, row in rows.items():
+    rows: dict[str, dict[str, Figure]] = {}
+    targets = []
+    for tags, most in ((GROUP, 0.75), (0, 0.25), (1, None)):
+        row = rows[f"tags={tags}"] = {}
         for form, sample in (("ENRICHED", SAMPLE), ("RAW", raw)):
-            log = Log.sign(folder / "growth", size, tags=mode == "QuickLog", sample=sample)
+            log = Log.sign(folder / "growth", size, tags, sample=sample)
             unsigned = sum(len(line) + 1 for line in log.unsigned_lines())
             row[form] = Figure.of([100 * (log.size / unsigned - 1)])
-    worst = {mode: max(figure.median for figure in row.values()) for mode, row in rows.items()}
+        worst = max(figure.median for figure in row.values())
+        targets.append(Target(f"log growth, tags={tags}", worst, "%", at_most=most))
     note = "Under load, when every segment reaches its 1,024 records."
-    return Results(
-        [Table("growth", "Log growth", "%", rows, note)],
-        [
-            Target("log growth, QuickLog2", worst["QuickLog2"], "%", at_most=0.25),
-            Target("log growth, QuickLog", worst["QuickLog"], "%"),
-        ],
-    )
+    return Results([Table("growth", "Log growth", "%", rows, note)], targets)
 
 
 def run(large: int = 400_000_000, small: int = 100_000_000) -> Results:
