@@ -5,7 +5,7 @@
 
 #include "common/core/text.h"
 #include "verifier/judge/receipt.h"
-#include "verifier/report/names.h"
+#include "verifier/result/words.h"
 
 #define BREAK QL_RECEIPT_MARKER "break "
 #define BREAKS_SHOWN_BYTES 1024U /* for each finding; the receipt lists all */
@@ -86,7 +86,7 @@ static bool is_between_seals(const struct line *line)
 
 static bool has_cause(const struct ql_fleet_finding *finding, enum ql_cause cause)
 {
-	return finding->cause && strcmp(finding->cause, ql_cause_names[cause]) == 0;
+	return finding->cause && strcmp(finding->cause, ql_cause_words(NULL, cause).name) == 0;
 }
 
 static bool is_at(const struct ql_fleet_finding *finding, struct ql_point point)
