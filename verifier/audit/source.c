@@ -99,6 +99,8 @@ void ql_audit_logs_verify(struct ql_session *session)
 	    !ql_session_load_evidence(session, dialect, &session->keyring))
 		return;
 	if (ql_files_open(&files, options->log_paths, options->log_count, &error)) {
+		/* One host's names are all held against its seals, so a swap is found in any order. */
+		files.order_is_fixed &= session->result->host_count != 1;
 		ql_files_order(&files, &session->hosts);
 		ql_audit_logs_check(session, &files);
 		ql_stand_in_conclude(session);
