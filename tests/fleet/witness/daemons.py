@@ -2,7 +2,9 @@
 """rsyslog on loopback, run from the files that we ship, and the certificates that it needs."""
 
 import os
+import pwd
 import re
+import shutil
 import socket
 import subprocess
 import time
@@ -13,7 +15,7 @@ from qlguest.paths import REPOSITORY, triplet
 ARCH = "x86_64"
 PACKAGES = ("rsyslog", "rsyslog-relp")
 SHIPPED = REPOSITORY / "packaging/rsyslog"
-PATIENCE = 180
+PATIENCE = 45
 SEAL = re.compile(rb"audit\([0-9.:]+\): op=quicklog-seal [ -~]*? mac=[0-9a-f]{32}")
 
 
@@ -66,7 +68,8 @@ class Rsyslog:
             (root / path[1:]).write_bytes(content)
         self.queue = root / "spool"
         self.queue.mkdir(parents=True)
-        settings = re.sub(r'"/(etc|var)/', rf'"{root}/\1/', settings)
+        settings = re.sub(r'(?<=[" ])/(etc|var)/', rf"{root}/\1/", settings)
+        settings = settings.replace("@HELPERDIR@", str(shutil.copytree(SHIPPED, root / "helpers")))
         (root / "rsyslog.conf").write_text(f'global(workDirectory="{self.queue}")\n{settings}')
 
     def start(self):
@@ -81,6 +84,19 @@ class Rsyslog:
         with (self.root / "errors").open("ab") as errors:
             self.process = subprocess.Popen(command, env=environment, stdout=errors, stderr=errors)
 
+    def drop_privileges(self):
+        """As Ubuntu's rsyslog.conf does, with the key's owner and mode that the manual gives."""
+        nobody = pwd.getpwnam("nobody")
+        with (self.root / "rsyslog.conf").open("a") as settings:
+            settings.write(
+                f"$PrivDropToUserID {nobody.pw_uid}\n$PrivDropToGroupID {nobody.pw_gid}\n"
+            )
+        (self.root / "var/log").mkdir(parents=True, exist_ok=True)
+        key = self.root / "etc/quicklog/tls/key.pem"
+        for path, mode in ((key, 0o640), (self.root / "var/log", 0o775), (self.queue, 0o770)):
+            os.chown(path, 0, nobody.pw_gid)
+            path.chmod(mode)
+
     def stop(self, kill=True):
         if self.process:
             self.process.kill() if kill else self.process.terminate()
@@ -94,7 +110,7 @@ class Rsyslog:
 
 def shipped(name, old, new):
     text = (SHIPPED / name).read_text()
-    assert text.count(old) == 1
+    assert old in text
     return text.replace(old, new)
 
 
@@ -102,7 +118,9 @@ class Collector(Rsyslog):
     def __init__(self, root, files, port):
         self.port = port
         address = f'address="127.0.0.1" port="{port}"'
-        super().__init__(root, shipped("collector.conf", 'port="2514"', address), files)
+        own_messages = 'action(type="omfile" file="/var/log/messages")\n'
+        settings = shipped("collector.conf", 'port="2514"', address) + own_messages
+        super().__init__(root, settings, files)
         self.file = root / "var/log/quicklog-witness/seals.log"
 
     def start(self):

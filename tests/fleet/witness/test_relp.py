@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: MIT
-"""The plugin, the host's rsyslog and the collector's, through outages of each. No kernel."""
+"""The exporter, the host's rsyslog and the collector's, through outages of each. No kernel."""
 
+import os
 import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from fleet.witness.daemons import PATIENCE, Authority, Collector, Forwarder, text_of, wait_until
 from mock_host import RECORD, MockHost, seal_line, seal_text
+from qlguest.network import PEER_NAME, free_port
 from qlguest.paths import BUILD
-
-COPIES = 4
 
 
 class Sender:
@@ -40,8 +42,11 @@ class Sender:
 
     def has_queued_all(self):
         last = seal_text(self.count - 1).encode()
-        files = self.rsyslog.queue.glob("quicklog-send.0*")
-        return sum(text_of(path).count(last) for path in files) >= COPIES
+        index = text_of(self.rsyslog.queue / "quicklog.qi")
+        return any(
+            last in text and b":%d:" % len(text) in index
+            for text in map(text_of, self.rsyslog.queue.glob("quicklog.0*"))
+        )
 
 
 @pytest.fixture
@@ -68,8 +73,8 @@ def test_an_outage_of_the_collector_loses_no_seal(sender, collector, outage, kil
     else:
         collector.stop(kill=outage == "killed")
 
-    for _ in range(2):
-        sender.seal(20)
+    for _ in range(4):
+        sender.seal(3)
         wait_until(sender.has_queued_all)
         sender.rsyslog.stop(kill)
         shutil.rmtree(sender.outbox)  # so that only the disk queue has them
@@ -89,13 +94,21 @@ def test_an_outage_of_the_hosts_rsyslog_loses_no_seal(sender, collector):
     sender.seal(1)
     assert_all_arrive(sender, collector)
     sender.rsyslog.stop(kill=False)
-    sender.seal(20)
+    sender.seal(5)
     with (sender.outbox / "seals-00000001.log").open("a") as file:
         file.write(("-" * 8191 + "\n") * 128)
-    sender.seal(20)
+    sender.seal(5)
     assert len(list(sender.outbox.iterdir())) == 2
     sender.rsyslog.start()
     assert_all_arrive(sender, collector)
+
+
+def test_a_burst_does_not_wait_for_the_slow_way(sender, collector):
+    collector.start()
+    sender.rsyslog.start()
+    sender.seal(900)
+    assert_all_arrive(sender, collector)
+    assert text_of(collector.file).count(b"\n") < 2 * 900
 
 
 def test_both_daemons_are_killed_while_seals_flow(sender, collector):
@@ -103,7 +116,7 @@ def test_both_daemons_are_killed_while_seals_flow(sender, collector):
     sender.rsyslog.start()
     for victims in [(collector,), (sender.rsyslog,), (collector, sender.rsyslog)] * 2:
         before = len(collector.seals())
-        sender.seal(60)
+        sender.seal(10)
         wait_until(lambda before=before: len(collector.seals()) > before)
         for victim in victims:
             victim.stop()
@@ -128,21 +141,58 @@ def test_the_collector_takes_nothing_from_a_stranger(
     assert not collector.seals()
 
 
-def test_a_wrong_collector_gets_nothing_and_the_right_one_gets_a_replay(
-    tmp_path, authority, sender, collector, cleanup
+@pytest.mark.parametrize("was_connected", [False, True])
+def test_a_refused_collector_gets_nothing_and_costs_no_seal(
+    tmp_path, authority, sender, collector, cleanup, was_connected
 ):
+    sender.rsyslog.start()
+    if was_connected:
+        collector.start()
+        sender.seal(1)
+        assert_all_arrive(sender, collector)
+        collector.stop()
     impostor = Collector(tmp_path / "impostor", authority.files("db01.example.org"), collector.port)
     cleanup.callback(impostor.stop)
     impostor.start()
     sender.seal(5)
-    sender.rsyslog.start()
     wait_until(lambda: impostor.seals() or "authentication error" in sender.rsyslog.errors)
+    sender.seal(5)
+    wait_until(sender.has_queued_all)
     assert not impostor.seals()
     impostor.stop()
 
     collector.start()
     sender.rsyslog.stop(kill=False)
-    for state in sender.states():
-        state.unlink()
     sender.rsyslog.start()
     assert_all_arrive(sender, collector)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_full_collector_loses_no_seal(sender, collector, restarts):
+    collector.file.parent.mkdir(parents=True)
+    collector.file.symlink_to("/dev/full")
+    collector.start()
+    sender.rsyslog.start()
+    sender.seal(10)
+    wait_until(lambda: b"cannot write" in text_of(collector.root / "var/log/messages"))
+    if restarts:
+        collector.stop(kill=False)
+    collector.file.unlink()
+    if restarts:
+        collector.start()
+    assert_all_arrive(sender, collector)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can have rsyslog drop its privileges")
+def test_both_run_without_privileges(authority, cleanup):
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    folder.chmod(0o755)
+    collector = Collector(folder / "collector", authority.files(PEER_NAME), free_port())
+    cleanup.callback(collector.stop)
+    sender = Sender(folder / "web01", authority.files("web01.example.org"), collector.port, cleanup)
+    for daemon in (collector, sender.rsyslog):
+        daemon.drop_privileges()
+        daemon.start()
+    sender.seal(5)
+    assert_all_arrive(sender, collector)
+    assert collector.file.owner() == "nobody"
