@@ -2,12 +2,14 @@
 """A swtpm of the test's own, and a bus in front of it that records commands and can fail them."""
 
 import contextlib
+import os
 import socket
 import socketserver
 import struct
 import subprocess
 import threading
 import time
+import tty
 
 from reference.primitives import cursor, leaf
 
@@ -131,3 +133,29 @@ class Bus(socketserver.UnixStreamServer):
         """The commands since the last call that could have written to NV storage."""
         commands, self.commands = self.commands, []
         return [code for code in commands if code not in NO_NV_CHANGE]
+
+
+@contextlib.contextmanager
+def sleepy_device(path, tpm, missed):
+    """A character device at `path` for the TPM, which leaves the first commands unanswered."""
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    path.unlink(missing_ok=True)
+    path.symlink_to(os.ttyname(theirs))
+    commands = []
+
+    def serve():
+        with contextlib.suppress(OSError), open(ours, "rb") as device:
+            while header := device.read(HEADER.size):
+                commands.append(header + device.read(HEADER.unpack(header)[1] - HEADER.size))
+                if len(commands) > missed:
+                    with socket.socket(socket.AF_UNIX) as chip:
+                        chip.connect(str(tpm.socket))
+                        chip.sendall(commands[-1])
+                        os.write(ours, _receive(chip))
+
+    threading.Thread(target=serve, daemon=True).start()
+    try:
+        yield commands
+    finally:
+        os.close(theirs)

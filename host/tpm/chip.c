@@ -117,6 +117,7 @@ static TSS2_RC attach(struct tpm_chip *chip, const char *path, bool is_socket)
 
 static bool connect_to_device(struct tpm_chip *chip)
 {
+	struct ql_patience patience;
 	char path[PATH_MAX];
 	struct stat file;
 
@@ -131,9 +132,13 @@ static bool connect_to_device(struct tpm_chip *chip)
 			chip->error,
 			"run this as root or in the group tss. A service's sandbox must allow the device",
 			"cannot open the TPM %s: %m", chip->device);
-	return attach(chip, path, S_ISSOCK(file.st_mode)) == TSS2_RC_SUCCESS ||
-	       ql_fail(chip->error, HINT_MISSING, "there is no TPM at %s that answers",
-		       chip->device);
+	/* tpm2-tss gives a device one second to answer its probe, which some chips miss now and then. */
+	patience = ql_patience_for(S_ISCHR(file.st_mode) ? BUSY_SECONDS : 0);
+	while (attach(chip, path, S_ISSOCK(file.st_mode)) != TSS2_RC_SUCCESS)
+		if (chip->tcti || !ql_patience_pause(&patience))
+			return ql_fail(chip->error, HINT_MISSING,
+				       "there is no TPM at %s that answers", chip->device);
+	return true;
 }
 
 /* The null hierarchy has no password, now or after an owner sets one, and takes no NV write. */

@@ -14,7 +14,16 @@ import pytest
 from mock_host import CASES
 from reference.keys import Enrolment
 from reference.primitives import cursor
-from software_tpm import NV_DEFINE, NV_READ, NV_WRITE, Bus, SoftwareTpm, refusal, tree_secrets
+from software_tpm import (
+    NV_DEFINE,
+    NV_READ,
+    NV_WRITE,
+    Bus,
+    SoftwareTpm,
+    refusal,
+    sleepy_device,
+    tree_secrets,
+)
 
 FIRST, SECOND, THIRD, FOURTH = (hex(0x01A51C00 + i) for i in range(4))
 OUR_ATTRIBUTES = "authread|authwrite|writeall|no_da"
@@ -306,6 +315,12 @@ def clear_and_reuse(tpm, attributes):
     for index in (FIRST, SECOND):
         tpm.tool("nvdefine", index, "-s", 128, "-a", attributes, "-p", "theirs")
         tpm.tool("nvwrite", index, "-P", "theirs", "-i-", input=b"t" * 128)
+
+
+def test_a_tpm_that_misses_the_probe_is_asked_again(host, bus, enrolled):
+    with sleepy_device(bus.path, bus.tpm, missed=2) as commands:
+        assert next_stream(host, enrolled) == 0
+    assert commands[0] == commands[1] == commands[2]
 
 
 def disable_storage(tpm):
