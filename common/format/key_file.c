@@ -97,7 +97,7 @@ static bool find_block(const void *data, size_t size, bool private, struct pem_b
 	if (size > QL_KEY_FILE_MAX)
 		return ql_fail(error, HINT_KEYGEN, "this is too large to be a key");
 	tidy(data, size, text);
-	ok = read_block(text, private, block, error);
+	ok = read_block(text, private, block, error) && ql_x25519_is_available(error);
 	ql_wipe(text, sizeof(text));
 	return ok;
 }

@@ -13,6 +13,18 @@
 #include "common/core/secret.h"
 #include "common/core/text.h"
 
+bool ql_x25519_is_available(struct ql_error *error)
+{
+	EVP_KEYEXCH *exchange = EVP_KEYEXCH_fetch(NULL, "X25519", NULL);
+
+	EVP_KEYEXCH_free(exchange);
+	ERR_clear_error();
+	return exchange ||
+	       ql_fail(error,
+		       "QuickLog cannot work under the FIPS provider alone. If your policy allows it, set OPENSSL_CONF to a configuration that loads the default provider",
+		       "OpenSSL, as it is configured here, has no X25519");
+}
+
 static bool derive_public(struct ql_key_pair *pair)
 {
 	EVP_PKEY *key = EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, NULL, pair->secret,
@@ -26,7 +38,7 @@ static bool derive_public(struct ql_key_pair *pair)
 
 bool ql_key_generate(struct ql_key_pair *pair, struct ql_error *error)
 {
-	if (!ql_random(pair->secret, sizeof(pair->secret), error))
+	if (!ql_x25519_is_available(error) || !ql_random(pair->secret, sizeof(pair->secret), error))
 		return false;
 	if (derive_public(pair))
 		return true;

@@ -20,6 +20,12 @@ struct ql_key_pair {
 	struct ql_public_key public;
 };
 
+/*
+ * Ask before a key is read or used. Without X25519, as under OpenSSL's FIPS provider, a good key
+ * would look damaged and an honest seal forged.
+ */
+bool ql_x25519_is_available(struct ql_error *error);
+
 /* Waits until the kernel's random number generator is ready. */
 bool ql_key_generate(struct ql_key_pair *pair, struct ql_error *error);
 
