@@ -8,9 +8,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/base/array.h"
 #include "host/audit/seal_finder.h"
 
 #define HINT_DISK "check the disk that holds the audit log"
+#define ADDRESS_START "SADDR={ "
+#define ADDRESS_BYTES 160U /* the most that auditd shows of an address, with its family */
 
 void feed_open(struct seal_feed *feed, const char *path, const struct ql_seal_text *after,
 	       struct feed_listener listener)
@@ -80,6 +83,17 @@ static const char *behind_node(const char *line, const char *end)
 	return space ? space + 1 : line;
 }
 
+/*
+ * auditd shows a socket's address with its line feeds, so any user can make a line that poses as
+ * DAEMON_RESUME, and have a loss stated that never was. No address is long enough to pose as a seal.
+ */
+static bool may_be_address(const struct seal_feed *feed, const char *line)
+{
+	const size_t reach = QL_MIN((size_t)(line - feed->buffer), ADDRESS_BYTES);
+
+	return memmem(line - reach, reach, ADDRESS_START, strlen(ADDRESS_START));
+}
+
 /* This runs for every record on the host, so most lines must leave it after a comparison or two. */
 static bool take_line(struct seal_feed *feed, const char *line, size_t length,
 		      struct ql_error *error)
@@ -87,7 +101,7 @@ static bool take_line(struct seal_feed *feed, const char *line, size_t length,
 	struct feed_seal *seal = &feed->batch[feed->count];
 	const char *const end = line + length, *const type = behind_node(line, end);
 
-	if (starts_with(type, end, "type=DAEMON_RESUME "))
+	if (starts_with(type, end, "type=DAEMON_RESUME ") && !may_be_address(feed, line))
 		feed->listener.sees_resumption(feed->listener.context);
 	if ((!starts_with(type, end, "type=KER") && !starts_with(type, end, "type=UNK")) ||
 	    !ql_seal_from_line(line, length, &seal->text, &seal->fields))

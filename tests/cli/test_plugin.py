@@ -268,6 +268,18 @@ def test_a_suspension_that_no_look_saw_is_stated_for_its_own_segments(unstarted,
     assert next_statement(unstarted).endswith(" stream=0 first=3 last=5")
 
 
+def test_a_socket_address_that_poses_as_a_resumption_states_nothing(unstarted, host):
+    host.signer(state="open", segment=30)
+    path = f"{'x' * 20}\n{RESUME}"
+    record = f"type=SOCKADDR msg=audit(1798194576.999:7): saddr=0100{path.encode().hex().upper()}"
+    shown = f"\x1dSADDR={{ saddr_fam=local path={path} }}\n"
+    host.append_to_log(seal_line(2) + record + shown + seal_line(3))
+    unstarted.listen()
+    unstarted.start()
+    assert [unstarted.message()[0] for _ in range(2)] == [86] * 2
+    unstarted.expect_no_more()
+
+
 def test_a_hole_alone_is_never_stated_nor_one_of_an_earlier_stream(unstarted, host):
     host.signer(state="open", stream=1, segment=30)
     old, new = seal_line(2) + RESUME + seal_line(5), seal_line(0, stream=1) + seal_line(9, stream=1)
