@@ -197,10 +197,27 @@ static const struct control_file control_files[] = {
 static struct dentry *directory;
 static struct dentry *entries[ARRAY_SIZE(control_files)];
 
+/*
+ * An O_PATH descriptor keeps a file's inode, but not the module. Reopening it through /proc
+ * must find operations that are still there.
+ */
+static void remove_file(struct dentry *entry)
+{
+	struct inode *inode;
+
+	if (IS_ERR_OR_NULL(entry))
+		return;
+	inode = d_inode(entry);
+	ihold(inode);
+	securityfs_remove(entry);
+	make_bad_inode(inode);
+	iput(inode);
+}
+
 void quicklog_securityfs_exit(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
-		securityfs_remove(entries[i]);
+		remove_file(entries[i]);
 	securityfs_remove(directory);
 }
 
