@@ -7,6 +7,13 @@
 
 #include "../audit.h"
 
+static wait_queue_head_t *kauditd_wait __ro_after_init;
+
+static void wake_kauditd(void)
+{
+	wake_up_interruptible(kauditd_wait);
+}
+
 /* Called before the first record, unless the kernel was booted with audit=0. */
 void __init quicklog_init(struct sk_buff_head *queue, struct sk_buff_head *held,
 			  wait_queue_head_t *wait)
@@ -14,11 +21,11 @@ void __init quicklog_init(struct sk_buff_head *queue, struct sk_buff_head *held,
 	const struct quicklog_audit audit = {
 		.queue = queue,
 		.held = held,
-		.wait = wait,
+		.wake = wake_kauditd,
 		.serial = audit_serial,
-		.log_lost = audit_log_lost,
 	};
 
+	kauditd_wait = wait;
 	if (quicklog_choose_backend()) {
 		pr_err("no back end works: audit records will not be signed\n");
 		return;

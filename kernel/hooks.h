@@ -13,6 +13,7 @@ bool quicklog_sign_and_queue(struct sk_buff *skb, gfp_t gfp);
 void quicklog_undelivered(const struct sk_buff *skb);
 void quicklog_count_fault(void);
 void quicklog_count_drop(void);
+unsigned long quicklog_max_stall(void); /* in jiffies */
 
 #else
 
@@ -36,6 +37,11 @@ static inline void quicklog_count_fault(void)
 
 static inline void quicklog_count_drop(void)
 {
+}
+
+static inline unsigned long quicklog_max_stall(void)
+{
+	return 15UL * HZ;
 }
 
 #endif

@@ -7,7 +7,6 @@
 #define pr_fmt(fmt) "quicklog: " fmt
 
 #include <linux/skbuff.h>
-#include <linux/wait.h>
 
 #include "core/signer.h"
 #include "hooks.h"
@@ -18,10 +17,11 @@
 /* params.c */
 
 struct quicklog_params {
-	bool tags;
+	unsigned int tags;
 	unsigned int segment_size;
 	unsigned int tick;
 	unsigned int idle_tick;
+	unsigned int max_stall;
 	char backend[16];
 };
 
@@ -53,9 +53,8 @@ void quicklog_set_text_length(struct sk_buff *skb, size_t length);
 struct quicklog_audit {
 	struct sk_buff_head *queue;
 	struct sk_buff_head *held;
-	wait_queue_head_t *wait;
+	void (*wake)(void); /* kauditd */
 	unsigned int (*serial)(void);
-	void (*log_lost)(const char *message);
 };
 
 /* All but the secrets. */
@@ -81,6 +80,7 @@ int quicklog_discard_unopened(void);
 void quicklog_forget_stream(void);
 void quicklog_suspend_signing(void);
 void quicklog_resume_signing(void);
+u32 quicklog_last_seal_mark(void);
 
 /* These three copy their seal to text (QL_SEAL_MAX bytes), and return its length or an error. */
 int quicklog_open(const struct ql_label *label, char *text);

@@ -61,8 +61,9 @@ static int status_show(struct seq_file *out, void *unused)
 		   QUICKLOG_IS_MODULE ? "module" : "builtin",
 		   status.enabled ? states[status.phase] : "disabled",
 		   status.enabled ? quicklog_backend->name : "none");
-	seq_printf(out, "tags=%d\nsegment_size=%u\ntick=%u\nidle_tick=%u\n", params->tags,
-		   params->segment_size, params->tick, params->idle_tick);
+	seq_printf(out, "tags=%u\nsegment_size=%u\ntick=%u\nidle_tick=%u\nmax_stall=%u\n",
+		   params->tags, params->segment_size, params->tick, params->idle_tick,
+		   params->max_stall);
 	show_label(out, &status);
 	seq_printf(out, "segment=%llu\nrecords=%u\nfaults=%llu\ndropped=%llu\n", status.segment,
 		   status.records, status.faults, status.dropped);

@@ -28,6 +28,7 @@ static DEFINE_TIMER(tick_timer, on_tick);
 static u64 signed_total;
 static u64 signed_portable;
 static u64 last_seal_jiffies;
+static u32 last_seal_mark;
 
 /* The state of a critical section that uses keys. */
 struct section {
@@ -59,6 +60,12 @@ static void queue_in_order(struct sk_buff *skb)
 	if (QUICKLOG_IS_MODULE)
 		skb->mark = ++sequence ?: ++sequence;
 	__skb_queue_tail(audit.queue, skb);
+}
+
+/* The number that the module gave the newest seal, or 0. */
+u32 quicklog_last_seal_mark(void)
+{
+	return READ_ONCE(last_seal_mark);
 }
 
 static void arm_tick(unsigned int seconds)
@@ -108,6 +115,7 @@ static noinline size_t queue_seal(const struct ql_backend *backend,
 	if (copy)
 		memcpy(copy, text, length);
 	queue_in_order(buffer->seal);
+	WRITE_ONCE(last_seal_mark, buffer->seal->mark);
 	__skb_queue_tail(audit.queue, buffer->eoe);
 	*buffer = (struct quicklog_seal_buffer){};
 
@@ -137,7 +145,7 @@ static void on_tick(struct timer_list *timer)
 	    !try_to_seal(section.backend, QL_WHY_TICK))
 		arm_tick(1);
 	leave(&section, ql_wipe_traces);
-	wake_up_interruptible(audit.wait);
+	audit.wake();
 }
 
 static noinline void make_room_for_record(const struct ql_backend *backend)
@@ -181,6 +189,7 @@ static bool sign_and_queue(const struct ql_backend *backend, struct sk_buff *skb
 	return deep || portable;
 }
 
+/* Any record may end a group: which one does is known only under the lock. */
 static bool reserve_trailer(struct sk_buff *skb, gfp_t gfp)
 {
 	return skb_tailroom(skb) > QL_TRAILER_MAX ||
@@ -205,7 +214,8 @@ bool quicklog_sign_and_queue(struct sk_buff *skb, gfp_t gfp)
 	if (!audit.queue || !ql_type_is_signed(record.type))
 		return false;
 	if (quicklog_params.tags && !reserve_trailer(skb, gfp)) {
-		audit.log_lost("out of memory for a record's tag");
+		/* Not audit_log_lost(), which can panic: only the signer needed this memory. */
+		quicklog_count_drop();
 		kfree_skb(skb);
 		return true;
 	}
@@ -277,7 +287,7 @@ static int seal_on_request(const struct ql_label *label, enum ql_why why, const 
 	leave(&section, ql_wipe_traces);
 
 	quicklog_seal_buffer_free(&buffer);
-	wake_up_interruptible(audit.wait);
+	audit.wake();
 	return ret;
 }
 
@@ -332,12 +342,17 @@ int quicklog_discard_unopened(void)
 	return err;
 }
 
-/* Erases the stream, open or not. The next record starts a new one. */
+/*
+ * Erases the stream, open or not. The next record starts a new one. Works in any context,
+ * since the device-tree driver for VM forks calls from a hard interrupt.
+ */
 void quicklog_forget_stream(void)
 {
-	spin_lock_irq(&audit.queue->lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&audit.queue->lock, flags);
 	ql_signer_discard(&signer);
-	spin_unlock_irq(&audit.queue->lock);
+	spin_unlock_irqrestore(&audit.queue->lock, flags);
 }
 
 /* Erases the stream, and starts no other until quicklog_resume_signing(). */
@@ -377,7 +392,7 @@ void quicklog_get_status(struct quicklog_status *status)
 void __init quicklog_stream_init(const struct quicklog_audit *parts)
 {
 	audit = *parts;
-	pr_info("signing audit records with the %s back end, tags=%d\n", quicklog_backend->name,
+	pr_info("signing audit records with the %s back end, tags=%u\n", quicklog_backend->name,
 		quicklog_params.tags);
 }
 

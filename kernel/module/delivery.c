@@ -14,6 +14,10 @@
 
 /* Time enough for a stopping daemon to get from its signal to unregistering. */
 #define PAUSE_TIME (2 * HZ)
+/* Records a second: a daemon that reads fewer, with pauses, is still stalled. */
+#define TRICKLE 100
+/* The most records to keep waiting where neither audit= nor the backlog limit says. */
+#define WAITING_MAX 16384
 
 static void end_pause(struct timer_list *timer)
 {
@@ -23,18 +27,54 @@ static void end_pause(struct timer_list *timer)
 static DEFINE_TIMER(pause_timer, end_pause);
 static bool unloading;
 
-/* Port ids are 0 for none: that one is the kernel's own. */
-static u32 newcomer_portid;
+static u32 mark_in_hand;
+static bool seal_in_hand;
+static u32 last_mark;
 
 static DEFINE_SPINLOCK(daemon_lock);
 static bool maybe_unread;
+/* Port ids are 0 for none: that one is the kernel's own. */
 static u32 departed_portid;
+static u32 applicant_portid; /* asks to be the daemon, and may yet be refused */
+static u32 newcomer_portid; /* was accepted, and has been sent nothing */
 
-/* While a daemon may be stopping, a record is safer in the queue than in its socket. */
+static void count_fault(void)
+{
+	quicklog_count_fault();
+	ending_note_fault();
+}
+
+/*
+ * While a daemon may be stopping, a record is safer in the queue than in its socket. But the pause
+ * must not fill the queue: a writer that cannot wait would lose its record, or panic.
+ */
 void delivery_wake(void)
 {
-	if (!timer_pending(&pause_timer))
+	u32 limit = READ_ONCE(*stock.backlog_limit) ?: WAITING_MAX;
+
+	if (!timer_pending(&pause_timer) || skb_queue_len_lockless(stock.queue) > limit / 2)
 		wake_up_interruptible(stock.kauditd_wait);
+}
+
+/* The caller holds daemon_lock. */
+static void daemon_changed(u32 departed)
+{
+	if (maybe_unread)
+		count_fault();
+	maybe_unread = false;
+	departed_portid = departed;
+}
+
+/* Called by the applicant and by kauditd, since either may be the first to learn of it. */
+static void applicant_accepted(u32 portid)
+{
+	spin_lock(&daemon_lock);
+	if (applicant_portid == portid) {
+		daemon_changed(0);
+		WRITE_ONCE(newcomer_portid, portid);
+		smp_store_release(&applicant_portid, 0); /* pairs with greet_newcomer() */
+	}
+	spin_unlock(&daemon_lock);
 }
 
 /* libaudit reads and discards the first message after it has registered. */
@@ -42,42 +82,75 @@ static void greet_newcomer(struct sock *sk, u32 portid)
 {
 	struct sk_buff *noop;
 
+	/* Whoever finds the applicant gone also finds the newcomer. */
+	if (smp_load_acquire(&applicant_portid) == portid)
+		applicant_accepted(portid);
 	if (READ_ONCE(newcomer_portid) != portid || cmpxchg(&newcomer_portid, portid, 0) != portid)
 		return;
 	noop = nlmsg_new(0, GFP_KERNEL);
 	if (noop)
 		__nlmsg_put(noop, 0, 0, NLMSG_NOOP, 0, 0);
 	if (!noop || netlink_unicast(sk, noop, portid, MSG_DONTWAIT) < 0)
-		quicklog_count_fault();
+		count_fault();
 }
 
-/* A failure makes kauditd reorder its queues, so a stalled daemon is waited for, once. */
+/* How long one stall may last. Meanwhile the queue fills, and then its writers wait. */
+static unsigned long patience(void)
+{
+	/* Without audit=1 the stock kernel drops a stalled daemon's records, so it runs no risk. */
+	if (!READ_ONCE(*stock.on_at_boot)) {
+		if (READ_ONCE(*stock.failure) == AUDIT_FAIL_PANIC)
+			return 0;
+		if (!READ_ONCE(*stock.backlog_limit) &&
+		    skb_queue_len_lockless(stock.queue) >= WAITING_MAX)
+			return 0;
+	}
+	return min_t(unsigned long, quicklog_max_stall(), READ_ONCE(*stock.backlog_wait_time));
+}
+
+static bool nothing_is_queued(void)
+{
+	return skb_queue_empty_lockless(stock.queue) &&
+	       skb_queue_empty_lockless(stock.retry_queue) &&
+	       skb_queue_empty_lockless(stock.hold_queue);
+}
+
+/*
+ * A failure makes kauditd reorder its queues, so a stalled daemon is waited for. A stall lasts
+ * until the queues are empty. A record that is read meanwhile earns a little time, but no new
+ * start: a daemon that read one now and then could otherwise keep the writers waiting for ever.
+ */
 static int send_patiently(struct sock *sk, struct sk_buff *skb, u32 portid, int nonblock)
 {
-	static bool gave_up;
-	unsigned long deadline = jiffies + (gave_up ? 0 : READ_ONCE(*stock.backlog_wait_time));
-	int ret;
+	static unsigned long stall;
 
 	for (;;) {
+		unsigned long began = jiffies;
+		int ret;
+
+		/* Past the bound, even kauditd's own timeouts would keep the writers waiting. */
+		if (stall >= quicklog_max_stall())
+			nonblock = MSG_DONTWAIT;
 		ret = netlink_unicast(sk, skb_get(skb), portid, nonblock);
-		if (ret != -EAGAIN || time_after_eq(jiffies, deadline) || freezing(current) ||
-		    READ_ONCE(unloading))
-			break;
+		if (stall || ret == -EAGAIN)
+			stall = min(stall + (jiffies - began), quicklog_max_stall());
+		if (ret != -EAGAIN) {
+			if (stall && ret >= 0)
+				stall -= nothing_is_queued() ? stall :
+							       min(stall, 1UL * HZ / TRICKLE);
+			return ret;
+		}
 		/* The daemon itself may wait there, in audit_receive(). */
 		wake_up_all(stock.backlog_wait);
+		if (stall >= patience() || freezing(current) || READ_ONCE(unloading))
+			return ret;
 	}
-	gave_up = ret == -EAGAIN;
-	return ret;
 }
 
 /* A gap is a loss or a reordering; no number at all is a record that went round the signer. */
-static bool is_next_in_order(u32 sequence)
+static bool is_next_in_order(u32 mark)
 {
-	static u32 last;
-	bool in_order = sequence ? sequence == (last + 1 ?: 1) : !last;
-
-	last = sequence ?: last;
-	return in_order;
+	return mark ? mark == (last_mark + 1 ?: 1) : !last_mark;
 }
 
 static bool daemon_will_read(u32 portid)
@@ -94,20 +167,39 @@ static bool daemon_will_read(u32 portid)
 /* netlink_unicast(), for kauditd alone. */
 int delivery_send(struct sock *sk, struct sk_buff *skb, u32 portid, int nonblock)
 {
+	bool in_order = is_next_in_order(skb->mark);
 	int ret;
 
 	greet_newcomer(sk, portid);
+	if (unlikely(ending_withholds(skb, in_order))) {
+		kfree_skb(skb);
+		return 0;
+	}
+	WRITE_ONCE(mark_in_hand, skb->mark);
+	WRITE_ONCE(seal_in_hand, is_our_seal(skb));
 	ret = send_patiently(sk, skb, portid, nonblock);
 	if (ret == -ECONNREFUSED) {
-		quicklog_count_fault();
+		count_fault();
 	} else if (ret >= 0 && ql_type_is_signed(nlmsg_hdr(skb)->nlmsg_type)) {
-		bool in_order = is_next_in_order(skb->mark);
-
+		last_mark = skb->mark ?: last_mark;
 		if (!daemon_will_read(portid) || !in_order)
-			quicklog_count_fault();
+			count_fault();
 	}
+	WRITE_ONCE(mark_in_hand, 0);
+	WRITE_ONCE(seal_in_hand, false);
 	consume_skb(skb);
 	return ret;
+}
+
+/* The number of the record that kauditd is sending, or 0. */
+u32 delivery_mark_in_hand(void)
+{
+	return READ_ONCE(mark_in_hand);
+}
+
+bool delivery_has_seal_in_hand(void)
+{
+	return READ_ONCE(seal_in_hand);
 }
 
 /* A stopping daemon asks who signalled it, and keeps no record from then on. */
@@ -117,19 +209,6 @@ static void daemon_may_stop(struct sock *daemon)
 	spin_lock(&daemon_lock);
 	maybe_unread = !skb_queue_empty_lockless(&daemon->sk_receive_queue);
 	spin_unlock(&daemon_lock);
-}
-
-static void daemon_changed(u32 departed)
-{
-	bool lost;
-
-	spin_lock(&daemon_lock);
-	lost = maybe_unread;
-	maybe_unread = false;
-	departed_portid = departed;
-	spin_unlock(&daemon_lock);
-	if (lost)
-		quicklog_count_fault();
 }
 
 /* A send that times out is repeated. Told ENOBUFS before its ack, auditd would exit. */
@@ -152,36 +231,57 @@ static bool sets_pid(struct sk_buff *request, struct nlmsghdr *header, u32 *pid)
 	return status.mask & AUDIT_STATUS_PID;
 }
 
+/* A second daemon that the kernel refuses changes nothing, and must count as no fault. */
+static void receive_application(struct sk_buff *request)
+{
+	static DEFINE_MUTEX(one_at_a_time);
+	u32 portid = NETLINK_CB(request).portid;
+
+	silence_overruns(NETLINK_CB(request).sk->sk_socket);
+	mutex_lock(&one_at_a_time);
+	WRITE_ONCE(applicant_portid, portid);
+	stock_receive(request);
+	if (stock_current_is_auditd())
+		applicant_accepted(portid);
+	WRITE_ONCE(applicant_portid, 0);
+	mutex_unlock(&one_at_a_time);
+}
+
+/* The record of its leaving is logged before the daemon is unregistered. */
+static void receive_departure(struct sk_buff *request)
+{
+	mod_timer(&pause_timer, jiffies + PAUSE_TIME);
+	stock_receive(request);
+	spin_lock(&daemon_lock);
+	daemon_changed(NETLINK_CB(request).portid);
+	spin_unlock(&daemon_lock);
+	del_timer(&pause_timer);
+	delivery_wake();
+}
+
 /* audit_receive(). */
 void delivery_receive(struct sk_buff *request)
 {
-	u32 portid = NETLINK_CB(request).portid;
+	bool from_auditd = stock_current_is_auditd();
+	bool applying = false, leaving = false;
 	struct nlmsghdr *header;
-	bool leaving = false;
 	int remaining;
 	u32 pid;
 
 	nlmsg_for_each_msg(header, nlmsg_hdr(request), request->len, remaining) {
-		if (header->nlmsg_type == AUDIT_SIGNAL_INFO && stock_current_is_auditd())
+		if (header->nlmsg_type == AUDIT_SIGNAL_INFO && from_auditd)
 			daemon_may_stop(NETLINK_CB(request).sk);
-		if (!sets_pid(request, header, &pid))
-			continue;
-		if (pid) {
-			daemon_changed(0);
-			silence_overruns(NETLINK_CB(request).sk->sk_socket);
-			WRITE_ONCE(newcomer_portid, portid);
-		} else if (stock_current_is_auditd()) {
-			/* The record of its leaving is logged before it is unregistered. */
-			mod_timer(&pause_timer, jiffies + PAUSE_TIME);
-			leaving = true;
+		if (sets_pid(request, header, &pid)) {
+			applying |= pid != 0;
+			leaving |= !pid && from_auditd;
 		}
 	}
-	stock_receive(request);
-	if (leaving) {
-		daemon_changed(portid);
-		del_timer(&pause_timer);
-		delivery_wake();
-	}
+	if (leaving)
+		receive_departure(request);
+	else if (applying && !from_auditd)
+		receive_application(request);
+	else
+		stock_receive(request);
 }
 
 void delivery_stop_waiting(void)

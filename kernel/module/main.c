@@ -2,19 +2,15 @@
 /* The signer as a module, for a kernel that was built without it. */
 #include "module.h"
 
-#include <linux/delay.h>
 #include <linux/module.h>
-
-#define CLOSE_ATTEMPTS 10
 
 static void __init start_stream(void)
 {
 	const struct quicklog_audit audit = {
 		.queue = stock.queue,
 		.held = stock.hold_queue,
-		.wait = stock.kauditd_wait,
+		.wake = delivery_wake,
 		.serial = stock_serial,
-		.log_lost = stock_log_lost,
 	};
 
 	quicklog_stream_init(&audit);
@@ -52,23 +48,11 @@ static int __init load(void)
 }
 module_init(load);
 
-static void __exit close_stream(void)
-{
-	static char seal[QL_SEAL_MAX];
-
-	for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
-		if (quicklog_close(seal) != -ENOMEM)
-			return;
-		msleep(100);
-	}
-	pr_warn("no memory for the last seal: the stream ends unclosed\n");
-}
-
 static void __exit unload(void)
 {
 	quicklog_securityfs_exit();
 	quicklog_power_exit();
-	close_stream();
+	ending_close_stream();
 	intercept_stop();
 	quicklog_stream_exit();
 }

@@ -6,6 +6,7 @@
 #include "../quicklog.h"
 
 #include <linux/audit.h>
+#include <linux/netlink.h>
 
 /* Private to kernel/audit.c. stock.c checks it against the running kernel. */
 struct audit_buffer {
@@ -18,13 +19,17 @@ struct audit_buffer {
 
 struct stock_audit {
 	struct sk_buff_head *queue;
+	struct sk_buff_head *retry_queue;
 	struct sk_buff_head *hold_queue;
 	wait_queue_head_t *kauditd_wait;
 	wait_queue_head_t *backlog_wait;
 	struct task_struct *kauditd;
 	struct kmem_cache **buffer_cache;
 	u32 *rate_limit;
+	u32 *backlog_limit;
 	u32 *backlog_wait_time;
+	u32 *failure; /* auditctl -f */
+	u32 *on_at_boot; /* audit=1 */
 };
 
 extern struct stock_audit stock;
@@ -34,6 +39,8 @@ unsigned long stock_address(const char *name);
 unsigned int stock_serial(void);
 void stock_log_lost(const char *message);
 void stock_receive(struct sk_buff *request);
+void stock_log_d_path(struct audit_buffer *ab, const char *prefix, const struct path *path);
+void stock_log_untrustedstring(struct audit_buffer *ab, const char *string);
 bool stock_current_is_auditd(void);
 
 static inline bool stock_in_kauditd(void)
@@ -50,12 +57,31 @@ void intercept_stop(void);
 
 void quicklog_log_end(struct audit_buffer *ab);
 
+/* text.c */
+
+__printf(2, 0) bool text_add_quickly(struct audit_buffer *ab, const char *format, va_list args);
+__printf(2, 0) void text_add(struct audit_buffer *ab, const char *format, va_list args);
+void text_add_path(struct audit_buffer *ab, const char *prefix, const struct path *path);
+
 /* delivery.c */
 
 void delivery_wake(void);
 int delivery_send(struct sock *sk, struct sk_buff *skb, u32 portid, int nonblock);
 void delivery_receive(struct sk_buff *request);
+u32 delivery_mark_in_hand(void);
+bool delivery_has_seal_in_hand(void);
 void delivery_stop_waiting(void);
 void delivery_exit(void);
+
+/* ending.c */
+
+void ending_close_stream(void);
+void ending_note_fault(void);
+bool ending_withholds(const struct sk_buff *skb, bool in_order);
+
+static inline bool is_our_seal(const struct sk_buff *skb)
+{
+	return skb->mark && nlmsg_hdr(skb)->nlmsg_type == QL_SEAL_TYPE;
+}
 
 #endif

@@ -37,11 +37,21 @@ static void no_receive(struct sk_buff *request)
 {
 }
 
+static void no_log_d_path(struct audit_buffer *ab, const char *prefix, const struct path *path)
+{
+}
+
+static void no_log_string(struct audit_buffer *ab, const char *string)
+{
+}
+
 DEFINE_STATIC_CALL(quicklog_lookup, no_lookup);
 DEFINE_STATIC_CALL(quicklog_serial, no_serial);
 DEFINE_STATIC_CALL(quicklog_test_task, no_test_task);
 DEFINE_STATIC_CALL(quicklog_log_lost, no_log_lost);
 DEFINE_STATIC_CALL(quicklog_receive, no_receive);
+DEFINE_STATIC_CALL(quicklog_log_d_path, no_log_d_path);
+DEFINE_STATIC_CALL(quicklog_log_string, no_log_string);
 
 unsigned long stock_address(const char *name)
 {
@@ -63,6 +73,18 @@ void stock_receive(struct sk_buff *request)
 	static_call(quicklog_receive)(request);
 	/* No tail call: intercept.c knows our calls by their return address. */
 	barrier();
+}
+
+void stock_log_d_path(struct audit_buffer *ab, const char *prefix, const struct path *path)
+{
+	static_call(quicklog_log_d_path)(ab, prefix, path);
+	/* As in stock_receive(). */
+	barrier();
+}
+
+void stock_log_untrustedstring(struct audit_buffer *ab, const char *string)
+{
+	static_call(quicklog_log_string)(ab, string);
 }
 
 bool stock_current_is_auditd(void)
@@ -98,20 +120,26 @@ static void *__init require(const char *name, int *err)
 
 static int __init find_symbols(void)
 {
-	void *serial, *test_task, *log_lost, *receive;
+	void *serial, *test_task, *log_lost, *receive, *log_d_path, *log_string;
 	int err = 0;
 
 	stock.queue = require("audit_queue", &err);
+	stock.retry_queue = require("audit_retry_queue", &err);
 	stock.hold_queue = require("audit_hold_queue", &err);
 	stock.kauditd_wait = require("kauditd_wait", &err);
 	stock.backlog_wait = require("audit_backlog_wait", &err);
 	stock.buffer_cache = require("audit_buffer_cache", &err);
 	stock.rate_limit = require("audit_rate_limit", &err);
+	stock.failure = require("audit_failure", &err);
+	stock.on_at_boot = require("audit_default", &err);
+	stock.backlog_limit = require("audit_backlog_limit", &err);
 	stock.backlog_wait_time = require("audit_backlog_wait_time", &err);
 	serial = require("audit_serial", &err);
 	test_task = require("auditd_test_task", &err);
 	log_lost = require("audit_log_lost", &err);
 	receive = require("audit_receive", &err);
+	log_d_path = require("audit_log_d_path", &err);
+	log_string = require("audit_log_untrustedstring", &err);
 	if (err)
 		return err;
 
@@ -119,6 +147,8 @@ static int __init find_symbols(void)
 	static_call_update(quicklog_test_task, test_task);
 	static_call_update(quicklog_log_lost, log_lost);
 	static_call_update(quicklog_receive, receive);
+	static_call_update(quicklog_log_d_path, log_d_path);
+	static_call_update(quicklog_log_string, log_string);
 	return 0;
 }
 

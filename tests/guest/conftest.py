@@ -12,8 +12,9 @@ def kernel(request):
     return build_kernel(request.param)
 
 
-@pytest.fixture(params=list(MODES))
+@pytest.fixture(params=["groups", "tags"])
 def mode(request):
+    """Without trailers the signer does a part of what it does for groups: see GROUPS_QUICK."""
     return request.param
 
 
@@ -23,10 +24,10 @@ def new_host(tmp_path):
     hosts = []
     with contextlib.ExitStack() as stack:
 
-        def make(kernel=None, mode="aggregate", settings=None, parameters=(), **options):
-            machine = Machine(
-                kernel or build_kernel(), parameters=(MODES[mode], *parameters), **options
-            )
+        def make(kernel=None, mode="groups", settings=None, parameters=(), **options):
+            if mode != "groups":
+                parameters = (f"quicklog.tags={MODES[mode]}", *parameters)
+            machine = Machine(kernel or build_kernel(), parameters=parameters, **options)
             hosts.append(AuditedHost(tmp_path / f"host-{len(hosts)}", machine, settings))
             return stack.enter_context(hosts[-1])
 

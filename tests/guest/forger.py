@@ -27,12 +27,13 @@ class Forger:
     def verdict_of_edit(self, state):
         """Changes the segment's first record, and signs all of it with the chain of `state`."""
         keys, lines, total = (key for key, _ in chain(state)), [], bytes(BLOCK)
+        before_group = total
         for index, record in enumerate(self.segment.records, 1):
             text = record.text + (b" forged=yes" if index == 1 else b"")
-            record_tag = tag(next(keys), record.type, text)
-            total = xor(total, record_tag)
+            total = xor(total, tag(next(keys), record.type, text))
             if record.has_trailer:
-                text += f" qtag={self.segment.place[1]}.{index}.{record_tag[:8].hex()}".encode()
+                group, before_group = xor(total, before_group), total
+                text += f" qtag={self.segment.place[1]}.{index}.{group[:8].hex()}".encode()
             lines.append(record.line_with(text))
         return self._verdict(lines, total, next(keys))
 

@@ -116,7 +116,7 @@ class KeyHistory:
     def _add_segment(self, segment):
         stream, number = segment.place
         self.first_step[segment.place] = len(self.steps)
-        messages, total = segment.messages, bytes(BLOCK)
+        messages, total, before_group = segment.messages, bytes(BLOCK), bytes(BLOCK)
         chain = segment_secrets(self.roots[stream], number, messages)
         for index, (state, key, tag) in enumerate(chain):
             step, where = len(self.steps), f"{stream}.{number}.{index + 1}"
@@ -128,9 +128,12 @@ class KeyHistory:
                 self._add(total + tag, NEVER, "published")
                 continue
             self._add(tag, step, f"tag {where}")
-            if segment.records[index].has_trailer:
-                self._add(tag[:WORD], NEVER, "published")
             total = xor(total, tag)
+            group = xor(total, before_group)
+            self._add(group, step, f"the group's XOR at {where}")
+            if segment.records[index].has_trailer:
+                self._add(group[:WORD] + total[:WORD], NEVER, "published")
+                before_group = total
         for level in self.stream_cursor(segment.place):
             self._add(level, len(self.steps) - 1, f"the cursor during {stream}.{number}")
 

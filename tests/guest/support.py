@@ -9,7 +9,8 @@ import pytest
 from qlguest import compile_program
 
 PROGRAMS = Path(__file__).parent / "programs"
-MODES = {"aggregate": "quicklog.tags=0", "tags": "quicklog.tags=1"}
+# The value of quicklog.tags. Groups are the default.
+MODES = {"groups": 32, "aggregate": 0, "tags": 1}
 KERNEL_COMPLAINT = re.compile(r"BUG:|WARNING:|Oops|Kernel panic|INFO: task|rcu.*stall")
 
 
@@ -18,13 +19,14 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
-AGGREGATE_QUICK = ["aggregate", slow("tags")]
-TAGS_QUICK = ["tags", slow("aggregate")]
-# The quick cases have each mode and each format once.
+GROUPS_QUICK = ["groups", slow("aggregate"), slow("tags")]
+TAGS_QUICK = ["tags", slow("groups")]
+# The quick cases have each format once.
 MODES_AND_FORMATS = [
-    ("aggregate", "ENRICHED"),
+    ("groups", "ENRICHED"),
     ("tags", "RAW"),
-    slow("aggregate", "RAW"),
+    slow("groups", "RAW"),
+    slow("aggregate", "ENRICHED"),
     slow("tags", "ENRICHED"),
 ]
 

@@ -35,7 +35,7 @@ class Target:
     def contexts(self):
         return ("task", "softirq", "hardirq", *(["fpu-busy"] if self.arch == "x86_64" else []))
 
-    def host(self, new_host, mode="aggregate", programs=(), **options):
+    def host(self, new_host, mode="groups", programs=(), **options):
         """A host, not booted yet, with the modules in /usr/bin."""
         if self.flavour == "module":
             kernel = stock_kernel(self.version)
@@ -62,6 +62,7 @@ DEBUG = Target(flavour="debug")
 STOCK = (Target(flavour="module"), Target(version="6.1", flavour="module"))
 
 on_x86 = pytest.mark.parametrize("target", [DEFAULT, *map(slow, (OLDER, *STOCK))], ids=str)
+on_patched_x86 = pytest.mark.parametrize("target", [DEFAULT, slow(OLDER)], ids=str)
 on_every_kernel = pytest.mark.parametrize(
     "target", [DEFAULT, *map(slow, (OLDER, ARM64, *STOCK))], ids=str
 )

@@ -7,7 +7,13 @@ from guest.support import assert_intact, authentic_lines, count_events
 from guest.targets import on_x86
 from qlguest.audited_host import CONTROL
 
-DEFAULTS = {"tags": "0", "segment_size": "1024", "tick": "10", "idle_tick": "600"}
+DEFAULTS = {
+    "tags": "32",
+    "segment_size": "1024",
+    "tick": "10",
+    "idle_tick": "600",
+    "max_stall": "15",
+}
 
 
 @pytest.mark.slow
@@ -100,7 +106,7 @@ def test_ticks_seal_a_waiting_record_and_an_idle_stream(new_host, target):
 @on_x86
 def test_bad_boot_parameters_leave_the_defaults(new_host, target):
     bad = ("tags=maybe", "segment_size=0", "segment_size=65537", "tick=0", "idle_tick=86401")
-    bad += ("tick=-1", "backend=rot13")
+    bad += ("tick=-1", "tags=1025", "max_stall=0", "max_stall=601", "backend=rot13")
     host = target.host(new_host, parameters=tuple(f"quicklog.{each}" for each in bad))
     host.start()
     status = host.signer_status()

@@ -26,7 +26,7 @@ def portable_records(host):
 
 @on_every_kernel
 def test_each_context_is_signed(new_host, target, mode):
-    host = target.host(new_host, mode)
+    host = target.host(new_host, mode, parallel=True)
     host.start()
     load_context_logger(host)
     assert host.signer_status()["backend"] in ("aesni", "vaes", "armv8")
@@ -96,7 +96,7 @@ def test_a_cpu_without_aes(new_host, target):
 @pytest.mark.slow
 @on_every_kernel
 def test_cpus_come_and_go_under_load(new_host, target):
-    host = target.host(new_host, cpus=3, parameters=("quicklog.tick=1",))
+    host = target.host(new_host, cpus=3, parallel=True, parameters=("quicklog.tick=1",))
     host.start()
     load_context_logger(host, pause_us=10000)
     # In all, fewer records than the backlog holds: an interrupt cannot wait for room.
@@ -119,10 +119,10 @@ def test_cpus_come_and_go_under_load(new_host, target):
 
 
 @pytest.mark.parametrize("target", [DEFAULT, slow(OLDER), slow(ARM64)], ids=str)
-def test_the_kunit_suite_passes(new_host, target):
+def test_the_kunit_suites_pass(new_host, target):
     host = target.host(new_host, parameters=("kunit.enable=1",))
     host.boot()
     messages = host.run("dmesg").stdout
     assert not re.search(r"\bnot ok\b", messages), messages
-    totals = re.search(r"# quicklog: pass:(\d+) fail:0 skip:0 ", messages)
-    assert totals and int(totals[1]) > 0, messages
+    for suite in ("quicklog", "audit-text"):
+        assert re.search(rf"# {suite}: pass:[1-9]\d* fail:0 skip:0 ", messages), messages

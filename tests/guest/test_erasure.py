@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from guest.forger import Forger
-from guest.key_history import NEVER, KeyHistory, words
+from guest.key_history import NEVER, WORD, KeyHistory, words
 from guest.support import assert_intact, slow
 from guest.targets import (
     ARM64,
@@ -25,22 +25,22 @@ from reference.primitives import BLOCK, leaf, update
 
 SEGMENT_SIZE = 12  # small, so that the cursor passes leaf 255 and its upper levels move too
 STATE_LIMIT = 256
+# The values of quicklog.tags. The last dump is then taken one record into a group, where a running
+# XOR of the group would be that record's whole tag.
+NONE, EACH, GROUPS = 0, 1, SEGMENT_SIZE // 2 - 1
 CASES = [
-    (DEFAULT, "aesni", "aggregate"),
-    (DEFAULT, "portable", "tags"),
-    slow(DEFAULT, "aesni", "tags"),
-    slow(DEFAULT, "portable", "aggregate"),
-    *(
-        slow(target, backend, mode)
-        for target, vector in ((OLDER, "aesni"), (ARM64, "armv8"))
-        for backend in (vector, "portable")
-        for mode in ("aggregate", "tags")
-    ),
+    (DEFAULT, "aesni", GROUPS),
+    (DEFAULT, "portable", EACH),
+    slow(DEFAULT, "aesni", NONE),
+    slow(DEFAULT, "aesni", EACH),
+    slow(DEFAULT, "portable", NONE),
+    slow(DEFAULT, "portable", GROUPS),
     *(
         slow(target, *case)
-        for target in STOCK
-        for case in (("aesni", "tags"), ("portable", "aggregate"))
+        for target, vector in ((OLDER, "aesni"), (ARM64, "armv8"))
+        for case in ((vector, GROUPS), (vector, EACH), ("portable", GROUPS), ("portable", NONE))
     ),
+    *(slow(target, *case) for target in STOCK for case in (("aesni", GROUPS), ("portable", EACH))),
 ]
 
 
@@ -76,10 +76,10 @@ def dumps(tmp_path):
     shutil.rmtree(folder)
 
 
-def start_host(new_host, target, backend, mode):
+def start_host(new_host, target, backend, tags):
     parameters = (f"quicklog.backend={backend}", f"quicklog.segment_size={SEGMENT_SIZE}")
-    parameters += ("quicklog.tick=86400", "quicklog.idle_tick=86400")
-    host = target.host(new_host, mode, parameters=parameters, **SMALL_MACHINE)
+    parameters += ("quicklog.tick=86400", "quicklog.idle_tick=86400", f"quicklog.tags={tags}")
+    host = target.host(new_host, parameters=parameters, parallel=True, **SMALL_MACHINE)
     host.start()
     return host
 
@@ -132,7 +132,13 @@ def check_present_state(history, status, dump, found):
     assert max(offsets) + 8 - min(offsets) < STATE_LIMIT
     with dump.memory.open("rb") as memory:
         memory.seek(min(offsets))
-        return memory.read(STATE_LIMIT)
+        state = memory.read(STATE_LIMIT)
+
+    # Of the group in hand, the signer keeps only what the trailers so far add up to.
+    if size := int(status["tags"]):
+        group_start = history.steps[history.step_at(status) - int(status["records"]) % size]
+        assert now.sum + group_start.sum[:WORD] in state
+    return state
 
 
 def check_past_cannot_be_resealed(host, history, status, stolen):
@@ -160,9 +166,9 @@ def check_past_cannot_be_resealed(host, history, status, stolen):
             assert sealed.verdict_of_edit(state) == "tampered"
 
 
-@pytest.mark.parametrize(("target", "backend", "mode"), CASES, ids=str)
-def test_no_past_secret_is_left(new_host, target, backend, mode, dumps):
-    host = start_host(new_host, target, backend, mode)
+@pytest.mark.parametrize(("target", "backend", "tags"), CASES, ids=str)
+def test_no_past_secret_is_left(new_host, target, backend, tags, dumps):
+    host = start_host(new_host, target, backend, tags)
     taken = [(Dump.take(host, dumps / "enrolled"), host.signer_status())]
     assert taken[0][1]["backend"] == backend
     load_context_logger(host)
@@ -184,9 +190,9 @@ def test_no_past_secret_is_left(new_host, target, backend, mode, dumps):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("target", "backend", "mode"), CASES[:2], ids=str)
-def test_a_busy_signer_holds_only_the_record_in_hand(new_host, target, backend, mode, dumps):
-    host = start_host(new_host, target, backend, mode)
+@pytest.mark.parametrize(("target", "backend", "tags"), CASES[:2], ids=str)
+def test_a_busy_signer_holds_only_the_record_in_hand(new_host, target, backend, tags, dumps):
+    host = start_host(new_host, target, backend, tags)
     load_context_logger(host, pause_us=2000)
     jobs = "".join(f"{log_from(name, 1500, i)} &\n" for i, name in enumerate(target.contexts[1:3]))
     host.spawn(f"{jobs}workload /srv/data/file 1500; wait; touch /tmp/done")

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from guest.support import (
-    AGGREGATE_QUICK,
+    GROUPS_QUICK,
     assert_intact,
     authentic_lines,
     count_events,
@@ -107,7 +107,7 @@ def test_clock_steps_of_a_year_are_intact(new_host):
     assert count_events(lines) == 150
 
 
-@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
+@pytest.mark.parametrize("mode", GROUPS_QUICK)
 def test_killing_a_busy_auditd_is_lost(new_host, kernel, mode):
     host = new_host(kernel, mode)
     host.start()
@@ -119,7 +119,7 @@ def test_killing_a_busy_auditd_is_lost(new_host, kernel, mode):
     assert_lost_and_nothing_worse(host)
 
 
-@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
+@pytest.mark.parametrize("mode", GROUPS_QUICK)
 def test_a_backlog_overflow_is_lost(new_host, kernel, mode):
     host = new_host(kernel, mode)
     host.start()
@@ -164,7 +164,7 @@ def cut_power_during_open(host, chance):
     host.power_cut()
 
 
-@pytest.mark.parametrize(("mode", "cuts"), [("tags", 2), slow("aggregate", 20), slow("tags", 20)])
+@pytest.mark.parametrize(("mode", "cuts"), [("tags", 2), slow("groups", 20), slow("tags", 20)])
 def test_power_cuts_are_never_tampered(new_host, mode, cuts):
     chance = random.Random(cuts)
     host = new_host(mode=mode)

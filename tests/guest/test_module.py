@@ -10,6 +10,7 @@ from guest.support import (
     assert_intact,
     authentic_lines,
     count_events,
+    program,
     slow,
     verify_with_later_records,
 )
@@ -23,6 +24,7 @@ from qlguest import (
     stock_drivers,
     stock_kernel,
 )
+from qlguest.audited_host import CONTROL
 from qlguest.packages import output_of
 from qlguest.paths import SCRIPTS
 
@@ -30,12 +32,12 @@ on_both = pytest.mark.parametrize("version", [slow("6.1"), slow("6.12")])
 LOAD = "insmod /lib/boot-modules/*/quicklog.ko"
 
 
-def module_host(new_host, version, mode="tags", **options):
+def module_host(new_host, version, mode="groups", **options):
     return new_host(stock_kernel(version), mode, modules=signing_modules(version), **options)
 
 
 @pytest.mark.parametrize("version", ["6.1", slow("6.12")])
-def test_ordinary_boots_are_intact_and_tagged_by_default(version, tmp_path):
+def test_ordinary_boots_are_intact_and_grouped_by_default(version, tmp_path):
     with AuditedHost(
         tmp_path, Machine(stock_kernel(version), modules=signing_modules(version))
     ) as host:
@@ -53,7 +55,7 @@ def test_ordinary_boots_are_intact_and_tagged_by_default(version, tmp_path):
         status = host.signer_status()
     assert_intact(report)
     assert count_events(authentic_lines(host, report)) == 2100
-    wanted = {"provider": "module", "tags": "1", "backend": "aesni", "faults": "0", "dropped": "0"}
+    wanted = {"provider": "module", "tags": "32", "backend": "aesni", "faults": "0", "dropped": "0"}
     assert {key: status[key] for key in wanted} == wanted
 
 
@@ -124,6 +126,14 @@ def test_unloading_closes_the_stream(new_host, version):
     host.run(f"for round in 1 2 3; do rmmod quicklog; {LOAD}; quicklog open; done")
     host.stop_workload(workload)
     assert verify_with_later_records(host).kinds <= {"unsealed"}
+
+
+@on_both
+def test_a_path_descriptor_outlives_the_module_harmlessly(new_host, version):
+    host = module_host(new_host, version, programs=(program("audit-client"),))
+    host.boot()
+    said = host.run(f"audit-client reopen {CONTROL}/status 'rmmod quicklog'").stdout
+    assert said == "Input/output error\n"
 
 
 def refusal(host, module):

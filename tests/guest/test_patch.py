@@ -15,6 +15,8 @@ PATCHED = (
     "init/Kconfig",
     "kernel/Makefile",
     "kernel/audit.c",
+    "kernel/audit.h",
+    "kernel/auditsc.c",
     "Documentation/admin-guide",
 )
 EXTRACT = """

@@ -59,7 +59,7 @@ def test_records_without_memory_are_counted_as_dropped(new_host, mode):
 
 
 def test_a_request_without_memory_changes_nothing(new_host):
-    host = start_with_failslab(new_host, "aggregate", (), 0, atomic_only=False)
+    host = start_with_failslab(new_host, "groups", (), 0, atomic_only=False)
     first, refused = int(host.signer_status()["segment"]), 0
     for nth in range(1, 13):
         script = f"exec 3>{CONTROL}/seal; echo {nth} >/proc/self/fail-nth; echo - >&3"

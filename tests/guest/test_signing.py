@@ -4,7 +4,8 @@
 import shutil
 
 import pytest
-from guest.support import AGGREGATE_QUICK, assert_intact, authentic_lines, count_events, slow
+from guest.signed_log import read_segments
+from guest.support import MODES, assert_intact, authentic_lines, count_events, slow
 from qlguest.audited_host import LOG_FOLDER, RECORDS_PER_EVENT
 
 RECORDS = 50_000
@@ -15,7 +16,7 @@ def assert_signed_with_aesni_and_no_loss(host, mode):
     status = host.signer_status()
     assert status["backend"] == "aesni"
     assert int(status["signed"]) > EVENTS_PER_PHASE * RECORDS_PER_EVENT
-    assert status["tags"] == ("1" if mode == "tags" else "0")
+    assert status["tags"] == str(MODES[mode])
     assert [status[name] for name in ("signed_portable", "faults", "dropped")] == ["0", "0", "0"]
     assert "lost 0\n" in host.run("auditctl -s").stdout
     assert "aesni" in host.run("quicklog status").stdout.lower().replace("-", "")
@@ -30,10 +31,11 @@ def assert_an_edited_copy_is_tampered(host, log):
     assert "altered" in report.kinds
 
 
-@pytest.mark.parametrize("log_format", ["ENRICHED", slow("RAW")])
-@pytest.mark.parametrize("mode", AGGREGATE_QUICK)
+@pytest.mark.parametrize(
+    ("mode", "log_format"), [("groups", "ENRICHED"), slow("aggregate", "RAW"), slow("tags", "RAW")]
+)
 def test_50000_records_across_rotation_restart_and_reboot(new_host, kernel, mode, log_format):
-    host = new_host(kernel, mode, {"log_format": log_format, "max_log_file": "3"})
+    host = new_host(kernel, mode, {"log_format": log_format, "max_log_file": "3"}, parallel=True)
     host.start()
     assert host.run("nproc").stdout == "2\n"
     host.workload(EVENTS_PER_PHASE)
@@ -56,7 +58,7 @@ def test_50000_records_across_rotation_restart_and_reboot(new_host, kernel, mode
     assert count_events(authentic_lines(host, report)) == 3 * EVENTS_PER_PHASE
     rotated = (report.log / "audit.log.1").read_bytes()
     assert (b"\x1d" in rotated) == (log_format == "ENRICHED")
-    assert (b" qtag=" in rotated) == (mode == "tags")
+    assert (b" qtag=" in rotated) == (mode != "aggregate")
     assert_an_edited_copy_is_tampered(host, report.log)
 
 
@@ -74,3 +76,24 @@ def test_boot_parameters_set_segment_size_and_both_intervals(new_host, kernel):
     status = host.signer_status()
     assert [status[name] for name in ("segment_size", "tick", "idle_tick")] == ["50", "1", "3"]
     assert_intact(host.verify())
+
+
+@pytest.mark.parametrize("size", [32, slow(2), slow(1024)])
+def test_an_edit_leaves_only_its_group_unproven(new_host, size):
+    host = new_host(parameters=() if size == 32 else (f"quicklog.tags={size}",))
+    host.start()
+    host.seal()
+    host.run("auditctl -m first-of-its-segment")
+    host.workload(600)
+    whole = host.verify()
+    assert_intact(whole)
+    segments = read_segments(whole.log)
+    assert {(each.fields["v"], each.fields["tags"]) for each in segments} == {("2", str(size))}
+    for segment in segments:
+        tagged = [i for i, record in enumerate(segment.records, 1) if record.has_trailer]
+        assert tagged == list(range(size, len(segment.records) + 1, size))
+
+    file = whole.log / "audit.log"
+    file.write_bytes(file.read_bytes().replace(b"first-of-its", b"first-of-her"))
+    report = host.auditor.verify(whole.log, "--partial")
+    assert (report.verdict, report.verified) == ("tampered", whole.verified - size)

@@ -26,7 +26,9 @@ def disturb(host):
 @pytest.mark.slow
 def test_the_debug_kernel_stays_silent(new_host, mode):
     parameters = ("quicklog.segment_size=64", "quicklog.tick=1", "kunit.enable=1")
-    host = DEBUG.host(new_host, mode, parameters=parameters, memory_mib=768, packages=("iptables",))
+    host = DEBUG.host(
+        new_host, mode, parameters=parameters, memory_mib=768, parallel=True, packages=("iptables",)
+    )
     host.rules += ["-b 256"]  # low enough for writers to wait, and for interrupts to drop records
     host.start()
     load_context_logger(host, pause_us=200000)

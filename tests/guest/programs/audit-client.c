@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Causes audit records that no shell tool can, and listens to the audit multicast group. */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/capability.h>
@@ -34,24 +35,94 @@ static size_t read_input(void *buffer, size_t capacity)
 	return fread(buffer, 1, capacity, stdin);
 }
 
-/* Sends the packet's text, and waits for the kernel to accept it. */
-static void request(int type, size_t size)
+/* Sends the packet's text, and returns the kernel's answer: 0 or an error number. */
+static int request_on(int audit, int type, size_t size)
 {
 	struct {
 		struct nlmsghdr header;
 		struct nlmsgerr error;
 	} reply;
-	int audit = audit_socket();
 
 	packet.header = (struct nlmsghdr){ .nlmsg_len = NLMSG_LENGTH(size),
 					   .nlmsg_type = type,
 					   .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK };
-	if (send(audit, &packet, packet.header.nlmsg_len, 0) < 0 ||
-	    recv(audit, &reply, sizeof(reply), 0) < 0)
+	if (send(audit, &packet, packet.header.nlmsg_len, 0) < 0)
 		err(1, "netlink");
-	if (reply.error.error)
-		errx(1, "type %d: %s", type, strerror(-reply.error.error));
+	do {
+		if (recv(audit, &reply, sizeof(reply), 0) < 0)
+			err(1, "netlink");
+	} while (reply.header.nlmsg_type != NLMSG_ERROR);
+	return -reply.error.error;
+}
+
+static void request(int type, size_t size)
+{
+	int audit = audit_socket();
+	int error = request_on(audit, type, size);
+
+	if (error)
+		errx(1, "type %d: %s", type, strerror(error));
 	close(audit);
+}
+
+static void run(const char *command)
+{
+	/* NOLINTNEXTLINE(cert-env33-c): the test gives the command */
+	if (system(command))
+		errx(1, "failed: %s", command);
+}
+
+/* Returns the socket on which this process is now the audit daemon. */
+static int register_as_daemon(void)
+{
+	const struct audit_status status = { .mask = AUDIT_STATUS_PID, .pid = getpid() };
+	int audit = audit_socket();
+	int error;
+
+	memcpy(packet.text, &status, sizeof(status));
+	error = request_on(audit, AUDIT_SET, sizeof(status));
+	if (error)
+		errx(1, "not registered: %s", strerror(error));
+	return audit;
+}
+
+static int read_what_has_come(int audit)
+{
+	int messages = 0;
+
+	usleep(100000);
+	while (recv(audit, &packet, sizeof(packet), MSG_DONTWAIT) > 0)
+		messages++;
+	return messages;
+}
+
+/*
+ * stopping-daemon COMMAND: becomes the daemon, and asks who signalled it, as a stopping auditd
+ * does. Prints how many messages it is sent while the command runs.
+ */
+static void act_as_stopping_daemon(const char *command)
+{
+	int audit = register_as_daemon();
+
+	read_what_has_come(audit);
+	if (request_on(audit, AUDIT_SIGNAL_INFO, 0))
+		errx(1, "no signal information");
+	read_what_has_come(audit);
+	run(command);
+	printf("%d\n", read_what_has_come(audit));
+}
+
+/* reopen FILE COMMAND: holds the file by O_PATH over the command, and prints how reopening goes. */
+static void reopen_after(const char *file, const char *command)
+{
+	int held = open(file, O_PATH | O_CLOEXEC);
+	char link[32];
+
+	if (held < 0)
+		err(1, "%s", file);
+	run(command);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", held);
+	puts(open(link, O_RDONLY) < 0 ? strerror(errno) : "opened");
 }
 
 static void audit_terminals(void)
@@ -142,9 +213,15 @@ int main(int argc, char **argv)
 		type_into_terminal();
 	else if (!strcmp(action, "listen"))
 		listen_to_multicast();
+	else if (!strcmp(action, "register"))
+		register_as_daemon();
+	else if (!strcmp(action, "stopping-daemon") && argc == 3)
+		act_as_stopping_daemon(argv[2]);
+	else if (!strcmp(action, "reopen") && argc == 4)
+		reopen_after(argv[2], argv[3]);
 	else if (!strcmp(action, "without-capability") && argc > 2)
 		run_without_capability(argv + 2);
 	else
-		errx(2, "usage: audit-client message|connect|type|listen|without-capability ...");
+		errx(2, "usage: audit-client ACTION ...; its source lists the actions");
 	return 0;
 }
