@@ -25,6 +25,7 @@ PARTS: dict[str, Callable[[], Results]] = {
     "micro": micro_tables.run,
     "files": files.run,
     "baseline": baseline.run,
+    "openat": system.run_openat,
     "syscalls": system.run_syscalls,
     "applications": system.run_applications,
     "in-kernel": system.run_in_kernel,

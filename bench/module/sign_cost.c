@@ -17,7 +17,11 @@
 #define RECORD_TYPE 1300
 
 static DEFINE_SPINLOCK(lock);
-static struct ql_signer signers[2];
+static const struct {
+	const char *name;
+	u32 tags;
+} modes[] = { { "aggregate", 0 }, { "tags", 1 }, { "groups", 32 } };
+static struct ql_signer signers[ARRAY_SIZE(modes)];
 static struct proc_dir_entry *folder;
 
 static void sign(struct ql_signer *signer, u8 *text, size_t length)
@@ -64,17 +68,19 @@ static int __init load(void)
 
 	if (err)
 		return err;
-	for (int tags = 0; tags <= 1; tags++) {
-		ql_signer_start(&ql_backend_portable, &signers[tags], &root, tags);
-		ql_signer_take_root(&signers[tags], &root);
-		ql_signer_open(&signers[tags], &label);
-	}
 	folder = proc_mkdir("quicklog-bench", NULL);
-	if (!folder || !proc_create_data("none", 0200, folder, &operations, NULL) ||
-	    !proc_create_data("aggregate", 0200, folder, &operations, &signers[0]) ||
-	    !proc_create_data("tags", 0200, folder, &operations, &signers[1])) {
+	if (!folder || !proc_create_data("none", 0200, folder, &operations, NULL))
+		err = -ENOMEM;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(modes); i++) {
+		ql_signer_start(&ql_backend_portable, &signers[i], &root, modes[i].tags);
+		ql_signer_take_root(&signers[i], &root);
+		ql_signer_open(&signers[i], &label);
+		if (!proc_create_data(modes[i].name, 0200, folder, &operations, &signers[i]))
+			err = -ENOMEM;
+	}
+	if (err) {
 		proc_remove(folder);
-		return -ENOMEM;
+		return err;
 	}
 	pr_info("measuring the %s back end\n", quicklog_backend->name);
 	return 0;
