@@ -21,6 +21,9 @@ AUDITOR_FILES += 755:$(BUILD)/quicklog:$(BINDIR)/quicklog \
 	$(foreach page,$(wildcard docs/man/*.1),644:$(page):$(DATADIR)/man/man1/$(notdir $(page)))
 HOST_FILES += 755:$(BUILD)/quicklog-plugin:$(SBINDIR)/quicklog-plugin \
 	644:docs/man/quicklog-plugin.8:$(DATADIR)/man/man8/quicklog-plugin.8 \
+	644:packaging/drop-ins/auditd.conf:$(UNITDIR)/auditd.service.d/quicklog.conf \
+	644:packaging/drop-ins/journald.conf:$(PREFIX)/lib/systemd/journald.conf.d/quicklog.conf \
+	644:packaging/rules/50-quicklog.rules:$(DATADIR)/quicklog/rules/50-quicklog.rules \
 	$(foreach unit,$(wildcard packaging/systemd/*.service),644:$(unit):$(UNITDIR)/$(notdir $(unit)))
 HOST_SETTINGS += 644:auditd-plugin/quicklog.conf:$(SYSCONFDIR)/audit/plugins.d/quicklog.conf \
 	644:packaging/grub.cfg:$(SYSCONFDIR)/default/grub.d/quicklog.cfg

@@ -25,10 +25,8 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def networked_machine(
-    outgoing: Mapping[int, int], incoming: Mapping[int, int], version: str = "6.12"
-) -> Machine:
-    """Both map the port that the guest sees to one on the build machine's loopback."""
+def network_card(outgoing: Mapping[int, int], incoming: Mapping[int, int]) -> tuple[str, ...]:
+    """QEMU's arguments. Both map a port that the guest sees to one on our loopback."""
     busybox = shlex.quote(str(unpack("busybox-static", "x86_64") / "bin/busybox"))
     options = ["user", "id=net", "restrict=on", "ipv6=off"]
     options += [
@@ -40,10 +38,16 @@ def networked_machine(
         for inside, outside in incoming.items()
     ]
     backend = ",".join(option.replace(",", ",,") for option in options)
+    return ("-netdev", backend, "-device", "virtio-net-pci,netdev=net,romfile=")
+
+
+def networked_machine(
+    outgoing: Mapping[int, int], incoming: Mapping[int, int], version: str = "6.12"
+) -> Machine:
     return Machine(
         stock_kernel(version),
         modules=(*stock_drivers(version, (*DRIVERS, "virtio_net")), signer_module(version)),
-        qemu_arguments=("-netdev", backend, "-device", "virtio-net-pci,netdev=net,romfile="),
+        qemu_arguments=network_card(outgoing, incoming),
     )
 
 

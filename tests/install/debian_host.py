@@ -12,9 +12,10 @@ import time
 from pathlib import Path
 
 from install.staging import stage, unpack_in
-from qlguest import Auditor, Guest, Machine, signing_modules, stock_kernel
+from qlguest import Auditor, Guest, Machine
 from qlguest.image import RootImage
 from qlguest.paths import REPOSITORY
+from qlguest.stock import DRIVERS, signer_module, stock_drivers, stock_kernel
 
 PATIENCE = 3600  # DKMS compiles under emulation
 BANNER = "the agent is listening"
@@ -61,7 +62,8 @@ class DebianHost(Guest):
         image = RootImage("x86_64", [])
         image.add_package("busybox-static")
         image.add("init", stat.S_IFREG | 0o755, INIT)
-        for number, module in enumerate(signing_modules(LINUX)):
+        drivers = stock_drivers(LINUX, (*DRIVERS, "virtio_net"))
+        for number, module in enumerate((*drivers, signer_module(LINUX))):
             image.add_file(f"modules/{number:02}.ko", module)
         image.write(self.folder / "initrd")
         self.machine = dataclasses.replace(

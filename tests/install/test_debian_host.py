@@ -4,14 +4,16 @@
 The tests share the guest, and run in this order.
 """
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from install.debian_host import DebianHost, quick_start
+from install.debs import repack
 from qlguest.paths import SCRIPTS
+
+DEBIANS_DEFAULTS = {"disk-full-action", "no-rules"}
 
 
 def kernel_package(folder):
@@ -63,7 +65,7 @@ def assert_nothing_but_losses(host, provider):
 
 def test_the_quick_start_leaves_a_healthy_host(host, provider):
     assert host.status()["signer"]["provider"] == provider
-    assert host.problems() == {"disk-full-action"}  # Debian's default
+    assert host.problems() == DEBIANS_DEFAULTS
     assert "audit=1 audit_backlog_limit=8192" in host.shell("cat /proc/cmdline")
     host.wait_for("journalctl -t quicklog | grep -q op=quicklog-seal")
     assert "op=quicklog-seal" in host.shell("cat /var/lib/quicklog/last-seal")
@@ -86,23 +88,12 @@ def test_three_reboots_are_intact(host):
     assert report.verified > 1200
 
 
-def newer(deb, folder):
-    """The same package under a higher version."""
-    tree = folder / deb.stem
-    subprocess.run(["dpkg-deb", "-R", deb, tree], check=True)
-    control = (tree / "DEBIAN/control").read_text()
-    version = re.search(r"(?m)^Version: (.*)", control)[1]
-    (tree / "DEBIAN/control").write_text(control.replace(version, f"{version}+next"))
-    subprocess.run(["dpkg-deb", "--root-owner-group", "-b", tree, folder / deb.name], check=True)
-    return folder / deb.name
-
-
 def test_an_upgrade_keeps_the_stream(host, ours, tmp_path):
     before = stream(host)
-    host.put([newer(deb, tmp_path) for deb in ours], "/root/next")
+    host.put([repack(deb, tmp_path, "+next") for deb in ours], "/root/next")
     host.shell("apt install -y ./next/*.deb")
     assert host.shell("dpkg-query -W 'quicklog*'").count("+next") == len(ours)
-    assert (stream(host), host.problems()) == (before, {"disk-full-action"})
+    assert (stream(host), host.problems()) == (before, DEBIANS_DEFAULTS)
     assert host.verify().verdict == "intact"
 
 
