@@ -4,10 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/feed_options.h"
 #include "cli/host_common.h"
 #include "common/base/file.h"
-#include "host/file/feed.h"
 #include "host/file/keystream.h"
+#include "host/file/pipe.h"
 
 #define SECONDS_MAX 86400
 
@@ -71,24 +72,24 @@ static bool open_log(const struct cli_call *call, uint32_t ratchet, struct ql_sh
 
 static int run(const struct cli_call *call)
 {
-	struct ql_feed_options feed = { .confirms = cli_flag(call, "confirm"), .warn = warn };
+	struct ql_feed_options feed;
 	struct ql_shared_log log = { .log_state.lock = -1, .listener = -1 };
-	uint64_t ratchet = QL_RATCHET_DEFAULT, linger = 0;
+	uint64_t ratchet = QL_RATCHET_DEFAULT;
 	struct ql_error error;
 	int status = CLI_EXIT_OK;
 
 	if (!take_settings(call, &log.settings) ||
 	    !cli_number(call, "ratchet", 1, QL_RATCHET_MAX, &ratchet) ||
-	    !cli_number(call, "linger", 0, SECONDS_MAX, &linger))
+	    !cli_feed_options(call, &feed))
 		return CLI_EXIT_USAGE;
-	feed.linger_ms = linger * 1000;
 	if (cli_flag(call, "keystream") ? cli_flag(call, "state") || cli_flag(call, "name") :
 					  cli_flag(call, "ratchet"))
 		return cli_usage_error(
 			call, "--ratchet goes with --keystream, and --state and --name without it");
-	ql_feed_hold_signals();
+	ql_hold_signals();
 	if (!input_is_usable(call->operands[0], &error) ||
-	    !open_log(call, (uint32_t)ratchet, &log, &error) || !ql_feed(&log, &feed, &error))
+	    !open_log(call, (uint32_t)ratchet, &log, &error) ||
+	    !ql_shared_log_feed(&log, &feed, warn, &error))
 		status = cli_fail(&error);
 	return ql_shared_log_close(&log, &error) ? status : cli_fail(&error);
 }
@@ -99,11 +100,11 @@ static const struct cli_option options[] = {
 	{ "keystream", "FILE", .help = "take keys from the host's copy of a keystream instead" },
 	{ "ratchet", "N", .help = "records for each piece of the keystream (default 64)" },
 	{ "encrypt", .help = "write records that only the auditor can read" },
-	{ "confirm", .help = "print OK at the start and for each line, for rsyslog's omprog" },
+	CLI_OPTION_CONFIRM,
 	{ "segment", "N", .help = "the most records under one seal (default 1024)" },
 	{ "delay", "SECONDS", .help = "the longest that a record waits for its seal (default 1)" },
 	{ "tick", "SECONDS", .help = "the time between seals while idle (default 60)" },
-	{ "linger", "SECONDS", .help = "after SIGTERM, wait that long for the input to end" },
+	CLI_OPTION_LINGER,
 	{ 0 },
 };
 
@@ -115,8 +116,8 @@ const struct cli_command cli_sign = {
 	.max_operands = 1,
 	.description =
 		"Appends standard input to LOGFILE, signs each line under a key that is then erased,\n"
-		"and keeps the seals in LOGFILE.seals. Follows rotations. Ends with its input, or on\n"
-		"SIGTERM. A line is unprotected until it has left the pipe.\n",
+		"and keeps the seals in LOGFILE.seals. Follows rotations, and ends with its input.\n"
+		"SIGTERM closes the stream, and later lines are still logged.\n",
 	.options = options,
 	.examples = "  quicklog enroll --state state auditor.pub >>hosts\n"
 		    "  server | quicklog sign --state state server.log\n",

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/file/feed.h"
+#include "host/file/pipe.h"
 
 struct round {
 	const char *nonce;
@@ -81,7 +81,7 @@ int cli_seal_files(const struct cli_call *call, const char *nonce)
 	if (!ql_log_state_of_parent(&parent, cli_value(call, "state"), &error) ||
 	    !become_owner(parent.state, &error))
 		return cli_fail(&error);
-	ql_feed_hold_signals();
+	ql_hold_signals();
 	for (size_t i = 0; i < call->operand_count; i++)
 		seal_logs(&round, parent.state, call->operands[i]);
 	if (!call->operand_count)

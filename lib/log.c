@@ -10,7 +10,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "host/file/relay.h"
 #include "host/file/shared.h"
 
 #define KEEPER_STACK_BYTES (1U << 20)
@@ -125,7 +124,7 @@ static bool keep_once(struct quicklog *log)
 	if (sources[0].revents)
 		return false;
 	if (sources[1].revents)
-		ql_relay_serve(shared->listener, shared->writer, shared->settings.encrypt);
+		ql_log_serve(shared->listener, shared->writer, shared->settings.encrypt);
 	if (shared->writer)
 		ql_log_writer_tend(shared->writer, &ignored);
 	else

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
+#include "cli/feed_options.h"
 #include "cli/public/commands.h"
 #include "common/base/secrets.h"
-#include "host/file/feed.h"
 #include "host/public/seal_request.h"
 #include "host/public/sign.h"
 #include "host/public/signer.h"
@@ -35,17 +32,6 @@ static void warn(const struct ql_error *warning)
 	ql_error_print(stderr, "quicklog: warning", warning);
 }
 
-static int watch_signals(void)
-{
-	sigset_t held;
-
-	ql_feed_hold_signals();
-	sigemptyset(&held);
-	sigaddset(&held, SIGINT);
-	sigaddset(&held, SIGTERM);
-	return signalfd(-1, &held, SFD_CLOEXEC);
-}
-
 static int sign(const struct cli_call *call)
 {
 	char nonce[QL_NONCE_MAX + 1];
@@ -62,18 +48,16 @@ static int sign(const struct cli_call *call)
 	struct ql_error error;
 	bool ok;
 
-	if (!cli_public_nonce(call, nonce) ||
+	if (!cli_public_nonce(call, nonce) || !cli_feed_options(call, &options.feed) ||
 	    !cli_number(call, "delay", 0, DELAY_MAX_MS, &options.delay_ms) ||
 	    !cli_number(call, "tick", 1, TICK_MAX_SECONDS, &options.tick_seconds))
 		return CLI_EXIT_USAGE;
+	if (cli_flag(call, "follow") && (cli_flag(call, "confirm") || cli_flag(call, "linger")))
+		return cli_usage_error(call, "--confirm and --linger are for a pipe, not --follow");
+	ql_hold_signals();
 	ql_secrets_lock_all();
-	options.stop = watch_signals();
-	if (options.stop < 0)
-		ok = ql_fail(&error, "raise `ulimit -n`", "cannot watch for signals: %m");
-	else if (cli_flag(call, "follow"))
-		ok = ql_public_follow(&options, &error);
-	else
-		ok = ql_public_append(&options, STDIN_FILENO, &error);
+	ok = cli_flag(call, "follow") ? ql_public_follow(&options, &error) :
+					ql_public_append(&options, &error);
 	return ok ? CLI_EXIT_OK : cli_fail(&error);
 }
 
@@ -84,7 +68,8 @@ const struct cli_command cli_public_sign = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.description = "Appends standard input to LOGFILE, with the signatures in LOGFILE.sig.\n"
-		       "The end of the input, SIGTERM and SIGINT close the stream.\n",
+		       "Follows rotations, and ends with its input. SIGTERM closes the stream,\n"
+		       "and later lines are still logged.\n",
 	.options =
 		(const struct cli_option[]){
 			{ "signer", "FILE", "NAME.signer, which is overwritten as keys are used",
@@ -96,6 +81,8 @@ const struct cli_command cli_public_sign = {
 			  "logcrypt: how long a batch stays open (default 1)" },
 			{ .name = "tick", "SECONDS", "the time between ticks (default 60)" },
 			{ .name = "nonce", "HEX", "seal this nonce before the close" },
+			CLI_OPTION_CONFIRM,
+			CLI_OPTION_LINGER,
 			{ .name = "prune",
 			  NULL,
 			  "delete the signatures of logs that rotation deleted" },

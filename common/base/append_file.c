@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -36,6 +37,7 @@ static bool open_path(struct ql_output *output, struct ql_error *error)
 	output->device = status.st_dev;
 	output->inode = status.st_ino;
 	output->end = (uint64_t)status.st_size;
+	output->reserved = 0;
 	return true;
 }
 
@@ -103,6 +105,36 @@ bool ql_output_ends_before_note(const struct ql_output *output)
 
 	return fgetxattr(output->fd, END_ATTRIBUTE, &end, sizeof(end)) == sizeof(end) &&
 	       output->end < le64toh(end);
+}
+
+bool ql_output_ends_mid_line(const struct ql_output *output)
+{
+	char last = '\n';
+
+	if (output->end)
+		(void)!pread(output->fd, &last, 1, (off_t)output->end - 1);
+	return last != '\n';
+}
+
+static bool allocate(struct ql_output *output, uint64_t start, uint64_t size)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && start + size > limit.rlim_cur) {
+		errno = EFBIG;
+		return false;
+	}
+	if (fallocate(output->fd, FALLOC_FL_KEEP_SIZE, (off_t)start, (off_t)size) &&
+	    (errno == ENOSPC || errno == EDQUOT))
+		return false;
+	output->reserved = start + size;
+	return true;
+}
+
+bool ql_output_reserve(struct ql_output *output, uint64_t start, uint64_t size, uint64_t step)
+{
+	return start + size <= output->reserved || allocate(output, start, size + step) ||
+	       allocate(output, start, size);
 }
 
 size_t ql_output_write(const struct ql_output *output, const void *bytes, size_t size,

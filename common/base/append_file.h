@@ -15,6 +15,7 @@ struct ql_output {
 	dev_t device;
 	ino_t inode;
 	uint64_t end; /* as far as this writer knows */
+	uint64_t reserved; /* it has disk space up to here */
 };
 
 enum ql_output_change {
@@ -44,6 +45,14 @@ uint64_t ql_output_size(const struct ql_output *output);
  */
 void ql_output_note_end(const struct ql_output *output);
 bool ql_output_ends_before_note(const struct ql_output *output);
+
+bool ql_output_ends_mid_line(const struct ql_output *output);
+
+/*
+ * Makes sure that the file can grow from offset start by size bytes, and takes step more if it has
+ * to ask the disk. Sets errno if not. A file system that cannot set space aside is used as it is.
+ */
+bool ql_output_reserve(struct ql_output *output, uint64_t start, uint64_t size, uint64_t step);
 
 /* Returns the number of bytes written, and sets error if that is not all. Leaves end alone. */
 size_t ql_output_write(const struct ql_output *output, const void *bytes, size_t size,

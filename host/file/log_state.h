@@ -6,10 +6,9 @@
 #include <limits.h>
 
 #include "common/base/error.h"
-#include "common/format/file/seal.h"
+#include "host/feed/relay.h"
 
 #define QL_LOGS_FOLDER "logs"
-#define QL_CLAIM_SECONDS 30
 
 struct ql_log_state {
 	char state[PATH_MAX];
@@ -27,8 +26,6 @@ bool ql_log_state_find(struct ql_log_state *log_state, const char *state, const 
 		       const char *name, struct ql_error *error);
 bool ql_log_state_of_parent(struct ql_log_state *log_state, const char *state,
 			    struct ql_error *error);
-
-enum ql_log_claim { QL_CLAIM_WON, QL_CLAIM_BUSY, QL_CLAIM_FAILED };
 
 /* Becomes the log's one signer, without waiting. Sets error unless the claim is won. */
 enum ql_log_claim ql_log_state_claim(struct ql_log_state *log_state, struct ql_error *error);

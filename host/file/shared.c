@@ -4,20 +4,56 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/base/deadline.h"
-#include "host/file/relay.h"
+#include "host/feed/feed.h"
 
-#define TAKE_OVER_MS 250
+#define SOCKET_NAME "socket"
+#define OWN_INPUT (-1) /* no process has this number */
 
-static enum ql_log_claim take_over(struct ql_shared_log *log, struct ql_error *error)
+enum request_kind { APPEND = 'A', ENCRYPT = 'E', SEAL = 'S' };
+
+struct server {
+	struct ql_log_writer *writer;
+	bool encrypts;
+};
+
+int ql_log_listen(const struct ql_log_state *log_state, struct ql_error *error)
 {
+	return ql_relay_listen(
+		&(struct ql_relay){ .folder = log_state->folder, .name = SOCKET_NAME }, error);
+}
+
+static bool obey(void *context, const struct ql_request *request, char text[QL_RELAY_TEXT_SIZE],
+		 struct ql_error *error)
+{
+	const struct server *server = context;
+	size_t done;
+
+	if (request->kind == SEAL &&
+	    (!request->size || ql_nonce_is_valid(request->bytes, request->size)))
+		return ql_log_writer_ask(server->writer, request->bytes, text, error);
+	if (request->kind != (server->encrypts ? ENCRYPT : APPEND))
+		return ql_fail(error, "stop it first, or use the same options",
+			       "the log's running signer was started %s --encrypt",
+			       server->encrypts ? "with" : "without");
+	ql_log_writer_listen_to(server->writer, request->sender);
+	return ql_log_writer_append(server->writer, request->bytes, request->size, &done, error);
+}
+
+void ql_log_serve(int listener, struct ql_log_writer *writer, bool encrypts)
+{
+	ql_relay_serve(listener, obey, &(struct server){ writer, encrypts });
+}
+
+static enum ql_log_claim take_over(void *context, struct ql_error *error)
+{
+	struct ql_shared_log *log = context;
 	enum ql_log_claim claim =
 		log->writer ? QL_CLAIM_WON : ql_log_state_claim(&log->log_state, error);
 	struct ql_error later;
 
 	if (log->writer || claim != QL_CLAIM_WON)
 		return claim;
-	log->listener = ql_relay_listen(&log->log_state, error);
+	log->listener = ql_log_listen(&log->log_state, error);
 	if (log->listener >= 0)
 		log->writer = ql_log_state_open(&log->log_state, &log->settings, error);
 	if (log->writer)
@@ -52,49 +88,45 @@ bool ql_shared_log_open(struct ql_shared_log *log, const char *state, const char
 
 int ql_shared_log_wait_ms(const struct ql_shared_log *log)
 {
-	return log->writer ? ql_log_writer_wait_ms(log->writer) : TAKE_OVER_MS;
+	return log->writer ? ql_log_writer_wait_ms(log->writer) : (int)QL_TAKE_OVER_MS;
+}
+
+/* A signer listens only once it has said which file the name stands for. */
+static bool is_ours(void *context)
+{
+	return ql_log_state_is_settled(&((struct ql_shared_log *)context)->log_state);
+}
+
+static struct ql_relay relay_of(struct ql_shared_log *log)
+{
+	return (struct ql_relay){ log->log_state.folder, SOCKET_NAME, log, take_over, is_ours };
 }
 
 /* True if the other signer has done it, or if there is none and log->writer is to do it. */
-static bool delegate(struct ql_shared_log *log, enum ql_request request, const void *bytes,
+static bool delegate(struct ql_shared_log *log, enum request_kind kind, const void *bytes,
 		     size_t size, char *answer, struct ql_error *error)
 {
-	struct ql_patience patience = ql_patience_for(QL_CLAIM_SECONDS);
+	const struct ql_relay relay = relay_of(log);
 
-	do {
-		enum ql_relay_result result =
-			ql_relay_request(&log->log_state, request, bytes, size, answer, error);
-		enum ql_log_claim claim;
-
-		if (result != QL_RELAY_UNANSWERED)
-			return result == QL_RELAY_DONE;
-		claim = take_over(log, error);
-		if (claim != QL_CLAIM_BUSY)
-			return claim == QL_CLAIM_WON;
-	} while (ql_patience_pause(&patience));
-	return false;
+	return ql_relay_deliver(&relay, (char)kind, bytes, size, answer, error);
 }
 
-/* Whole lines, unless one alone is too long. */
-static size_t portion_of(const char *bytes, size_t size)
+bool ql_shared_log_has_other_signer(struct ql_shared_log *log)
 {
-	const char *end =
-		size > QL_RELAY_BYTES_MAX ? memrchr(bytes, '\n', QL_RELAY_BYTES_MAX) : NULL;
+	const struct ql_relay relay = relay_of(log);
 
-	if (end)
-		return (size_t)(end + 1 - bytes);
-	return size < QL_RELAY_BYTES_MAX ? size : QL_RELAY_BYTES_MAX;
+	return !log->writer && ql_relay_is_served(&relay);
 }
 
 bool ql_shared_log_append(struct ql_shared_log *log, const void *bytes, size_t size,
 			  struct ql_error *error)
 {
-	enum ql_request request = log->settings.encrypt ? QL_REQUEST_ENCRYPT : QL_REQUEST_APPEND;
+	const enum request_kind request = log->settings.encrypt ? ENCRYPT : APPEND;
 	const char *rest = bytes;
 	size_t done;
 
 	while (size && !log->writer) {
-		done = portion_of(rest, size);
+		done = ql_relay_portion(rest, size);
 		if (!delegate(log, request, rest, done, NULL, error))
 			return false;
 		if (!log->writer) {
@@ -102,13 +134,16 @@ bool ql_shared_log_append(struct ql_shared_log *log, const void *bytes, size_t s
 			size -= done;
 		}
 	}
-	return !size || ql_log_writer_append(log->writer, rest, size, &done, error);
+	if (!size)
+		return true;
+	ql_log_writer_listen_to(log->writer, OWN_INPUT);
+	return ql_log_writer_append(log->writer, rest, size, &done, error);
 }
 
 bool ql_shared_log_ask(struct ql_shared_log *log, const char *nonce, char text[QL_LOG_SEAL_MAX + 1],
 		       struct ql_error *error)
 {
-	if (!log->writer && !delegate(log, QL_REQUEST_SEAL, nonce, strlen(nonce), text, error))
+	if (!log->writer && !delegate(log, SEAL, nonce, strlen(nonce), text, error))
 		return false;
 	return !log->writer || ql_log_writer_ask(log->writer, nonce, text, error);
 }

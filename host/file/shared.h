@@ -30,6 +30,14 @@ bool ql_shared_log_append(struct ql_shared_log *log, const void *bytes, size_t s
 bool ql_shared_log_ask(struct ql_shared_log *log, const char *nonce, char text[QL_LOG_SEAL_MAX + 1],
 		       struct ql_error *error);
 
+bool ql_shared_log_has_other_signer(struct ql_shared_log *log);
+
+/* It can be used again afterwards. */
 bool ql_shared_log_close(struct ql_shared_log *log, struct ql_error *error);
+
+/* For a log's signer, which has claimed it. Returns a socket that does not block, or -1. */
+int ql_log_listen(const struct ql_log_state *log_state, struct ql_error *error);
+/* Answers one request, if one waits: for a seal, or to append. */
+void ql_log_serve(int listener, struct ql_log_writer *writer, bool encrypts);
 
 #endif

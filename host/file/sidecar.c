@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "host/file/sidecar.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/format/file/seal.h"
 
@@ -15,12 +12,8 @@
 
 static void take_stock(struct ql_sidecar *sidecar)
 {
-	char last = '\n';
-
-	if (sidecar->file.end)
-		(void)!pread(sidecar->file.fd, &last, 1, (off_t)sidecar->file.end - 1);
-	sidecar->needs_line_end = last != '\n';
-	sidecar->reserved = 0;
+	sidecar->needs_line_end = ql_output_ends_mid_line(&sidecar->file);
+	sidecar->file.reserved = 0;
 }
 
 bool ql_sidecar_open(struct ql_sidecar *sidecar, const char *log_path, size_t capacity,
@@ -41,23 +34,10 @@ void ql_sidecar_close(struct ql_sidecar *sidecar)
 	sidecar->waiting = NULL;
 }
 
-static bool allocate(struct ql_sidecar *sidecar, uint64_t size)
-{
-	/* A file system that cannot set space aside is used as it is. */
-	if (fallocate(sidecar->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)sidecar->file.end,
-		      (off_t)size) &&
-	    (errno == ENOSPC || errno == EDQUOT))
-		return false;
-	sidecar->reserved = sidecar->file.end + size;
-	return true;
-}
-
 bool ql_sidecar_reserve(struct ql_sidecar *sidecar, struct ql_error *error)
 {
-	uint64_t needed = sidecar->size + SPARE_BYTES;
-
-	return sidecar->file.end + needed <= sidecar->reserved ||
-	       allocate(sidecar, needed + RESERVATION_STEP) || allocate(sidecar, needed) ||
+	return ql_output_reserve(&sidecar->file, sidecar->file.end, sidecar->size + SPARE_BYTES,
+				 RESERVATION_STEP) ||
 	       ql_fail(error, "free some space on the disk", "no room for seals in %s: %m",
 		       sidecar->file.path);
 }

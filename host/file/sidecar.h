@@ -7,7 +7,6 @@
 
 struct ql_sidecar {
 	struct ql_output file;
-	uint64_t reserved; /* the file has disk space up to here */
 	uint64_t faults; /* the times that a rotation may have lost seals */
 	bool is_mid_line; /* the file holds the start of the first line that waits */
 	bool needs_line_end; /* it ends in a torn line of an earlier signer */

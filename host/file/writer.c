@@ -29,6 +29,8 @@ struct ql_log_writer {
 	bool is_broken; /* a sync has failed, so nothing is known about the unsealed bytes */
 	bool was_renamed_in_write;
 	bool must_end_segment; /* before it takes another record */
+	bool may_be_torn; /* if the file ends in mid-line, the next bytes are not that line's rest */
+	int sender;
 	size_t stray_bytes; /* of a failed write, that stay behind the segment */
 	uint64_t now; /* monotonic milliseconds, as the rest */
 	uint64_t looked_at;
@@ -192,6 +194,7 @@ static bool move_to(struct ql_log_writer *writer, uint64_t end, struct ql_error 
 	if (!end_segment(writer, error))
 		return false;
 	writer->log.end = end;
+	writer->may_be_torn = true;
 	writer->stray_bytes = 0;
 	writer->is_synced = false;
 	return !was_cut || mark_new_file(writer, QL_FILE_CUT, error);
@@ -206,6 +209,7 @@ static bool change_file(struct ql_log_writer *writer, struct ql_error *error)
 	    !ql_output_reopen(&writer->log, error))
 		return false;
 	writer->is_synced = !writer->log.end;
+	writer->may_be_torn = true;
 	writer->stray_bytes = 0;
 	return mark_new_file(writer, is_cut ? QL_FILE_CUT : QL_FILE_NEW, error);
 }
@@ -274,22 +278,47 @@ static uint64_t find_landing(struct ql_log_writer *writer, size_t written)
 	return ql_output_position(&writer->log) - written;
 }
 
-/* Signs the batch's records that lie whole within the written bytes, and takes the rest back. */
+/* Only `cat` reads an encrypted log, and only the verifier a fixed one. Both go by the seals. */
+static bool is_read_by_lines(const struct ql_log_writer *writer)
+{
+	return !writer->settings.encrypt && !writer->settings.is_fixed;
+}
+
+/*
+ * Returns how many of the batch's records lie whole within the written bytes, and takes a torn one
+ * back. Where that is not allowed, as under chattr +a, what is there of it counts as a record.
+ */
+static size_t settle_torn_record(struct ql_log_writer *writer, size_t *written)
+{
+	struct ql_log_batch *batch = &writer->batch;
+	size_t count = 0, size = 0;
+
+	while (count < batch->count && size + batch->records[count].length <= *written)
+		size += batch->records[count++].length;
+	if (size == *written || !is_read_by_lines(writer))
+		return count;
+	if (ql_output_take_back(&writer->log, *written - size)) {
+		*written = size;
+		return count;
+	}
+	batch->taken[count] = batch->records[count].length = (uint32_t)(*written - size);
+	writer->must_end_segment = writer->may_be_torn = true;
+	return count + 1;
+}
+
+/* Signs the batch's records that were written, and takes the rest back. */
 static bool sign_written(struct ql_log_writer *writer, size_t written, size_t *done,
 			 struct ql_error *error)
 {
 	const struct ql_log_batch *batch = &writer->batch;
 	uint32_t before = writer->stream->records;
-	size_t count = 0, size = 0;
-	bool ok;
+	const bool is_whole = written == batch->size;
+	size_t count = settle_torn_record(writer, &written), size = 0;
+	bool ok = ql_log_stream_sign(writer->stream, batch->records, count, error);
 
-	while (count < batch->count && size + batch->records[count].length <= written)
-		size += batch->records[count++].length;
-	ok = ql_log_stream_sign(writer->stream, batch->records, count, error);
 	count = writer->stream->records - before;
 	if (count && !before)
 		writer->range.head = ql_log_head(batch->records[0].text, batch->records[0].length);
-	size = 0;
 	for (size_t i = 0; i < count; i++) {
 		size += batch->records[i].length;
 		*done += batch->taken[i];
@@ -301,7 +330,7 @@ static bool sign_written(struct ql_log_writer *writer, size_t written, size_t *d
 	else if (size < written && !ql_output_take_back(&writer->log, written - size))
 		writer->stray_bytes = written - size;
 	start_waiting(writer);
-	return ok && count == batch->count;
+	return ok && is_whole;
 }
 
 /* A verifier finds the end of any other record by itself. */
@@ -335,6 +364,7 @@ static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_er
 			return false;
 		if (writer->settings.encrypt)
 			return true;
+		writer->may_be_torn = false; /* these bytes are in place already */
 		writer->is_synced = false;
 	}
 	if (!sign_written(writer, written, done, error))
@@ -345,6 +375,14 @@ static bool write_batch(struct ql_log_writer *writer, size_t *done, struct ql_er
 	return true;
 }
 
+static bool write_some(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
+		       size_t *done, struct ql_error *error)
+{
+	if (!prepare_batch(writer, bytes, size, error))
+		return false;
+	return writer->batch.count ? write_batch(writer, done, error) : end_segment(writer, error);
+}
+
 static bool append_some(struct ql_log_writer *writer, const uint8_t *bytes, size_t size,
 			size_t *done, struct ql_error *error)
 {
@@ -353,10 +391,14 @@ static bool append_some(struct ql_log_writer *writer, const uint8_t *bytes, size
 
 	if ((writer->must_end_segment && !end_segment(writer, error)) ||
 	    (!has_looked && !follow(writer, true, error)) ||
-	    !ql_sidecar_reserve(&writer->sidecar, error) ||
-	    !prepare_batch(writer, bytes + *done, size - *done, error))
+	    !ql_sidecar_reserve(&writer->sidecar, error))
 		return false;
-	return writer->batch.count ? write_batch(writer, done, error) : end_segment(writer, error);
+	/* Else "pay 10" and the next line "00 more" would read as one. */
+	writer->may_be_torn = writer->may_be_torn && is_read_by_lines(writer) &&
+			      ql_output_ends_mid_line(&writer->log);
+	if (writer->may_be_torn)
+		return write_some(writer, (const uint8_t *)"\n", 1, &(size_t){ 0 }, error);
+	return write_some(writer, bytes + *done, size - *done, done, error);
 }
 
 static bool seal_if_due(struct ql_log_writer *writer, struct ql_error *error)
@@ -385,6 +427,12 @@ bool ql_log_writer_append(struct ql_log_writer *writer, const void *bytes, size_
 	}
 	return enter(writer, error) && (!writer->must_end_segment || end_segment(writer, error)) &&
 	       seal_if_due(writer, error);
+}
+
+void ql_log_writer_listen_to(struct ql_log_writer *writer, int sender)
+{
+	writer->may_be_torn |= sender != writer->sender;
+	writer->sender = sender;
 }
 
 bool ql_log_writer_flush(struct ql_log_writer *writer, struct ql_error *error)
@@ -490,6 +538,7 @@ struct ql_log_writer *ql_log_writer_open(const char *path, const char *name,
 	}
 	writer->log.fd = writer->sidecar.file.fd = -1;
 	writer->settings = *settings;
+	writer->may_be_torn = true;
 	writer->stream = ql_log_stream_open(keys, name, settings->encrypt, error);
 	if (writer->stream && set_up(writer, path, error) && enter(writer, error) &&
 	    seal(writer, QL_WHY_OPEN, NULL, NULL, error) && flush(writer, error))

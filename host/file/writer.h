@@ -35,10 +35,14 @@ struct ql_log_writer *ql_log_writer_open(const char *path, const char *name,
 
 /*
  * Writes and signs the bytes: a record for each line, and one for what follows the last LF.
+ * A line that was torn, or left unfinished by an earlier signer, gets its LF first.
  * *done is how many of them are in the log, also after a failure, and the writer stays usable.
  */
 bool ql_log_writer_append(struct ql_log_writer *writer, const void *bytes, size_t size,
 			  size_t *done, struct ql_error *error);
+
+/* Says whose bytes come next. A line that another sender left unfinished is then ended first. */
+void ql_log_writer_listen_to(struct ql_log_writer *writer, int sender);
 
 /* Syncs the log, and then writes and syncs the seals that were made so far. */
 bool ql_log_writer_flush(struct ql_log_writer *writer, struct ql_error *error);

@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/deadline.h"
-#include "host/file/relay.h"
-#include "host/file/tree.h"
+#include "host/file/shared.h"
 
 #define LOG "journal"
 #define SEALS LOG QL_SIDECAR_SUFFIX
@@ -129,7 +128,8 @@ static int set_aside(struct journal *journal)
 	int failure = 0;
 
 	for (size_t i = 0; !failure && i < QL_COUNT(live_files); i++) {
-		int fd = openat(journal->folder->fd, live_files[i], O_WRONLY | O_CLOEXEC);
+		int fd =
+			openat(journal->folder->fd, live_files[i], O_WRONLY | O_APPEND | O_CLOEXEC);
 
 		if (fd < 0)
 			continue;
@@ -237,7 +237,7 @@ int journal_tend(struct journal *journal, bool is_asked)
 	if (!journal->writer)
 		return IDLE_MS;
 	if (is_asked)
-		ql_relay_serve(journal->listener, journal->writer, false);
+		ql_log_serve(journal->listener, journal->writer, false);
 	if (ql_log_writer_tend(journal->writer, &error))
 		return ql_log_writer_wait_ms(journal->writer);
 	complain(journal, &error, 0);
@@ -388,7 +388,7 @@ static bool claim_name(struct journal *journal, const char *name, struct ql_erro
 	if (!ql_log_state_find(&journal->log_state, options->state, path, name, error) ||
 	    !ql_log_state_await(&journal->log_state, error))
 		return false;
-	journal->listener = ql_relay_listen(&journal->log_state, error);
+	journal->listener = ql_log_listen(&journal->log_state, error);
 	return journal->listener >= 0;
 }
 

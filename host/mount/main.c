@@ -10,6 +10,7 @@
 #include "common/base/escape.h"
 #include "common/base/file.h"
 #include "common/base/secrets.h"
+#include "host/feed/waiter.h"
 #include "host/mount/keeper.h"
 #include "host/mount/operations.h"
 #include "host/mount/options.h"
@@ -73,8 +74,8 @@ static bool prepare_process(struct ql_error *error)
 	if (!ql_fill_standard_streams(error))
 		return false;
 	ql_allow_many_files();
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGPIPE, SIG_IGN);
+	ql_ignore_signals();
+	signal(SIGQUIT, SIG_IGN);
 	keeper_hold_hangups();
 	return true;
 }

@@ -1,33 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "host/public/batcher.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "common/base/secrets.h"
-#include "common/core/secret.h"
 #include "host/public/seal_request.h"
 
-#define READ_BYTES 65536U
-#define INPUT_BYTES (QL_PUBLIC_RECORD_MAX + READ_BYTES)
 #define HASHES_MAX 1024U
 #define RECORDS_PER_LOOK 256U /* at the clock */
-#define MS 1000000ULL
-#define SECOND (1000 * MS)
-#define QUIET (20 * MS)
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
+/* What ql_batcher_sign() was given. */
+struct input {
+	const uint8_t *text;
+	size_t stored; /* the log has these bytes of it */
+	size_t done; /* and these are signed */
+	bool is_cut_short;
+};
 
 static bool check_past(const struct ql_batcher *batcher)
 {
@@ -57,16 +45,14 @@ bool ql_batcher_prepare(struct ql_batcher *batcher, const struct ql_sign_options
 		.error = error,
 		.writer.signatures.fd = -1,
 		.requests = -1,
-		.input = malloc(INPUT_BYTES + HASHES_MAX * QL_HASH_LINE_BYTES),
 	};
-	if (!batcher->input)
-		return ql_fail(error, NULL, "out of memory");
 	batcher->signer = ql_public_signer_load(options->signer_path, options->warn, error);
 	if (!batcher->signer)
 		return false;
 	if (batcher->signer->signing.state.identity.hashes_only) {
-		batcher->hashes = batcher->input + INPUT_BYTES;
-		ql_secrets_lock(batcher->input, INPUT_BYTES);
+		batcher->hashes = calloc(HASHES_MAX, QL_HASH_LINE_BYTES);
+		if (!batcher->hashes)
+			return ql_fail(error, NULL, "out of memory");
 	} else if (options->hashes_only) {
 		return ql_fail(error, "make keys with `quicklog public keygen --hashes-only`",
 			       "%s has no hash key", options->signer_path);
@@ -77,12 +63,21 @@ bool ql_batcher_prepare(struct ql_batcher *batcher, const struct ql_sign_options
 /* BAFi has no keys to spare for empty batches. */
 static bool send_seal(struct ql_batcher *batcher)
 {
-	batcher->due = batcher->signer->scheme->signs_at_once ?
-			       UINT64_MAX :
-			       now() + batcher->options->tick_seconds * SECOND;
-	batcher->has_traces = true;
-	return ql_write_queue_send(&batcher->writer.seals, batcher->signer->text,
-				   batcher->signer->text_size, batcher->error);
+	batcher->due =
+		batcher->signer->scheme->signs_at_once ?
+			UINT64_MAX :
+			ql_monotonic_ns() + batcher->options->tick_seconds * QL_NS_PER_SECOND;
+	return ql_public_writer_send_seal(&batcher->writer, batcher->signer->text,
+					  batcher->signer->text_size, batcher->error);
+}
+
+/* For the next seal and the close. Each may bring its trail, which can be a little longer by then. */
+static bool has_room_for_seals(struct ql_batcher *batcher)
+{
+	const size_t entries = batcher->signer->signing.trail.count + 4;
+
+	return ql_public_writer_has_room_for_seals(&batcher->writer, 2 * entries * QL_ENTRY_MAX,
+						   batcher->error);
 }
 
 bool ql_batcher_open(struct ql_batcher *batcher, int log, uint64_t file, uint64_t at)
@@ -95,6 +90,8 @@ bool ql_batcher_open(struct ql_batcher *batcher, int log, uint64_t file, uint64_
 	    (batcher->past.has_seal && file != batcher->past.seal.file &&
 	     !ql_public_writer_rotate(writer, batcher->past.seal.file, batcher->error)))
 		return false;
+	if (!has_room_for_seals(batcher))
+		return false;
 	batcher->requests = ql_ask_listen(batcher->options->signer_path, &warning);
 	if (batcher->requests < 0)
 		batcher->options->warn(&warning);
@@ -105,17 +102,19 @@ bool ql_batcher_open(struct ql_batcher *batcher, int log, uint64_t file, uint64_
 	return batcher->is_open;
 }
 
-static bool has_keys(struct ql_batcher *batcher)
+/* For a batch, and then for the close. */
+static bool can_afford_batch(struct ql_batcher *batcher)
 {
 	if (!batcher->signer->has_batch)
-		batcher->is_out_of_keys =
-			!ql_public_signer_has_keys(batcher->signer, batcher->error);
-	return !batcher->is_out_of_keys;
+		batcher->is_exhausted =
+			!ql_public_signer_has_keys(batcher->signer, batcher->error) ||
+			!has_room_for_seals(batcher);
+	return !batcher->is_exhausted;
 }
 
 bool ql_batcher_seal(struct ql_batcher *batcher, enum ql_why why)
 {
-	return (why == QL_WHY_CLOSE || has_keys(batcher)) &&
+	return (why == QL_WHY_CLOSE || can_afford_batch(batcher)) &&
 	       ql_public_signer_seal(batcher->signer, why,
 				     why == QL_WHY_ASK ? batcher->nonce : NULL, batcher->error) &&
 	       send_seal(batcher);
@@ -133,151 +132,110 @@ static bool close_stream(struct ql_batcher *batcher)
 {
 	bool ok = true;
 
-	if (!batcher->is_out_of_keys) {
+	if (!batcher->is_exhausted) {
 		ok = ql_batcher_answer(batcher);
 		snprintf(batcher->nonce, sizeof(batcher->nonce), "%s",
 			 batcher->options->nonce ? batcher->options->nonce : "");
 		ok = ok && ql_batcher_answer(batcher);
 	}
-	return (ok || batcher->is_out_of_keys) && ql_batcher_seal(batcher, QL_WHY_CLOSE) &&
+	return (ok || batcher->is_exhausted) && ql_batcher_seal(batcher, QL_WHY_CLOSE) &&
 	       ql_public_writer_drain(&batcher->writer, batcher->error) && ok;
 }
 
 bool ql_batcher_finish(struct ql_batcher *batcher, bool ok)
 {
-	if (batcher->is_open && (ok || batcher->is_out_of_keys))
+	if (batcher->is_open && (ok || batcher->is_exhausted))
 		ok &= close_stream(batcher);
 	ql_public_writer_stop(&batcher->writer);
 	ql_ask_hang_up(batcher->options->signer_path, batcher->requests);
 	ql_public_signer_free(batcher->signer);
-	if (batcher->input)
-		ql_wipe(batcher->input, INPUT_BYTES);
-	free(batcher->input);
+	free(batcher->hashes);
 	return ok;
 }
 
-ssize_t ql_batcher_read(struct ql_batcher *batcher, int fd)
+static bool store(struct ql_batcher *batcher, struct input *input)
 {
-	ssize_t count = TEMP_FAILURE_RETRY(read(fd, batcher->input + batcher->size, READ_BYTES));
+	const uint8_t *bytes = batcher->hashes ? batcher->hashes : input->text + input->stored;
+	size_t size = batcher->hashes ? batcher->hash_count * QL_HASH_LINE_BYTES :
+					input->done - input->stored;
 
-	batcher->size += count > 0 ? (size_t)count : 0;
-	return count;
-}
-
-/* The input before end is signed. */
-static bool store(struct ql_batcher *batcher, size_t end)
-{
-	const uint8_t *bytes = batcher->hashes ? batcher->hashes : batcher->input + batcher->stored;
-	size_t size =
-		batcher->hashes ? batcher->hash_count * QL_HASH_LINE_BYTES : end - batcher->stored;
-
-	batcher->stored = end;
+	input->stored = input->done;
 	batcher->hash_count = 0;
 	return !batcher->writer.output ||
 	       ql_write_queue_send(&batcher->writer.records, bytes, size, batcher->error);
 }
 
-static bool add_record(struct ql_batcher *batcher, size_t at, size_t length)
+/* A signature cannot be taken back, so a record has its place on the disk before it is signed. */
+static bool has_room_for(struct ql_batcher *batcher, size_t length)
+{
+	batcher->is_exhausted = !ql_public_writer_has_room_for_record(
+		&batcher->writer, ql_public_signer_end(batcher->signer),
+		batcher->hashes ? QL_HASH_LINE_BYTES : length, batcher->error);
+	return !batcher->is_exhausted;
+}
+
+static bool add_record(struct ql_batcher *batcher, struct input *input, size_t length)
 {
 	const struct ql_sign_options *options = batcher->options;
+	const uint8_t *record = input->text + input->done;
 	uint8_t *hash_line =
 		batcher->hashes ? batcher->hashes + batcher->hash_count * QL_HASH_LINE_BYTES : NULL;
-	bool ends_line = batcher->input[at + length - 1] == '\n';
+	bool ends_line = record[length - 1] == '\n';
 
-	if (!batcher->signer->has_batch) {
-		if (!has_keys(batcher))
-			return false;
-		batcher->due = now() + (batcher->signer->scheme->signs_at_once ?
-						options->tick_seconds * SECOND :
-						options->delay_ms * MS);
-	}
+	if (!can_afford_batch(batcher) || !has_room_for(batcher, length))
+		return false;
+	if (!batcher->signer->has_batch)
+		batcher->due =
+			ql_monotonic_ns() + (batcher->signer->scheme->signs_at_once ?
+						     options->tick_seconds * QL_NS_PER_SECOND :
+						     options->delay_ms * QL_NS_PER_MS);
 	/* A line that lacks its LF is whole only if the input itself ends there. */
 	batcher->signer->is_in_fragments |=
-		!ends_line && (length == QL_PUBLIC_RECORD_MAX || batcher->is_stopping);
-	if (!ql_public_signer_add(batcher->signer, batcher->input + at, length, hash_line,
-				  batcher->error))
+		!ends_line && (length == QL_PUBLIC_RECORD_MAX || input->is_cut_short);
+	if (!ql_public_signer_add(batcher->signer, record, length, hash_line, batcher->error))
 		return false;
 	batcher->signer->is_in_fragments &= !ends_line;
 	batcher->hash_count += hash_line != NULL;
 	batcher->records++;
+	input->done += length;
 	return true;
 }
 
-/* The input before end is signed. */
-static bool end_batch_if_due(struct ql_batcher *batcher, size_t end)
+static bool end_batch_if_due(struct ql_batcher *batcher, struct input *input)
 {
 	if (ql_public_signer_is_full(batcher->signer))
-		return store(batcher, end) && ql_batcher_seal(batcher, QL_WHY_FULL);
-	if (batcher->records % RECORDS_PER_LOOK == 0 && now() >= batcher->due)
-		return store(batcher, end) && ql_batcher_seal(batcher, QL_WHY_TICK);
-	return batcher->hash_count < HASHES_MAX || store(batcher, end);
+		return store(batcher, input) && ql_batcher_seal(batcher, QL_WHY_FULL);
+	if (batcher->records % RECORDS_PER_LOOK == 0 && !ql_batcher_wait_ns(batcher))
+		return store(batcher, input) && ql_batcher_seal(batcher, QL_WHY_TICK);
+	return batcher->hash_count < HASHES_MAX || store(batcher, input);
 }
 
-bool ql_batcher_sign(struct ql_batcher *batcher, bool to_the_end)
+bool ql_batcher_sign(struct ql_batcher *batcher, const uint8_t *text, size_t size,
+		     bool is_cut_short)
 {
-	size_t at = 0;
+	struct input input = { .text = text, .is_cut_short = is_cut_short };
+	bool ok = true;
 
-	while (at < batcher->size) {
-		size_t length = ql_record_length(batcher->input + at, batcher->size - at);
-
-		if (!to_the_end && batcher->input[at + length - 1] != '\n' &&
-		    length < QL_PUBLIC_RECORD_MAX)
-			break;
-		if (!add_record(batcher, at, length) || !end_batch_if_due(batcher, at + length))
-			return false;
-		at += length;
-	}
-	if (batcher->hashes || batcher->signer->scheme->signs_at_once) {
+	while (ok && input.done < size)
+		ok = add_record(batcher, &input,
+				ql_record_length(text + input.done, size - input.done)) &&
+		     end_batch_if_due(batcher, &input);
+	if (batcher->hashes || batcher->signer->scheme->signs_at_once)
 		ql_public_signer_wipe_traces(batcher->signer);
-		batcher->has_traces = true;
-	}
-	if (!store(batcher, at))
-		return false;
-	memmove(batcher->input, batcher->input + at, batcher->size - at);
-	batcher->size -= at;
-	batcher->stored = 0;
-	if (batcher->hashes)
-		ql_wipe(batcher->input + batcher->size, at);
-	return true;
+	/* The close will seal what is signed so far. */
+	return (ok || batcher->is_exhausted) && store(batcher, &input) && ok;
 }
 
-static bool poll_for(struct ql_batcher *batcher, int fd, uint64_t span, bool *is_readable)
+uint64_t ql_batcher_wait_ns(const struct ql_batcher *batcher)
 {
-	/* The kernel looks in this order, so input that came before a stop or a request is seen. */
-	struct pollfd watched[] = {
-		{ .fd = batcher->options->stop, .events = POLLIN },
-		{ .fd = batcher->nonce[0] ? -1 : batcher->requests, .events = POLLIN },
-		{ .fd = fd, .events = POLLIN },
-	};
-	const struct timespec timeout = { (time_t)(span / SECOND), (long)(span % SECOND) };
-	int ready = ppoll(watched, QL_COUNT(watched), &timeout, NULL);
+	const uint64_t now = ql_monotonic_ns();
 
-	*is_readable = watched[2].revents;
-	batcher->is_stopping |= watched[0].revents != 0;
-	if (watched[1].revents)
-		(void)ql_ask_receive(batcher->requests, batcher->nonce);
-	return ready != 0;
+	return batcher->due > now ? batcher->due - now : 0;
 }
 
-bool ql_batcher_wait(struct ql_batcher *batcher, int fd, uint64_t limit_ms, bool *is_readable)
+bool ql_batcher_tend(struct ql_batcher *batcher)
 {
-	uint64_t time = now(), span;
-
-	if (time >= batcher->due && !ql_batcher_seal(batcher, QL_WHY_TICK))
-		return false;
-	span = batcher->due - time;
-	if (limit_ms * MS < span)
-		span = limit_ms * MS;
-	/* Erasing the kernel's copy of the registers takes a millisecond, so it awaits a lull. */
-	if (batcher->has_traces && span > QUIET) {
-		if (!poll_for(batcher, fd, QUIET, is_readable)) {
-			ql_secrets_wipe_traces();
-			batcher->has_traces = false;
-		}
-		return true;
-	}
-	poll_for(batcher, fd, span, is_readable);
-	return true;
+	return ql_batcher_wait_ns(batcher) || ql_batcher_seal(batcher, QL_WHY_TICK);
 }
 
 bool ql_batcher_flush(struct ql_batcher *batcher)

@@ -4,11 +4,15 @@
  * line is signed twice, and a line that a rotation may have kept from every file is counted as lost.
  */
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/base/array.h"
 #include "host/follow/follower.h"
 #include "host/follow/successor.h"
 #include "host/public/batcher.h"
+#include "host/public/seal_request.h"
 
 #define PAUSE_MS 10 /* for this long, a line of a busy log may wait for its signature */
 #define ATTEMPTS 100
@@ -16,6 +20,9 @@
 struct follower {
 	struct ql_batcher batcher;
 	struct ql_follower log;
+	struct ql_waiter waiter;
+	uint8_t *input; /* an unfinished line, and then room for a read */
+	size_t size;
 	uint64_t safe; /* so many bytes were there before any compressor began */
 	bool is_ended; /* its signatures are put aside, and no more of it is signed */
 };
@@ -38,7 +45,7 @@ static void note_gap(struct follower *follower)
 static bool holds_batch(const struct follower *follower, int fd, const struct ql_public_seal *batch)
 {
 	size_t size = batch->bytes < QL_PUBLIC_RECORD_MAX ? batch->bytes : QL_PUBLIC_RECORD_MAX;
-	uint8_t *text = follower->batcher.input;
+	uint8_t *text = follower->input;
 
 	return pread(fd, text, 1, (off_t)(batch->at + batch->bytes - 1)) == 1 &&
 	       pread(fd, text, size, (off_t)batch->at) == (ssize_t)size &&
@@ -135,28 +142,63 @@ static bool resume(struct follower *follower)
 /* As read(). What follows other bytes than those that were read before is not of this file. */
 static ssize_t read_on(struct follower *follower)
 {
-	struct ql_batcher *batcher = &follower->batcher;
-	uint8_t *const fresh = batcher->input + batcher->size;
+	uint8_t *const fresh = follower->input + follower->size;
 	ssize_t count;
 
 	if (follower->log.is_cut || follower->is_ended)
 		return 0;
-	count = ql_follower_accept(&follower->log, fresh,
-				   ql_batcher_read(batcher, follower->log.file));
-	if (follower->log.is_cut)
-		batcher->size = 0;
+	count = ql_follower_accept(
+		&follower->log, fresh,
+		TEMP_FAILURE_RETRY(read(follower->log.file, fresh, QL_PUBLIC_READ_BYTES)));
+	follower->size = follower->log.is_cut ? 0 : follower->size + (size_t)QL_MAX(count, 0);
 	return count;
+}
+
+static bool sign_first(struct follower *follower, size_t size)
+{
+	bool ok = ql_batcher_sign(&follower->batcher, follower->input, size, false);
+
+	follower->size -= size;
+	memmove(follower->input, follower->input + size, follower->size);
+	follower->waiter.has_traces = true;
+	return ok;
+}
+
+static bool sign_whole_records(struct follower *follower)
+{
+	const uint8_t *end = memrchr(follower->input, '\n', follower->size);
+	const size_t whole = end ? (size_t)(end + 1 - follower->input) : 0;
+
+	return sign_first(follower,
+			  follower->size - (follower->size - whole) % QL_PUBLIC_RECORD_MAX);
+}
+
+/* Seals what is due, and waits for fd, a request, a stop, the next seal, or limit_ms. */
+static bool wait_for(struct follower *follower, int fd, uint64_t limit_ms)
+{
+	struct ql_batcher *batcher = &follower->batcher;
+	const int descriptors[] = { batcher->nonce[0] ? -1 : batcher->requests, fd, -1 };
+	unsigned int ready;
+
+	follower->waiter.has_traces |= !ql_batcher_wait_ns(batcher);
+	if (!ql_batcher_tend(batcher))
+		return false;
+	ready = ql_wait(&follower->waiter, descriptors,
+			QL_MIN(ql_batcher_wait_ns(batcher), limit_ms * QL_NS_PER_MS));
+	if (ready & 1)
+		(void)ql_ask_receive(batcher->requests, batcher->nonce);
+	if (ready & 2)
+		ql_follower_wake(&follower->log);
+	return true;
 }
 
 /* Each read is followed by a look at the clock and at the requests. */
 static bool read_to_the_end(struct follower *follower)
 {
 	ssize_t count;
-	bool unused;
 
 	while ((count = read_on(follower)) > 0)
-		if (!ql_batcher_sign(&follower->batcher, false) ||
-		    !ql_batcher_wait(&follower->batcher, -1, 0, &unused))
+		if (!sign_whole_records(follower) || !wait_for(follower, -1, 0))
 			return false;
 	return !count || cannot_read(follower);
 }
@@ -187,7 +229,7 @@ static bool end_file(struct follower *follower)
 	struct ql_batcher *batcher = &follower->batcher;
 
 	if (!read_to_the_end(follower) || !look_for_compressor(follower) ||
-	    !ql_batcher_sign(batcher, true) || !ql_batcher_flush(batcher) ||
+	    !sign_first(follower, follower->size) || !ql_batcher_flush(batcher) ||
 	    !ql_batcher_next_file(batcher, follower->log.file, 0))
 		return false;
 	follower->is_ended = true;
@@ -264,11 +306,10 @@ static bool pump(struct follower *follower)
 {
 	struct ql_batcher *batcher = &follower->batcher;
 	struct ql_rest rest;
-	bool has_events;
 
 	for (;;) {
 		/* What was written before a request or a stop must be signed before the answer. */
-		const bool was_stopping = batcher->is_stopping, was_asked = batcher->nonce[0];
+		const bool was_stopping = follower->waiter.stops, was_asked = batcher->nonce[0];
 
 		if (!catch_up(follower) || (was_asked && !ql_batcher_answer(batcher)))
 			return false;
@@ -277,17 +318,19 @@ static bool pump(struct follower *follower)
 		if (batcher->nonce[0])
 			continue;
 		rest = ql_follower_rest(&follower->log, PAUSE_MS);
-		if (!ql_batcher_wait(batcher, rest.fd, rest.limit_ms, &has_events))
+		follower->waiter.has_traces |= was_asked;
+		if (!wait_for(follower, rest.fd, rest.limit_ms))
 			return false;
-		if (has_events)
-			ql_follower_wake(&follower->log);
 	}
 }
 
 bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *error)
 {
-	struct follower follower = { 0 };
-	bool ok = ql_batcher_prepare(&follower.batcher, options, error);
+	struct follower follower = { .waiter.signals = -1,
+				     .input = malloc(QL_PUBLIC_RECORD_MAX + QL_PUBLIC_READ_BYTES) };
+	bool ok = ql_batcher_prepare(&follower.batcher, options, error) &&
+		  ql_waiter_open(&follower.waiter, error) &&
+		  (follower.input || ql_fail(error, NULL, "out of memory"));
 
 	if (ok && follower.batcher.hashes)
 		ok = ql_fail(error, "pipe the records in instead, or use other keys",
@@ -296,5 +339,7 @@ bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *er
 	ql_follower_init(&follower.log, options->log_path);
 	ok = ql_batcher_finish(&follower.batcher, ok && resume(&follower) && pump(&follower));
 	ql_follower_close(&follower.log);
+	ql_waiter_close(&follower.waiter);
+	free(follower.input);
 	return ok;
 }

@@ -4,12 +4,18 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "common/base/array.h"
 #include "common/base/rotated_files.h"
 
 #define RECORDS_BYTES (8U << 20)
 #define SEALS_BYTES (1U << 20)
+#define SEALS_STEP_BYTES (16U << 10)
+#define RECORDS_STEP_MIN (16U << 10)
+#define RECORDS_STEP_MAX (4U << 20)
+#define NEW_FILE_NEEDS_BYTES (1U << 20)
 #define SYNC_PAUSE_NS 20000000L
 
 static bool write_records(void *context, const char *bytes, size_t size, struct ql_error *error)
@@ -45,12 +51,10 @@ static bool write_seals(void *context, const char *bytes, size_t size, struct ql
 
 bool ql_end_torn_line(struct ql_output *file, struct ql_error *error)
 {
-	char last = '\n';
+	const bool is_torn = ql_output_ends_mid_line(file);
 
-	if (file->end)
-		(void)!pread(file->fd, &last, 1, (off_t)file->end - 1);
-	file->end += last != '\n';
-	return last == '\n' || ql_output_write(file, "\n", 1, error);
+	file->end += is_torn;
+	return !is_torn || ql_output_write(file, "\n", 1, error);
 }
 
 bool ql_public_writer_start(struct ql_public_writer *writer, const char *log_path,
@@ -76,6 +80,37 @@ void ql_public_writer_stop(struct ql_public_writer *writer)
 	ql_output_close(&writer->signatures);
 }
 
+static bool fail_for_room(const struct ql_output *file, struct ql_error *error)
+{
+	return ql_fail(error, "free some space on the disk", "cannot write %s: %m", file->path);
+}
+
+/* What is set aside and never used stays with the file, so it is only an eighth of its size. */
+bool ql_public_writer_has_room_for_record(struct ql_public_writer *writer, uint64_t at,
+					  size_t length, struct ql_error *error)
+{
+	return !writer->output ||
+	       ql_output_reserve(writer->output, at, length,
+				 QL_MIN(RECORDS_STEP_MIN + at / 8, RECORDS_STEP_MAX)) ||
+	       fail_for_room(writer->output, error);
+}
+
+bool ql_public_writer_has_room_for_seals(struct ql_public_writer *writer, size_t size,
+					 struct ql_error *error)
+{
+	struct ql_output *file = &writer->signatures;
+
+	return ql_output_reserve(file, file->end, size, SEALS_STEP_BYTES) ||
+	       fail_for_room(file, error);
+}
+
+bool ql_public_writer_send_seal(struct ql_public_writer *writer, const char *text, size_t size,
+				struct ql_error *error)
+{
+	writer->signatures.end += size;
+	return ql_write_queue_send(&writer->seals, text, size, error);
+}
+
 bool ql_public_writer_drain(struct ql_public_writer *writer, struct ql_error *error)
 {
 	return (!writer->output || ql_write_queue_drain(&writer->records, error)) &&
@@ -97,8 +132,16 @@ static bool move_aside(const char *path, uint64_t number, struct ql_error *error
 	ql_rotated_free(&files);
 	snprintf(name, sizeof(name), "%s.%08" PRIu64, path, number);
 	return ok &&
-	       (!rename(path, name) || errno == ENOENT ||
+	       (!rename(path, name) || errno == ENOENT || errno == EPERM ||
 		ql_fail(error, "let this user rename files there", "cannot rename %s: %m", path));
+}
+
+static bool is_nearly_full(int fd)
+{
+	struct statvfs disk;
+
+	return !fstatvfs(fd, &disk) && disk.f_blocks &&
+	       disk.f_bavail * disk.f_frsize < NEW_FILE_NEEDS_BYTES;
 }
 
 bool ql_public_writer_rotate(struct ql_public_writer *writer, uint64_t file, struct ql_error *error)
@@ -108,7 +151,7 @@ bool ql_public_writer_rotate(struct ql_public_writer *writer, uint64_t file, str
 
 	if (!ql_public_writer_drain(writer, error))
 		return false;
-	if (!lseek(signatures->fd, 0, SEEK_END))
+	if (!lseek(signatures->fd, 0, SEEK_END) || is_nearly_full(signatures->fd))
 		return true;
 	memcpy(path, signatures->path, sizeof(path));
 	ql_output_close(signatures);

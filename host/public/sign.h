@@ -3,6 +3,7 @@
 #ifndef QL_HOST_PUBLIC_SIGN_H
 #define QL_HOST_PUBLIC_SIGN_H
 
+#include "host/feed/feed.h"
 #include "host/public/scheme.h"
 
 struct ql_sign_options {
@@ -13,12 +14,12 @@ struct ql_sign_options {
 	bool prune;
 	uint64_t delay_ms;
 	uint64_t tick_seconds;
-	int stop; /* a descriptor that becomes readable when the run is to end */
+	struct ql_feed_options feed;
 	ql_warning_fn *warn;
 };
 
-/* Appends what comes from input to the log. */
-bool ql_public_append(const struct ql_sign_options *options, int input, struct ql_error *error);
+/* Call ql_hold_signals() before either. This one appends standard input to the log. */
+bool ql_public_append(const struct ql_sign_options *options, struct ql_error *error);
 /* Signs what another program writes to the log. */
 bool ql_public_follow(const struct ql_sign_options *options, struct ql_error *error);
 

@@ -130,6 +130,11 @@ bool ql_public_signer_add(struct ql_public_signer *signer, const uint8_t *record
 	return true;
 }
 
+uint64_t ql_public_signer_end(const struct ql_public_signer *signer)
+{
+	return signer->at + (signer->has_batch ? signer->signing.seal.bytes : 0);
+}
+
 bool ql_public_signer_is_full(const struct ql_public_signer *signer)
 {
 	const struct ql_public_seal *seal = &signer->signing.seal;

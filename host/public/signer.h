@@ -41,6 +41,8 @@ bool ql_public_signer_has_keys(struct ql_public_signer *signer, struct ql_error 
  */
 bool ql_public_signer_add(struct ql_public_signer *signer, const uint8_t *record, size_t length,
 			  uint8_t hash_line[QL_HASH_LINE_BYTES], struct ql_error *error);
+/* Where in its file the next record will lie. */
+uint64_t ql_public_signer_end(const struct ql_public_signer *signer);
 bool ql_public_signer_is_full(const struct ql_public_signer *signer);
 /* Ends the batch, which may be empty. nonce may be NULL. */
 bool ql_public_signer_seal(struct ql_public_signer *signer, enum ql_why why, const char *nonce,

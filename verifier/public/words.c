@@ -11,8 +11,8 @@ const struct ql_vocabulary ql_public_words = {
 			.next_step = "Run `quicklog public seal` with a fresh nonce, then copy the signatures and the log again. If the answer is still absent, treat the host as compromised.",
 		},
 		[QL_CAUSE_DROPPED] = {
-			.sentence = "The signer lost its place in the log: lines may have gone by unsigned.",
-			.next_step = "Find out why the signer was away or behind: an intruder can stop it too.",
+			.sentence = "The signer lost its place, because the log was truncated or its files were rotated away: lines may have gone by unsigned.",
+			.next_step = "Rotate by renaming, not with copytruncate. Otherwise find out why the signer was away or behind: an intruder can stop it too.",
 		},
 		[QL_CAUSE_END_UNPROVEN] = {
 			.next_step = "Pass the --nonce that `quicklog public seal` or `sign` was given, or a --witness file that was kept off the host.",

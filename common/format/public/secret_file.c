@@ -43,6 +43,12 @@ bool ql_secret_file_create(struct ql_secret_file *file, const char *kind, const 
 	return true;
 }
 
+static bool fail_in_use(const char *path, struct ql_error *error)
+{
+	return ql_fail(error, "stop the other process. Each log needs a key of its own",
+		       "%s is in use", path);
+}
+
 bool ql_secret_file_open(struct ql_secret_file *file, const char *kind, const char *path,
 			 bool to_write, struct ql_error *error)
 {
@@ -56,10 +62,18 @@ bool ql_secret_file_open(struct ql_secret_file *file, const char *kind, const ch
 			       "cannot open %s: %m", path);
 	while (to_write && flock(file->fd, LOCK_EX | LOCK_NB))
 		if (errno != EWOULDBLOCK || !ql_patience_pause(&patience))
-			return ql_fail(error,
-				       "stop the other process. Each log needs a key of its own",
-				       "%s is in use", path);
+			return fail_in_use(path, error);
 	return true;
+}
+
+bool ql_secret_file_is_free(const char *path, struct ql_error *error)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+	if (fd >= 0)
+		close(fd);
+	return !is_locked || fail_in_use(path, error);
 }
 
 void ql_secret_file_close(struct ql_secret_file *file)

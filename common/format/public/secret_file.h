@@ -25,6 +25,8 @@ bool ql_secret_file_create(struct ql_secret_file *file, const char *kind, const 
 /* To write is to hold the file's lock, until it is closed. */
 bool ql_secret_file_open(struct ql_secret_file *file, const char *kind, const char *path,
 			 bool to_write, struct ql_error *error);
+/* False only if another process holds the lock. */
+bool ql_secret_file_is_free(const char *path, struct ql_error *error);
 void ql_secret_file_close(struct ql_secret_file *file);
 
 bool ql_secret_file_load(const struct ql_secret_file *file, void *secret, size_t size,

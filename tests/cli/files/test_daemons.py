@@ -12,18 +12,14 @@ import subprocess
 from pathlib import Path
 
 from qlguest.packages import library_folders, unpack
-from signed_files import wait_for
+from signed_files import NONCE, wait_for
 
 ARCH = os.uname().machine.replace("aarch64", "arm64")
 
 RSYSLOG = """
+global(workDirectory="{folder}")
 module(load="imuxsock" SysSock.Use="off")
-module(load="omprog")
-input(type="imuxsock" Socket="{folder}/log.socket" ruleset="sealed")
-ruleset(name="sealed") {{
-  action(type="omprog" binary="{sign} --confirm {folder}/app.log" confirmMessages="on"
-         action.resumeRetryCount="-1" action.resumeInterval="1")
-}}
+input(type="imuxsock" Socket="{folder}/log.socket")
 """
 
 APACHE = """
@@ -36,7 +32,7 @@ StartServers 2
 PidFile pid
 DocumentRoot .
 ErrorLog errors
-CustomLog "|{sign} --linger 3600 {folder}/app.log" "%h %t %r"
+CustomLog "|{sign} {folder}/app.log" "%h %t %r"
 """
 
 
@@ -67,7 +63,7 @@ def numbers_in(data):
 
 
 def logged(site):
-    paths = [path for path in site.folder.glob("app.log*") if "seals" not in path.name]
+    paths = [path for path in site.folder.glob("app.log*") if not re.search("seals|sig", path.name)]
     return numbers_in(
         b"".join((gzip.open if p.suffix == ".gz" else open)(p, "rb").read() for p in paths)
     )
@@ -104,8 +100,14 @@ def names_for(site):
     return {"folder": site.folder, "sign": f"{site.quicklog.path} sign --state {site / 'state'}"}
 
 
-def test_as_rsyslogs_omprog(site):
-    site.write("rsyslog.conf", RSYSLOG.format(**names_for(site)).encode())
+@contextlib.contextmanager
+def rsyslog(site, page):
+    """Runs the manual's own settings, with this site's paths. Yields it, and a way to log."""
+    ours = re.search(r'(?s)```\n(module\(load="omprog"\).*?)```', page.read_text())[1]
+    ours = ours.replace("/usr/bin/quicklog sign", names_for(site)["sign"])
+    ours = ours.replace("/var/log/auth-sealed.log", str(site / "app.log"))
+    ours = ours.replace("/var/log/", f"{site.folder}/")
+    site.write("rsyslog.conf", (RSYSLOG.format(folder=site.folder) + ours).encode())
     modules = next(unpack("rsyslog", ARCH).rglob("omprog.so")).parent
     options = ["-n", "-iNONE", "-f", site / "rsyslog.conf", "-M", modules]
     with (
@@ -113,13 +115,30 @@ def test_as_rsyslogs_omprog(site):
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender,
     ):
         wait_for(lambda: sender.connect_ex(str(site / "log.socket")) == 0)
-        exercise(
-            site,
-            process,
-            lambda number: sender.send(b"<38>sshd[1]: event-%d" % number),
-            lambda: process.send_signal(signal.SIGHUP),
-        )
+        yield process, lambda number: sender.send(b"<38>sshd[1]: event-%d" % number)
+
+
+def test_as_rsyslogs_omprog(site, repository):
+    with rsyslog(site, repository / "docs/files.md") as (process, emit):
+        exercise(site, process, emit, lambda: process.send_signal(signal.SIGHUP))
     wait_for(lambda: site.seals()[-1]["why"] == "close")
+
+
+def test_rsyslog_keeps_what_comes_while_the_signer_fails(site, repository):
+    complaints = site / "quicklog-sign.errors"
+    (site / "state").rename(site / "away")
+    with rsyslog(site, repository / "docs/files.md") as (_, emit):
+        for number in range(20):
+            emit(number)
+        wait_for(lambda: complaints.exists() and complaints.read_text().count("state") > 3)
+    with rsyslog(site, repository / "docs/files.md") as (_, emit):
+        for number in range(20, 45):
+            emit(number)
+        (site / "away").rename(site / "state")
+        wait_for(lambda: logged(site) == set(range(45)), 15)
+    site.ask()
+    report, printed = site.cat()
+    assert (report.outcome, numbers_in(printed)) == ("intact", set(range(45)))
 
 
 def is_read(link):
@@ -130,11 +149,14 @@ def is_read(link):
     return queues == ["00000000:00000000"] * 2
 
 
-def test_as_apaches_piped_log(site):
+@contextlib.contextmanager
+def apache(site, sign):
+    """Yields it, a way to have an event logged, and one to restart it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     user = "" if os.geteuid() else "User #65534\nGroup #65534"
-    text = APACHE.format(port=port, root=unpack("apache2-bin", ARCH), user=user, **names_for(site))
+    root = unpack("apache2-bin", ARCH)
+    text = APACHE.format(port=port, root=root, user=user, folder=site.folder, sign=sign)
     site.write("apache.conf", text.encode())
 
     def has_resumed(times):
@@ -161,5 +183,24 @@ def test_as_apaches_piped_log(site):
     options = ["-DFOREGROUND", "-d", site.folder, "-f", "apache.conf"]
     with daemon(site, "apache2-bin", "usr/sbin/apache2", *options) as process:
         wait_for(lambda: has_resumed(1))
-        exercise(site, process, request, restart_gracefully)
+        yield process, request, restart_gracefully
+
+
+def test_as_apaches_piped_log(site):
+    with apache(site, names_for(site)["sign"]) as running:
+        exercise(site, *running)
     wait_for(lambda: site.seals()[-1]["why"] == "close")
+
+
+def test_as_apaches_piped_public_log(site):
+    site.run("public", "keygen", "k")
+    keys = ["--signer", site / "k.signer"]
+    with apache(site, f"{site.quicklog.path} public sign --signer {keys[1]}") as running:
+        _, request, restart_gracefully = running
+        request(0)
+        restart_gracefully()
+        request(1)
+        wait_for(lambda: logged(site) == {0, 1})
+    site.run("public", "sign", *keys, "--nonce", NONCE, "app.log")
+    done = site.run("public", "verify", "--pub", "k.pub", "--nonce", NONCE, "app.log")
+    assert b"Records: 3 authentic, 0 damaged, 0 uncovered" in done.stdout

@@ -74,7 +74,7 @@ def test_a_running_signer_seals_ticks_and_signs_half_a_line(site):
 
 
 def test_sigterm_signs_what_the_pipe_holds(site):
-    signer = site.start()
+    signer = site.start("--linger", "0")
     signer.process.send_signal(signal.SIGHUP)
     signer.process.send_signal(signal.SIGSTOP)
     signer.process.stdin.write(lines(0, 100) + b"half")

@@ -32,12 +32,20 @@ class History:
         self.signer = self.signer or self.site.start(*self.options)
         count = self.rng.randrange(1, 8)
         data = b"same\n" * count if self.repeats else lines(len(self.sent), count)
+        self.end_unfinished_line()
         self.signer.send(data)
         self.sent += data
+
+    def end_unfinished_line(self):
+        """As the signer will, if the file that has it is still the live one."""
+        log = self.site / "app.log"
+        self.sent += b"\n" * (log.exists() and log.read_bytes().endswith(b"no line end"))
 
     def stop(self):
         if self.signer:
             last = self.rng.choice([b"", b"", b"no line end"])
+            if last:
+                self.end_unfinished_line()
             self.signer.send(last)
             self.sent += last
             assert self.signer.finish() == (0, b"")
@@ -279,7 +287,8 @@ def test_a_log_with_an_unsigned_past(site, mode):
     site.sign(lines(9, 3), *mode)
     site.ask()
     report, printed = site.cat()
-    assert (report.outcome, report["uncovered"], printed) == ("intact", 10, lines(9, 3))
+    ours = b"\n" * (not mode) + lines(9, 3)
+    assert (report.outcome, report["uncovered"], printed) == ("intact", 10, ours)
 
 
 def test_files_that_are_dated_by_the_month(site):

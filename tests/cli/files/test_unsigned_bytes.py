@@ -62,7 +62,7 @@ def test_a_run_of_the_signer_cannot_go_from_behind_a_receipt(site):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["crash", "past the signer"])
 def test_unsigned_bytes_are_accepted_as_they_were(site, how):
-    signer = site.start()
+    signer = site.start("--linger", "0")
     signer.send(lines(0, 3))
     site.ask(nonce="f" * 16)
     signer.finish(how)

@@ -46,7 +46,9 @@ class Site:
         return signer
 
     def stop(self, signer):
+        """The second signal ends the wait for an input that is still open."""
         signer.terminate()
+        signer.send_signal(signal.SIGINT)
         assert signer.wait(60) == 0, signer.stderr.read()
 
     def kill(self, signer):

@@ -44,8 +44,7 @@ def test_honest_histories(site, seed, follows):
             site.ask(f"{step:016x}")
         else:
             has_crashed |= event == "kill"
-            signer.send_signal(signal.SIGKILL if event == "kill" else signal.SIGTERM)
-            assert signer.wait(60) == (-signal.SIGKILL if event == "kill" else 0)
+            (site.kill if event == "kill" else site.stop)(signer)
             if follows:
                 site.append(text := lines(rng, 3))
                 written += text
@@ -107,12 +106,13 @@ def test_a_power_cut_that_tears_a_line(site, torn):
     )
 
 
-def test_a_full_disk_stops_the_signer_and_accuses_nobody(site):
+def test_a_full_disk_stops_the_signer_and_leaves_the_log_intact(site):
     signer = site.start(prefix=["prlimit", "--fsize=20000"])
     _, complaint = signer.communicate((b"x" * 999 + b"\n") * 30)
     assert (signer.returncode, b"cannot write log" in complaint) == (1, True)
     site.sign(b"more\n", "--nonce", site.nonce)
-    assert site.verify_to_nonce().outcome == "incomplete unclosed"
+    report = site.verify_to_nonce()
+    assert (report.outcome, report["verified"], report["uncovered"]) == ("intact", 21, 0)
 
 
 def test_any_bytes_and_any_length(site):
