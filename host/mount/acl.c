@@ -21,9 +21,10 @@ static bool names_an_acl(const char *name)
 
 ssize_t acl_read(const struct node *node, const char *name, void *value, size_t size)
 {
-	ssize_t got = names_an_acl(name) ? fgetxattr(node->fd, name, value, size) : -1;
+	const bool may_exist = names_an_acl(name) && !node->is_link;
+	ssize_t got = may_exist ? fgetxattr(node->fd, name, value, size) : -1;
 
-	if (!names_an_acl(name) || (got < 0 && errno == EOPNOTSUPP))
+	if (!may_exist || (got < 0 && errno == EOPNOTSUPP))
 		errno = ENODATA;
 	return got;
 }

@@ -254,7 +254,7 @@ static int take_inventory(struct journal *journal)
 	journal->first_id = journal->next_id;
 	entry.kind = QL_ENTRY_FILE;
 	for (struct node *node = journal->tree->root; node && !failure; node = tree_next(node)) {
-		if (node->is_reserved)
+		if (node->is_reserved || node->is_link)
 			continue;
 		journal_touch(journal, node);
 		if (node->is_folder)

@@ -14,6 +14,7 @@
 #include "host/mount/keeper.h"
 #include "host/mount/operations.h"
 #include "host/mount/options.h"
+#include "host/mount/writers.h"
 
 static bool is_in_background;
 
@@ -90,7 +91,8 @@ static bool open_volume(struct volume *volume, const struct options *options,
 			       options->folder);
 	return journal_prepare(fd, options->folder, error) &&
 	       tree_open(&volume->tree, fd, options->folder, error) &&
-	       journal_open(&volume->journal, &volume->tree, &options->journal, error);
+	       journal_open(&volume->journal, &volume->tree, &options->journal, error) &&
+	       tree_has_no_writers(&volume->tree, error);
 }
 
 /* While a stream is open and the handlers are not set, these would end it as a crash does. */
@@ -111,7 +113,9 @@ static bool serve(struct volume *volume, const struct options *options, int read
 		session_open(volume_operations, volume, options->folder, options->mountpoint,
 			     options->allows_others, error);
 	struct keeper keeper;
-	bool ok = session && keeper_start(&keeper, volume, error);
+	/* One may have come while the inventory was sealed. None can from now on. */
+	bool ok = session && tree_has_no_writers(&volume->tree, error) &&
+		  keeper_start(&keeper, volume, error);
 
 	if (ok) {
 		announce(options, ready);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "host/mount/acl.h"
-#include "host/mount/volume.h"
+#include "host/mount/refusals.h"
 
 /* A folder's entries as they were when it was opened, in the kernel's form. */
 struct listing {
@@ -117,7 +117,7 @@ static int set_attributes(const struct node *node, const struct stat *wanted, in
 			    which & FUSE_SET_ATTR_MTIME_NOW),
 	};
 
-	if (node->is_reserved ||
+	if (node->is_reserved || node->is_link ||
 	    ((which & FUSE_SET_ATTR_SIZE) && volume_truncate(node, wanted->st_size)))
 		return EPERM;
 	if ((which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID)) &&
@@ -136,7 +136,9 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *wante
 	int failure = set_attributes(node_of(request, number), wanted, which);
 
 	if (failure)
-		fuse_reply_err(request, failure);
+		refusal_reply(request,
+			      which & FUSE_SET_ATTR_SIZE ? ATTEMPT_TRUNCATE : ATTEMPT_CHANGE,
+			      node_of(request, number), NULL, failure);
 	else
 		on_getattr(request, number, info);
 }
@@ -158,10 +160,11 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 	file->end = -1;
 	session_set_file_options(info);
 	if ((writes && file->is_reserved) || ((info->flags & O_TRUNC) && volume_truncate(file, 0)))
-		fuse_reply_err(request, EPERM);
+		refusal_reply(request, info->flags & O_TRUNC ? ATTEMPT_TRUNCATE : ATTEMPT_WRITE,
+			      file, NULL, EPERM);
 	else if (writes &&
 		 ((fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_RDONLY || !drop_privileges(file)))
-		fuse_reply_err(request, EACCES);
+		refusal_reply(request, ATTEMPT_WRITE, file, NULL, EACCES);
 	else
 		fuse_reply_open(request, info);
 }
@@ -175,11 +178,11 @@ static void make_node(fuse_req_t request, fuse_ino_t parent, const char *name, m
 	int failure =
 		volume_create(volume, folder, name, mode & permitted, caller_of(request), &node);
 
-	if (failure)
-		fuse_reply_err(request, failure);
-	else
+	if (!failure)
 		reply_node(request, node, info);
 	leave(volume);
+	if (failure)
+		refusal_reply(request, ATTEMPT_CREATE, folder, name, failure);
 }
 
 static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
@@ -201,19 +204,36 @@ static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mo
 	if (S_ISREG(mode))
 		make_node(request, parent, name, mode, NULL);
 	else
-		fuse_reply_err(request, EPERM);
+		refusal_reply(request, ATTEMPT_MAKE_SPECIAL, node_of(request, parent), name, EPERM);
 }
 
 static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t parent, const char *name)
 {
-	(void)number, (void)parent, (void)name;
-	fuse_reply_err(request, EPERM);
+	(void)number;
+	refusal_reply(request, ATTEMPT_HARD_LINK, node_of(request, parent), name, EPERM);
 }
 
 static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const char *name)
 {
-	(void)target, (void)parent, (void)name;
-	fuse_reply_err(request, EPERM);
+	struct volume *volume = enter(request);
+	struct node *folder = node_of(request, parent), *node = NULL;
+	int failure = volume_link(volume, folder, name, target, caller_of(request), &node);
+
+	if (!failure)
+		reply_node(request, node, NULL);
+	leave(volume);
+	if (failure)
+		refusal_reply(request, ATTEMPT_SYMBOLIC_LINK, folder, name, failure);
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t number)
+{
+	char target[PATH_MAX] = "";
+
+	if (readlinkat(node_of(request, number)->fd, "", target, sizeof(target) - 1) < 0)
+		fuse_reply_err(request, errno);
+	else
+		fuse_reply_readlink(request, target);
 }
 
 static void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -223,7 +243,7 @@ static void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
 	int failure = node ? volume_remove(volume, node, caller_of(request)) : ENOENT;
 
 	leave(volume);
-	fuse_reply_err(request, failure);
+	refusal_reply(request, ATTEMPT_REMOVE, node_of(request, parent), name, failure);
 }
 
 static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name,
@@ -243,7 +263,10 @@ static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name,
 	else
 		failure = volume_rename(volume, node, folder, new_name, caller_of(request));
 	leave(volume);
-	fuse_reply_err(request, failure);
+	if (folder->is_reserved)
+		refusal_reply(request, ATTEMPT_CREATE, folder, new_name, failure);
+	else
+		refusal_reply(request, ATTEMPT_RENAME, node_of(request, parent), name, failure);
 }
 
 static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
@@ -272,9 +295,16 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 		failure = journal_seal(&volume->journal);
 	leave(volume);
 	if (failure)
-		fuse_reply_err(request, failure);
+		refusal_reply(request, ATTEMPT_WRITE, node_of(request, number), NULL, failure);
 	else
 		fuse_reply_write(request, done);
+}
+
+static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset,
+			 off_t length, struct fuse_file_info *info)
+{
+	(void)mode, (void)offset, (void)length, (void)info;
+	refusal_reply(request, ATTEMPT_ALLOCATE, node_of(request, number), NULL, EOPNOTSUPP);
 }
 
 static void on_fsync(fuse_req_t request, fuse_ino_t number, int only_data,
@@ -292,8 +322,9 @@ static void on_fsync(fuse_req_t request, fuse_ino_t number, int only_data,
 static size_t list_one(fuse_req_t request, struct listing *listing, size_t at, const char *name,
 		       const struct node *node)
 {
+	const mode_t leaf = node->is_link ? S_IFLNK : S_IFREG;
 	const struct stat status = { .st_ino = node->inode,
-				     .st_mode = node->is_folder ? S_IFDIR : S_IFREG };
+				     .st_mode = node->is_folder ? S_IFDIR : leaf };
 	size_t size = fuse_add_direntry(request, NULL, 0, name, NULL, 0);
 
 	if (listing)
@@ -374,7 +405,13 @@ static void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name,
 static void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
 			size_t size, int flags)
 {
-	fuse_reply_err(request, acl_write(node_of(request, number), name, value, size, flags));
+	const struct node *node = node_of(request, number);
+	const int failure = acl_write(node, name, value, size, flags);
+
+	if (failure == ENODATA)
+		fuse_reply_err(request, failure);
+	else
+		refusal_reply(request, ATTEMPT_CHANGE, node, NULL, failure);
 }
 
 static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
@@ -382,7 +419,7 @@ static void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *na
 	on_setxattr(request, number, name, NULL, 0, 0);
 }
 
-/* What is absent the kernel refuses, such as fallocate. It keeps locks itself. */
+/* The kernel keeps locks itself. */
 const struct fuse_lowlevel_ops volume_operations = {
 	.lookup = on_lookup,
 	.forget = on_forget,
@@ -394,6 +431,8 @@ const struct fuse_lowlevel_ops volume_operations = {
 	.mknod = on_mknod,
 	.link = on_link,
 	.symlink = on_symlink,
+	.readlink = on_readlink,
+	.fallocate = on_fallocate,
 	.unlink = on_remove,
 	.rmdir = on_remove,
 	.rename = on_rename,

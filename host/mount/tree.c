@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,7 @@ struct node *tree_add(struct tree *tree, struct node *folder, const char *name, 
 	node->fd = fd;
 	node->inode = status.st_ino;
 	node->is_folder = S_ISDIR(status.st_mode);
+	node->is_link = S_ISLNK(status.st_mode);
 	node->references = 1;
 	if (folder) {
 		node->is_reserved = folder->is_reserved ||
@@ -116,16 +118,41 @@ bool tree_path(const struct node *folder, const char *name, char path[QL_MOUNT_P
 	return true;
 }
 
+bool tree_may_link_to(const char *target)
+{
+	for (const char *part = target; *part; part += strspn(part, "/")) {
+		const size_t length = strcspn(part, "/");
+
+		if (!length || (length == 2 && !strncmp(part, "..", 2)))
+			return false;
+		part += length;
+	}
+	return true;
+}
+
+static bool is_shown(const struct node *folder, const char *name, const struct stat *status)
+{
+	char target[PATH_MAX] = "";
+
+	if (!S_ISLNK(status->st_mode))
+		return S_ISREG(status->st_mode) || S_ISDIR(status->st_mode);
+	return !folder->is_reserved &&
+	       readlinkat(folder->fd, name, target, sizeof(target) - 1) > 0 &&
+	       tree_may_link_to(target);
+}
+
 static int open_child(const struct node *folder, const char *name, const struct stat *status)
 {
 	int fd = -1;
 
+	if (S_ISLNK(status->st_mode))
+		return openat(folder->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (S_ISREG(status->st_mode) && !folder->is_reserved)
 		fd = openat(folder->fd, name, O_RDWR | O_APPEND | OPEN_FLAGS);
 	return fd >= 0 ? fd : openat(folder->fd, name, O_RDONLY | OPEN_FLAGS);
 }
 
-/* Links, pipes and devices are left out, and so never opened. */
+/* Pipes, devices and links that lead out are left out, and so never opened. */
 static bool scan_child(struct tree *tree, struct node *folder, const char *name,
 		       struct ql_error *error)
 {
@@ -141,7 +168,7 @@ static bool scan_child(struct tree *tree, struct node *folder, const char *name,
 		return ql_fail(error, "use several mounts", "%s holds more than %u names",
 			       tree->path, QL_MOUNT_NAMES_MAX);
 	if (fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-		if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+		if (!is_shown(folder, name, &status))
 			return true;
 		fd = open_child(folder, name, &status);
 		if (fd >= 0 && tree_add(tree, folder, name, fd))

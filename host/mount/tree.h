@@ -17,6 +17,7 @@ struct node {
 	int fd; /* of a file: O_APPEND */
 	ino_t inode;
 	bool is_folder;
+	bool is_link; /* a symbolic one, which the mount itself never follows. Its fd is O_PATH */
 	bool is_reserved; /* the journal's folder and what it holds: only to be read */
 	uint64_t references; /* the kernel's, its parent's, and the journal's while it is dirty */
 
@@ -37,6 +38,9 @@ struct tree {
 bool tree_open(struct tree *tree, int fd, const char *path, struct ql_error *error);
 /* Makes the folder's children those that it has on the disk. */
 bool tree_scan(struct tree *tree, struct node *folder, struct ql_error *error);
+
+/* Whether a link with that target stays in the folder, wherever it is moved. */
+bool tree_may_link_to(const char *target);
 
 struct node *tree_find(const struct node *folder, const char *name);
 /* The node after this one, parents first; NULL after the last. */

@@ -72,7 +72,7 @@ static int name_in(const struct volume *volume, const struct node *folder, const
 	return strlen(name) <= NAME_MAX && tree_path(folder, name, path) ? 0 : ENAMETOOLONG;
 }
 
-/* A link, or a file from behind the mount: it is not shown, and must not be taken for ours. */
+/* A link that leads out, or a file from behind the mount: it is not shown, and must not be taken for ours. */
 static bool is_taken(const struct node *folder, const char *name)
 {
 	struct stat status;
@@ -136,18 +136,45 @@ static int add(struct volume *volume, struct node *folder, const char *name, mod
 	return failure;
 }
 
-int volume_create(struct volume *volume, struct node *folder, const char *name, mode_t mode,
-		  struct caller caller, struct node **created)
+static int claim_name(const struct volume *volume, const struct node *folder, const char *name,
+		      char path[QL_MOUNT_PATH_MAX + 1])
 {
-	char path[QL_MOUNT_PATH_MAX + 1];
 	int failure = name_in(volume, folder, name, path);
 
 	if (failure)
 		return failure;
 	if (tree_find(folder, name) || is_taken(folder, name))
 		return EEXIST;
-	if (!has_room_for_name(&volume->tree))
-		return ENOSPC;
+	return has_room_for_name(&volume->tree) ? 0 : ENOSPC;
+}
+
+int volume_link(struct volume *volume, struct node *folder, const char *name, const char *target,
+		struct caller caller, struct node **created)
+{
+	char path[QL_MOUNT_PATH_MAX + 1];
+	int failure = tree_may_link_to(target) ? claim_name(volume, folder, name, path) : EPERM;
+	int fd;
+
+	if (failure || symlinkat(target, folder->fd, name))
+		return failure ? failure : errno;
+	fd = openat(folder->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (fd >= 0 && !geteuid())
+		(void)!fchownat(fd, "", caller.uid, caller.gid, AT_EMPTY_PATH);
+	if (fd >= 0 && (*created = tree_add(&volume->tree, folder, name, fd)))
+		return 0;
+	failure = errno;
+	unlinkat(folder->fd, name, 0);
+	return failure;
+}
+
+int volume_create(struct volume *volume, struct node *folder, const char *name, mode_t mode,
+		  struct caller caller, struct node **created)
+{
+	char path[QL_MOUNT_PATH_MAX + 1];
+	int failure = claim_name(volume, folder, name, path);
+
+	if (failure)
+		return failure;
 	if (S_ISDIR(mode))
 		return add(volume, folder, name, mode, caller, created);
 	failure = journal_announce(&volume->journal, QL_ENTRY_CREATE, NULL, path, caller.uid);
@@ -190,6 +217,8 @@ int volume_rename(struct volume *volume, struct node *node, struct node *folder,
 		return EPERM;
 	if (replaced ? replaced->is_folder : is_taken(folder, name))
 		return replaced ? EISDIR : EEXIST;
+	if (node->is_link)
+		return replaced && !replaced->is_link ? EPERM : move(volume, node, folder, name);
 	failure = journal_announce(&volume->journal, QL_ENTRY_RENAME, node, path, caller.uid);
 	if (failure)
 		return failure;
@@ -217,7 +246,7 @@ int volume_remove(struct volume *volume, struct node *node, struct caller caller
 		return drop(volume, node);
 	if (failure)
 		return failure;
-	if (node->is_folder)
+	if (node->is_folder || node->is_link)
 		return node->children ? ENOTEMPTY : drop(volume, node);
 	/* Signing the removal of what is gone already would excuse whoever took it. */
 	if (!is_taken(node->parent, node->name))

@@ -10,10 +10,16 @@
 
 #include "host/mount/journal.h"
 
+struct refusal_limit {
+	uint64_t since; /* monotonic milliseconds */
+	uint64_t count;
+};
+
 struct volume {
 	pthread_mutex_t lock;
 	struct tree tree;
 	struct journal journal;
+	struct refusal_limit refusals;
 };
 
 struct caller {
@@ -32,6 +38,9 @@ int volume_truncate(const struct node *file, off_t size);
 /* mode says whether it is a file or a folder. */
 int volume_create(struct volume *volume, struct node *folder, const char *name, mode_t mode,
 		  struct caller caller, struct node **created);
+/* Nobody signs a link. It holds no bytes, and can lead only to a name in the folder. */
+int volume_link(struct volume *volume, struct node *folder, const char *name, const char *target,
+		struct caller caller, struct node **created);
 int volume_rename(struct volume *volume, struct node *node, struct node *folder, const char *name,
 		  struct caller caller);
 int volume_remove(struct volume *volume, struct node *node, struct caller caller);

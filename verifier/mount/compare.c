@@ -8,6 +8,7 @@
 #include "common/base/rotated_name.h"
 #include "common/format/file/seal.h"
 #include "verifier/mount/coverage.h"
+#include "verifier/mount/packed.h"
 #include "verifier/mount/placement.h"
 #include "verifier/mount/words.h"
 #include "verifier/result/ledger.h"
@@ -24,6 +25,8 @@ struct run {
 struct subject {
 	const struct ql_signed_file *file;
 	struct ql_found_file *found; /* or NULL */
+	struct ql_unpacked
+		*unpacked; /* for a removed file that lives on compressed: what was found */
 	size_t input; /* plus 1; 0 until it has one */
 	struct run run;
 };
@@ -64,6 +67,8 @@ static size_t add_input(struct judge *judge, const char *path)
 
 static size_t input_of(struct judge *judge, struct subject *subject)
 {
+	if (subject->unpacked)
+		subject = &judge->subjects[subject->file->packed->index];
 	if (!subject->input)
 		subject->input = 1 + add_input(judge, subject->found ? subject->found->path :
 								       subject->file->path);
@@ -260,6 +265,10 @@ static void check_stretch(struct judge *judge, struct ql_stretch bytes)
 
 	if ((judge->only && judge->only != subject->file) || !clip(judge, &bytes))
 		return;
+	/* What the compressor did not read went with the file, and its removal counts for that. */
+	if (subject->unpacked && bytes.offset >= subject->found->size &&
+	    bytes.kind != QL_STRETCH_ADDED && bytes.kind != QL_STRETCH_CUT)
+		return;
 	/* Where the crash that left these bytes still counts, it is finding enough. */
 	if (subject->found && bytes.kind != QL_STRETCH_WRITTEN)
 		has_changed = !ql_coverage_unsigned(&judge->coverage, subject->found, &bytes) &&
@@ -387,6 +396,7 @@ static void note_renaming(struct judge *judge, const struct ql_signed_file *file
 				  .text = file->first_path,
 				  .time = file->time };
 
+	free(input->first_name);
 	input->first_name = strdup(file->first_path);
 	if (was_set_aside(judge, file)) {
 		input->mark = "set_aside";
@@ -418,6 +428,35 @@ static void describe_input(struct judge *judge, struct subject *subject)
 				index, judge->first,
 				QL_MIN(judge->end, QL_MAX(file->size, subject->found->size)), 0),
 		});
+}
+
+/* It was complete before its original was removed, so it can have no live tail. */
+static void check_unpacked(struct judge *judge, struct subject *subject)
+{
+	const struct ql_signed_file *file = subject->file;
+	const uint64_t size = subject->found->size;
+	const bool has_more = size > file->size || subject->unpacked->has_hidden_bytes;
+	struct ql_signed_file kept = *file;
+
+	kept.size = QL_MIN(size, file->size);
+	ql_coverage_file(&judge->coverage, &kept, has_more ? NULL : subject->found);
+	if (has_more)
+		accuse(judge, subject,
+		       judge->replay->is_blind || subject->found->is_doubtful ? QL_LOST :
+										QL_INSERTED,
+		       QL_CAUSE_BYTES_ADDED,
+		       &(struct ql_stretch){
+			       .offset = kept.size, .length = 1, .time = file->time });
+	end_run(judge, subject);
+	if (file->was_added)
+		report(judge, about_file(judge, subject, QL_INSERTED, QL_CAUSE_FILE_ADDED));
+	if (file->first_path && was_set_aside(judge, file) && input_of(judge, subject) != QL_NONE)
+		note_renaming(judge, file, input_of(judge, subject));
+	if (size < file->size) {
+		struct subject original = { .file = file };
+
+		report_removal(judge, &original);
+	}
 }
 
 static void check_file(struct judge *judge, struct subject *subject)
@@ -473,6 +512,29 @@ static bool pair_up(struct judge *judge)
 	return !judge->result->stopped_early;
 }
 
+static bool lives_on_packed(const struct ql_signed_file *file)
+{
+	return file->fate == QL_FILE_REMOVED && file->packed && file->packed->fate == QL_FILE_KEPT;
+}
+
+/* A compressed file that the copy has only in part is a finding of its own. */
+static bool unpack(struct judge *judge)
+{
+	for (size_t i = 0; i < judge->replay->file_count && !judge->result->stopped_early; i++) {
+		struct subject *subject = &judge->subjects[i];
+		const struct ql_signed_file *file = subject->file;
+		const struct ql_found_file *packed =
+			lives_on_packed(file) ? judge->subjects[file->packed->index].found : NULL;
+
+		if (packed && packed->size >= file->packed->size)
+			subject->unpacked = ql_unpack(&judge->copy, packed, file,
+						      judge->options->spool_folders);
+		if (subject->unpacked)
+			subject->found = &subject->unpacked->text;
+	}
+	return !judge->result->stopped_early;
+}
+
 static bool choose_range(struct judge *judge)
 {
 	const struct ql_range_request *range = &judge->options->range;
@@ -513,8 +575,11 @@ static void check_if_asked(struct judge *judge, struct subject *subject)
 
 	if (judge->only && !file->had_watched_path)
 		return;
-	if (judge->only && file != judge->only && file->fate == QL_FILE_KEPT)
+	if (judge->only && file != judge->only &&
+	    (file->fate == QL_FILE_KEPT || lives_on_packed(file)))
 		describe_input(judge, subject);
+	else if (subject->unpacked)
+		check_unpacked(judge, subject);
 	else
 		check_file(judge, subject);
 }
@@ -571,7 +636,8 @@ void ql_mount_judge(struct ql_session *session, const char *folder, struct ql_re
 		ql_replay_unsealed(replay, &replay->pending);
 		ql_tail_read(&standing->tail, replay);
 		ql_replay_settle(replay, exists, &judge.copy);
-		is_compared = choose_range(&judge) && pair_up(&judge);
+		is_compared =
+			choose_range(&judge) && pair_up(&judge) && (judge.only || unpack(&judge));
 	}
 	if (is_compared)
 		check_all(&judge);
@@ -579,6 +645,8 @@ void ql_mount_judge(struct ql_session *session, const char *folder, struct ql_re
 	ql_gate_files(&session->gate, 1);
 	if (is_compared && !replay->impossible && !replay->orphans)
 		ql_gate_file(&session->gate, 0, 0);
+	for (size_t i = 0; judge.subjects && i < replay->file_count; i++)
+		ql_unpacked_free(judge.subjects[i].unpacked);
 	free(judge.subjects);
 	ql_copy_close(&judge.copy);
 }

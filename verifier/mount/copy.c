@@ -42,7 +42,9 @@ static bool add(struct ql_copy *copy, const FTSENT *entry, const char *path)
 	if (file) {
 		copy->files = file;
 		file += copy->count;
-		*file = (struct ql_found_file){ .path = strdup(path), .fd = -1 };
+		*file = (struct ql_found_file){ .path = strdup(path),
+						.fd = -1,
+						.window = copy->count % WINDOWS };
 	}
 	if (!file || !file->path) {
 		ql_ledger_no_memory(copy->result);
@@ -163,7 +165,7 @@ static size_t read_at(struct ql_copy *copy, struct ql_found_file *file, uint8_t 
 const uint8_t *ql_copy_read(struct ql_copy *copy, struct ql_found_file *file,
 			    const struct ql_stretch *write, uint64_t limit)
 {
-	struct ql_read_ahead *window = &copy->windows[(size_t)(file - copy->files) % WINDOWS];
+	struct ql_read_ahead *window = &copy->windows[file->window];
 	uint64_t end = write->offset + write->length;
 
 	if (end > file->size)
@@ -198,4 +200,9 @@ const uint8_t *ql_copy_match(struct ql_copy *copy, struct ql_found_file *file,
 		return memcmp(digest, write->digest, sizeof(digest)) == 0 ? bytes : NULL;
 	ql_ledger_no_memory(copy->result);
 	return NULL;
+}
+
+void ql_copy_forget(struct ql_copy *copy, const struct ql_found_file *file)
+{
+	copy->windows[file->window].file = NULL;
 }

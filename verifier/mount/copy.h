@@ -15,6 +15,7 @@ struct ql_found_file {
 	int fd; /* -1 for a link, a pipe or a device */
 	uint64_t size;
 	uint64_t bytes_read;
+	size_t window; /* in which it is read ahead */
 	const struct ql_signed_file *holds; /* once that is known */
 	bool is_doubtful; /* it may as well be another, which had that path or begins alike */
 };
@@ -48,5 +49,7 @@ const uint8_t *ql_copy_read(struct ql_copy *copy, struct ql_found_file *file,
 /* The same, but NULL unless they are those that were written. */
 const uint8_t *ql_copy_match(struct ql_copy *copy, struct ql_found_file *file,
 			     const struct ql_stretch *write, uint64_t limit);
+/* Call before freeing a file that was read, and is not one of the copy's own. */
+void ql_copy_forget(struct ql_copy *copy, const struct ql_found_file *file);
 
 #endif

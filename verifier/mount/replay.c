@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "common/base/rotated_name.h"
 #include "verifier/result/ledger.h"
 
 #define HINT_PARTS "rotate the journal, and verify it in parts, chained by receipts"
@@ -126,6 +127,24 @@ static struct ql_signed_file *add_file(struct ql_replay *replay, const char *pat
 	return file;
 }
 
+static bool is_named_as_packed(const char *path)
+{
+	return path[ql_without_compression(path)];
+}
+
+/* Call when a file first gets such a name. One that logrotate only renumbers is of an older log. */
+static void note_packing(struct ql_replay *replay, const struct ql_signed_file *packed)
+{
+	char path[QL_MOUNT_PATH_MAX + 1];
+	struct ql_signed_file *original;
+
+	snprintf(path, sizeof(path), "%.*s", (int)ql_without_compression(packed->path),
+		 packed->path);
+	original = ql_replay_find(replay, path);
+	if (original && original != packed)
+		original->packed = packed;
+}
+
 static void end_file(struct ql_replay *replay, struct ql_signed_file *file, enum ql_file_fate fate,
 		     const struct ql_mount_entry *entry)
 {
@@ -193,6 +212,7 @@ static void rename_file(struct ql_replay *replay, struct ql_signed_file *file,
 			const struct ql_mount_entry *entry)
 {
 	struct ql_signed_file *replaced = ql_replay_find(replay, entry->path);
+	const bool was_packed = is_named_as_packed(file->path);
 	char *path = replaced == file ? NULL : copy_path(replay, entry->path);
 
 	if (!path)
@@ -206,6 +226,8 @@ static void rename_file(struct ql_replay *replay, struct ql_signed_file *file,
 		file->first_path = file->path;
 	file->path = path;
 	enter_path(replay, file, entry->time);
+	if (!was_packed)
+		note_packing(replay, file);
 }
 
 static void create_file(struct ql_replay *replay, const struct ql_mount_entry *entry)
@@ -219,6 +241,7 @@ static void create_file(struct ql_replay *replay, const struct ql_mount_entry *e
 		return;
 	file->id = entry->file;
 	enter(replay, file, &replay->by_id, compare_ids);
+	note_packing(replay, file);
 }
 
 static void conclude(struct ql_replay *replay, bool happened)

@@ -51,6 +51,8 @@ struct ql_signed_file {
 	uint64_t named; /* the moment at which it got its path */
 	ql_time time; /* of that, or of its end */
 	uint64_t uid; /* who removed it */
+	const struct ql_signed_file
+		*packed; /* came to have its path with ".gz" or the like, or NULL */
 	struct ql_stretch first_write, last_write; /* of length 0 if there is none */
 };
 

@@ -42,7 +42,7 @@ def test_files_only_grow(site):
         assert refusal(log.write_bytes, b"new") == "EPERM"
         assert refusal(os.open, log, os.O_RDONLY | os.O_TRUNC) == "EPERM"
         assert refusal(os.link, log, mount / "hard") == "EPERM"
-        assert refusal(os.symlink, "a.log", mount / "soft") == "EPERM"
+        assert refusal(os.symlink, "../a.log", mount / "soft") == "EPERM"
         assert refusal(os.mkfifo, mount / "fifo") == "EPERM"
         assert refusal(os.rename, mount / "sub", mount / "other") == "EPERM"
         assert log.read_bytes() == b"0123456789!"
