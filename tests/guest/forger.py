@@ -42,5 +42,5 @@ class Forger:
         text = re.sub(rb" n=\d+ why=.*", fields.encode(), self.segment.seal.text)
         text += b" mac=" + tag(key, SEAL_TYPE, text).hex().encode()
         lines = [*self.kept, *lines, self.segment.seal.line_with(text)]
-        log = write_log(self.host.folder / "forged.log", lines)
+        log = write_log(self.host.folder / "forged-audit.log", lines)
         return self.host.auditor.verify(log, "--nonce", NONCE).verdict

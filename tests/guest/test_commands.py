@@ -84,7 +84,8 @@ def test_a_second_enroll_replaces_the_first_only_when_told_to(new_host):
     host = new_host()
     host.start()
     cursor, first = host.read(CURSOR), host.signer_status()["host"]
-    assert_explained(host, f"quicklog enroll {PUBLIC_KEY}", "already enrolled", "--force")
+    host.write("/tmp/other.pub", Auditor(host.folder / "other").public_key.read_bytes())
+    assert_explained(host, "quicklog enroll /tmp/other.pub", "already enrolled", "--force")
     assert host.read(CURSOR) == cursor
     assert host.signer_status()["host"] == first
     assert_intact(host.verify())
