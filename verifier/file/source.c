@@ -58,7 +58,7 @@ static bool survey(struct run *run, const char *const *paths, size_t count)
 {
 	const struct ql_verify_options *options = run->subjects.session->options;
 
-	if (!options->since_path && !options->witness_count)
+	if (!options->since_path && !options->witness_count && !options->add_evidence)
 		return true;
 	if (!open_members(run, paths, count))
 		return false;

@@ -15,9 +15,7 @@ struct tally {
 
 struct attestation {
 	struct tally witnessed;
-	struct tally absent_from_witness;
-	struct tally absent_from_receipt;
-	struct tally contradicted;
+	bool is_cut;
 };
 
 static void count_in(struct tally *tally, const struct ql_stream *stream,
@@ -30,34 +28,17 @@ static void count_in(struct tally *tally, const struct ql_stream *stream,
 	}
 }
 
-static void sort_out(struct attestation *attestation, const struct ql_stream *stream,
-		     const struct ql_history *history)
-{
-	const struct ql_sighting *oldest = &history->oldest, *newest = &history->newest;
-
-	for (size_t i = 0; i < stream->attested_count; i++) {
-		const struct ql_attested *seal = &stream->attested[i];
-
-		if (seal->may_lead && ql_compare_positions(stream, seal->segment, newest->stream,
-							   newest->segment) > 0)
-			continue;
-		if (seal->in_witness)
-			count_in(&attestation->witnessed, stream, seal);
-		if (seal->in_log || ql_compare_positions(stream, seal->segment, oldest->stream,
-							 oldest->segment) < 0)
-			continue;
-		if (seal->contradicted)
-			count_in(&attestation->contradicted, stream, seal);
-		else if (seal->in_receipt)
-			count_in(&attestation->absent_from_receipt, stream, seal);
-		else
-			count_in(&attestation->absent_from_witness, stream, seal);
-	}
-}
-
 static struct ql_position newest_of(const struct tally *tally)
 {
 	return ql_position_of(tally->stream, tally->newest->segment, tally->newest->time);
+}
+
+static uint64_t end_before(const struct ql_ranges *sealed, uint64_t segment)
+{
+	for (size_t i = sealed->count; i--;)
+		if (sealed->items[i].end <= segment)
+			return sealed->items[i].end;
+	return 0;
 }
 
 static bool report_absent(struct ql_result *result, const struct ql_history *history,
@@ -71,9 +52,41 @@ static bool report_absent(struct ql_result *result, const struct ql_history *his
 	finding.has_other = true;
 	finding.other = newest_of(tally);
 	finding.found = tally->count;
+	if (cause != QL_CAUSE_TWO_SEALS)
+		finding.breaks_off = end_before(&tally->stream->sealed, tally->newest->segment);
 	finding.text = strdup(result->inputs[tally->newest->input].path);
 	ql_ledger_finding(result, &finding);
 	return true;
+}
+
+/* Root by root, since whoever accepts one cut must not thereby accept another. */
+static void check_root(struct ql_result *result, struct attestation *attestation,
+		       const struct ql_stream *stream, const struct ql_history *history)
+{
+	const struct ql_sighting *oldest = &history->oldest, *newest = &history->newest;
+	struct tally witnessed = { 0 }, receipted = { 0 }, contradicted = { 0 };
+
+	for (size_t i = 0; i < stream->attested_count; i++) {
+		const struct ql_attested *seal = &stream->attested[i];
+
+		if (seal->may_lead && ql_compare_positions(stream, seal->segment, newest->stream,
+							   newest->segment) > 0)
+			continue;
+		if (seal->in_witness)
+			count_in(&attestation->witnessed, stream, seal);
+		if (seal->in_log || ql_compare_positions(stream, seal->segment, oldest->stream,
+							 oldest->segment) < 0)
+			continue;
+		if (seal->contradicted)
+			count_in(&contradicted, stream, seal);
+		else
+			count_in(seal->in_receipt ? &receipted : &witnessed, stream, seal);
+	}
+	attestation->is_cut |=
+		report_absent(result, history, QL_CAUSE_WITNESS_SEAL_ABSENT, &witnessed);
+	attestation->is_cut |=
+		report_absent(result, history, QL_CAUSE_RECEIPT_SEAL_ABSENT, &receipted);
+	attestation->is_cut |= report_absent(result, history, QL_CAUSE_TWO_SEALS, &contradicted);
 }
 
 static enum ql_leave ask(const struct ql_continuity *continuity, size_t host,
@@ -137,12 +150,8 @@ static void conclude_end(const struct ql_continuity *continuity, size_t index,
 	} else {
 		prove_end(&result->hosts[index], history, &attestation->witnessed);
 	}
-	is_cut |= report_absent(result, history, QL_CAUSE_WITNESS_SEAL_ABSENT,
-				&attestation->absent_from_witness);
-	is_cut |= report_absent(result, history, QL_CAUSE_RECEIPT_SEAL_ABSENT,
-				&attestation->absent_from_receipt);
-	is_cut |= report_absent(result, history, QL_CAUSE_TWO_SEALS, &attestation->contradicted);
-	if (!is_cut && !history->end.shows_cut && !result->hosts[index].end_proof)
+	if (!is_cut && !attestation->is_cut && !history->end.shows_cut &&
+	    !result->hosts[index].end_proof)
 		ql_report(result,
 			  ql_finding_at(QL_OPEN_END,
 					history->end.has_doubt ? history->end.doubt :
@@ -182,21 +191,22 @@ void ql_ends_conclude(struct ql_continuity *continuity)
 	/* What was not read is not known to be absent. */
 	if (!attestations || result->stopped_early || !result->seals)
 		goto out;
+	for (size_t i = 0; i < result->host_count; i++)
+		if (result->hosts[i].present)
+			conclude_start(continuity, i);
 	for (struct ql_stream *stream = continuity->keyring->streams; stream;
 	     stream = stream->next) {
 		size_t host = stream->enrolment->host;
 
 		if (result->hosts[host].present)
-			sort_out(&attestations[host], stream, &continuity->histories[host]);
+			check_root(result, &attestations[host], stream,
+				   &continuity->histories[host]);
 	}
-	for (size_t i = 0; i < result->host_count; i++) {
-		if (!result->hosts[i].present) {
+	for (size_t i = 0; i < result->host_count; i++)
+		if (result->hosts[i].present)
+			conclude_end(continuity, i, &attestations[i]);
+		else
 			report_absent_host(result, i);
-			continue;
-		}
-		conclude_start(continuity, i);
-		conclude_end(continuity, i, &attestations[i]);
-	}
 out:
 	free(attestations);
 }

@@ -101,7 +101,9 @@ const struct ql_attested *ql_evidence_match(struct ql_stream *stream, const stru
 void ql_check_root(struct ql_keyring *keyring, struct ql_stream *stream, uint64_t segment,
 		   const char *node, const struct ql_place *place)
 {
-	if (ql_keyring_is_second_root(keyring, stream))
+	const struct ql_stream *first = ql_keyring_first_root(keyring, stream);
+
+	if (first)
 		ql_ledger_finding(
 			keyring->result,
 			&(struct ql_finding){
@@ -112,6 +114,7 @@ void ql_check_root(struct ql_keyring *keyring, struct ql_stream *stream, uint64_
 				.place = *place,
 				.has_position = true,
 				.position = ql_position_of(stream, segment, place->last_time),
+				.first_root = ql_position_of(first, 0, 0).root,
 			});
 }
 

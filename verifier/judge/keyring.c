@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/judge/keyring.h"
 
+#include <endian.h>
 #include <search.h>
 #include <string.h>
 
@@ -123,17 +124,17 @@ struct ql_stream *ql_keyring_adopt(struct ql_keyring *keyring, const struct ql_s
 	return stream;
 }
 
-bool ql_keyring_is_second_root(struct ql_keyring *keyring, struct ql_stream *stream)
+const struct ql_stream *ql_keyring_first_root(struct ql_keyring *keyring, struct ql_stream *stream)
 {
 	struct ql_stream **first;
 
 	if (stream->has_genuine_seal)
-		return false;
+		return NULL;
 	stream->has_genuine_seal = true;
 	first = tsearch(stream, &keyring->by_number, compare_numbers);
 	if (!first)
 		ql_ledger_no_memory(keyring->result);
-	return first && *first != stream;
+	return first && *first != stream ? *first : NULL;
 }
 
 void ql_keyring_charge(struct ql_keyring *keyring, int64_t work)
@@ -179,5 +180,7 @@ struct ql_position ql_position_of(const struct ql_stream *stream, uint64_t segme
 					.time = time };
 
 	memcpy(position.id, stream->enrolment->line.id, QL_ID_BYTES);
+	memcpy(&position.root, stream->ephemeral, sizeof(position.root));
+	position.root = be64toh(position.root);
 	return position;
 }

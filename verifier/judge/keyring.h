@@ -71,8 +71,8 @@ struct ql_stream *ql_keyring_look_up(struct ql_keyring *keyring, const struct ql
 /* For one that it does not have yet. NULL once the run has stopped. */
 struct ql_stream *ql_keyring_adopt(struct ql_keyring *keyring, const struct ql_stream *wanted);
 
-/* Call for each genuine seal. True, once a stream, if its number has had another root. */
-bool ql_keyring_is_second_root(struct ql_keyring *keyring, struct ql_stream *stream);
+/* Call for each genuine seal. Once a stream, returns the first with its number if that is another. */
+const struct ql_stream *ql_keyring_first_root(struct ql_keyring *keyring, struct ql_stream *stream);
 
 /* These two stop the run at their limits. Negative work is a credit. */
 void ql_keyring_charge(struct ql_keyring *keyring, int64_t work);

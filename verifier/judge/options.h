@@ -55,6 +55,7 @@ struct ql_verify_options {
 	const char *since_path;
 	const char *const *witness_paths;
 	size_t witness_count;
+	ql_source_fn *add_evidence; /* hands in receipts and witness seals that are in no file */
 	ql_time until; /* witness seals with later stamps are left out; 0 for none */
 	const char *const *log_paths; /* files, directories, or "-" */
 	size_t log_count;

@@ -230,6 +230,10 @@ bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialec
 		ql_evidence_load(&session->evidence, options->since_path, QL_ROLE_RECEIPT);
 	for (size_t i = 0; i < options->witness_count && !session->result->stopped_early; i++)
 		ql_evidence_load(&session->evidence, options->witness_paths[i], QL_ROLE_WITNESS);
+	if (options->add_evidence && !session->result->stopped_early) {
+		options->add_evidence(session);
+		ql_evidence_sort(&session->evidence);
+	}
 	return !session->result->stopped_early;
 }
 

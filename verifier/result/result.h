@@ -59,6 +59,7 @@ struct ql_position {
 	uint64_t stream;
 	uint64_t segment;
 	ql_time time;
+	uint64_t root; /* the first bytes of its eph, big-endian: one number may have two roots */
 };
 
 enum ql_role { QL_ROLE_LOG, QL_ROLE_WITNESS, QL_ROLE_RECEIPT, QL_ROLE_HOSTS, QL_ROLE_KEY };
@@ -125,7 +126,7 @@ enum ql_cause {
 	QL_CAUSE_UNKNOWN_HOST, /* text: the name:id that it claims */
 	QL_CAUSE_BAD_ROOT,
 	QL_CAUSE_BAD_MAC,
-	/* truncated. `other` is the newest seal that the log lacks; the place is the last seal */
+	/* truncated. `other` is the newest seal of one root that the log lacks; the place is the last seal */
 	QL_CAUSE_NO_ANSWER, /* to the nonce; no `other` */
 	QL_CAUSE_WITNESS_SEAL_ABSENT, /* f: such seals. text: the witness's path */
 	QL_CAUSE_RECEIPT_SEAL_ABSENT,
@@ -187,6 +188,9 @@ struct ql_finding {
 	bool has_other;
 	struct ql_position position; /* the seal at which it was found */
 	struct ql_position other;
+	uint64_t
+		breaks_off; /* of absent seals: the number after the last that the log has before */
+	uint64_t first_root; /* of two roots: the one that was met before position's */
 	uint64_t expected;
 	uint64_t found;
 	char *text; /* untrusted; see the causes. May be NULL */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/fleet/audit/attest.h"
 
-#include <endian.h>
 #include <string.h>
 
 #include "common/base/array.h"
@@ -27,12 +26,12 @@ static bool parse(const char *text, struct ql_claim *claim)
 
 struct ql_stream_end ql_stream_end_of(const struct ql_stream *stream, uint64_t end)
 {
-	uint64_t older = 0, root;
+	uint64_t older = 0;
 
 	while (!(stream->enrolment - older)->is_first)
 		older++;
-	memcpy(&root, stream->ephemeral, sizeof(root));
-	return (struct ql_stream_end){ older, stream->number, be64toh(root), end };
+	return (struct ql_stream_end){ older, stream->number, ql_position_of(stream, 0, 0).root,
+				       end };
 }
 
 /* The verifier would stop at a receipt that is not genuine, and with it every other host. */
@@ -87,13 +86,10 @@ static void note_lead(struct attesting *attesting, const struct ql_lead *lead, c
 static bool is_unaccounted(const struct ql_job *job, const struct ql_stream *stream,
 			   uint64_t segment)
 {
-	return ql_stream_ends_find(&job->state.streams, ql_stream_end_of(stream, 0)) <= segment &&
-	       !ql_cut_is_known(job, stream, segment);
-}
+	const struct ql_position seal = ql_position_of(stream, segment, 0);
 
-static bool is_due(const struct attesting *attesting, ql_time stamp)
-{
-	return attesting->run->options->until && stamp <= attesting->run->options->until;
+	return ql_stream_ends_find(&job->state.streams, ql_stream_end_of(stream, 0)) <= segment &&
+	       !ql_cut_is_known(job, &seal);
 }
 
 static bool attest_news(void *context, const char *text)
@@ -105,7 +101,7 @@ static bool attest_news(void *context, const char *text)
 	ql_time stamp = ql_record_time(&claim.text);
 	const struct ql_stream *stream =
 		is_seal ? ql_evidence_add(&attesting->session->evidence, attesting->input, &claim,
-					  !is_due(attesting, stamp)) :
+					  !ql_is_due(attesting->run, stamp)) :
 			  NULL;
 	struct ql_lead lead;
 
@@ -117,7 +113,7 @@ static bool attest_news(void *context, const char *text)
 	lead.seen = ql_seen_at(attesting->run, job, stamp);
 	lead.is_overdue = ql_is_overdue(attesting->run, lead.seen);
 	if (ql_rank_compare(lead.rank, attesting->receipt) > 0) {
-		job->reading.has_due_witness |= is_due(attesting, stamp);
+		job->reading.has_due_witness |= ql_is_due(attesting->run, stamp);
 		note_lead(attesting, &lead, text);
 	} else if (lead.rank.line != attesting->receipt.line ||
 		   lead.rank.stream != attesting->receipt.stream) {
@@ -133,9 +129,34 @@ static void attest_again(struct attesting *attesting, const char *text)
 
 	if (!parse(text, &claim))
 		return;
-	due = is_due(attesting, ql_record_time(&claim.text));
+	due = ql_is_due(attesting->run, ql_record_time(&claim.text));
 	ql_evidence_add(&attesting->session->evidence, attesting->input, &claim, !due);
 	attesting->job->reading.has_due_witness |= due;
+}
+
+/* A seal's own file is no longer known, and that of one which has waited may be gone. */
+size_t ql_attest_inputs(const struct ql_audit_run *run, struct ql_result *result, size_t *witnesses)
+{
+	const struct ql_audit_options *options = run->options;
+	struct ql_phrase paths;
+
+	ql_say(ql_phrase_reset(&paths), "%s", options->witness_count ? "" : "of an earlier audit");
+	for (size_t i = 0; i < options->witness_count; i++)
+		ql_say(&paths, "%s%s", i ? " or " : "", options->witness_paths[i]);
+	*witnesses = ql_ledger_input(result, paths.text, QL_ROLE_WITNESS);
+	return ql_ledger_input(result, "the last audit's receipt", QL_ROLE_RECEIPT);
+}
+
+void ql_attest_news(const struct ql_audit_run *run, size_t pile, struct ql_result *result,
+		    ql_spool_fn *take, void *context)
+{
+	struct ql_error error;
+
+	if (ql_spool_read(&run->witnessed, pile, take, context))
+		return;
+	ql_error_set(&error, "check the disk", "cannot read the sorted witness seals in %s: %m",
+		     run->options->state);
+	ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
 }
 
 void ql_attest(const struct ql_audit_run *run, struct ql_job *job, struct ql_session *session,
@@ -143,16 +164,11 @@ void ql_attest(const struct ql_audit_run *run, struct ql_job *job, struct ql_ses
 {
 	struct attesting attesting = { run, job, session, witnesses,
 				       ql_rank_of(job->member, job->state.receipt.text) };
-	struct ql_error error;
 
 	if (job->state.receipt.text[0])
 		attest_receipt(&attesting, receipts);
 	for (size_t i = 0; i < job->state.ahead_count; i++)
 		attest_again(&attesting, job->state.ahead[i].seal.text);
-	if (ql_spool_read(&run->witnessed, (size_t)(job->member - run->roster.members), attest_news,
-			  &attesting))
-		return;
-	ql_error_set(&error, "check the disk", "cannot read the sorted witness seals in %s: %m",
-		     run->options->state);
-	ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
+	ql_attest_news(run, ql_pile_of(run, job->member, false), session->result, attest_news,
+		       &attesting);
 }

@@ -8,7 +8,9 @@
 #include "verifier/fleet/audit/collection.h"
 #include "verifier/fleet/audit/decisions.h"
 #include "verifier/fleet/audit/host_status.h"
+#include "verifier/fleet/audit/other_logs.h"
 #include "verifier/fleet/audit/pass.h"
+#include "verifier/fleet/audit/reading.h"
 #include "verifier/fleet/audit/strangers.h"
 #include "verifier/fleet/audit/witnesses.h"
 
@@ -151,6 +153,7 @@ static void free_job(struct ql_job *job)
 {
 	ql_host_state_free(&job->state);
 	ql_findings_free(&job->notes);
+	ql_findings_free(&job->other_logs.problems);
 	ql_reading_free(&job->reading);
 }
 
@@ -176,6 +179,7 @@ static bool audit_folder(struct ql_audit_run *run, struct ql_job *job, struct ql
 	}
 	ql_collection_take(run, job, path);
 	read_logs(run, path, &job, 1);
+	ql_other_logs_audit(run, job, path);
 	return conclude(run, job, error);
 }
 
@@ -335,7 +339,7 @@ bool ql_audit(const struct ql_audit_options *options, struct ql_results *results
 	     ql_state_folder_open(&run.store, options->state, options->keys, options->key_count,
 				  options->shard, options->waits, error) &&
 	     ql_alerts_open(alerts, options->state, run.shard_name, error) &&
-	     (ql_spool_init(&run.witnessed, run.roster.count, options->state,
+	     (ql_spool_init(&run.witnessed, 2 * run.roster.count, options->state,
 			    WITNESS_BYTES_IN_MEMORY) ||
 	      ql_fail(error, NULL, "out of memory"));
 	if (ok) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/core/text.h"
+#include "verifier/fleet/audit/reading.h"
 #include "verifier/judge/receipt.h"
 #include "verifier/result/words.h"
 
@@ -32,12 +33,16 @@ struct ql_gate_word ql_gate_word_of(const struct ql_evidence *evidence, size_t l
 	return word;
 }
 
-bool ql_finding_is_known(const struct ql_job *job, const struct ql_fleet_finding *finding)
+bool ql_breaks_add_to(const struct ql_gate_word *word, const char *listed)
 {
-	const struct ql_fleet_finding *known = ql_findings_get(&job->state.findings, finding->id);
+	return !word->is_open && word->breaks && (!listed || strcmp(listed, word->breaks) != 0);
+}
 
-	return known && !known->has_ended && known->detail == finding->detail &&
-	       !finding->has_grown;
+void ql_breaks_take(char **listed, struct ql_gate_word *word)
+{
+	free(*listed);
+	*listed = word->breaks;
+	word->breaks = NULL;
 }
 
 static bool scan_point(struct ql_scanner *in, const char *key, struct ql_point *point)
@@ -119,7 +124,8 @@ enum claim { NO_CLAIM, NEW_NEARBY, KNOWN_HERE, KNOWN_TO_SPAN, NEW_HERE };
 static enum claim claim_of(const struct ql_job *job, const struct ql_fleet_finding *finding,
 			   const struct line *line)
 {
-	bool is_new = job->state.lacks_list || !ql_finding_is_known(job, finding);
+	bool is_new =
+		(job->state.lacks_list && !finding->log) || !ql_finding_is_known(job, finding);
 
 	if (spans(finding, line))
 		return is_new ? NEW_HERE : KNOWN_TO_SPAN;

@@ -22,7 +22,9 @@ struct ql_gate_word ql_gate_word_of(const struct ql_evidence *evidence, size_t l
 bool ql_breaks_assign(struct ql_job *job, const char *log, const char *listed,
 		      const struct ql_gate_word *word);
 
-/* Whether an earlier audit reported just this. */
-bool ql_finding_is_known(const struct ql_job *job, const struct ql_fleet_finding *finding);
+/* Whether the gate was shut, and has breaks that the list lacks. */
+bool ql_breaks_add_to(const struct ql_gate_word *word, const char *listed);
+/* Moves the gate's list into the place of the old one. */
+void ql_breaks_take(char **listed, struct ql_gate_word *word);
 
 #endif

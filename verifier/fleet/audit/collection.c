@@ -43,6 +43,7 @@ static void take_note(struct ql_job *job, enum ql_note_kind kind, const struct q
 	bool stands = strcmp(note->answered, collected->nonce) == 0;
 	struct ql_fleet_finding finding;
 
+	job->was_collected = true;
 	if (kind == QL_NOTE_REPLACED) {
 		finding = ql_concern_new(QL_REPLACED, name, note->text,
 					 "Its log was replaced while auditd wrote to it: %s",
@@ -71,6 +72,7 @@ void ql_collection_take(struct ql_audit_run *run, struct ql_job *job, const char
 
 	if (!read_answer(folder, &collected, &error))
 		ql_findings_put(findings, ql_concern_of_error(job->member->name, &error));
+	job->was_collected = collected.present;
 	if (collected.present && strcmp(collected.nonce, job->state.nonce) != 0 &&
 	    !is_superseded(job->member, collected.seal.text)) {
 		memcpy(job->nonce, collected.nonce, sizeof(job->nonce));

@@ -6,8 +6,10 @@
 #include "common/base/array.h"
 #include "verifier/fleet/audit/breaks.h"
 #include "verifier/fleet/audit/decisions.h"
+#include "verifier/fleet/audit/other_logs.h"
+#include "verifier/fleet/audit/reading.h"
+#include "verifier/fleet/audit/wording.h"
 #include "verifier/fleet/report/tally.h"
-#include "verifier/result/place.h"
 
 #define AHEAD_KEPT 32U
 
@@ -24,12 +26,6 @@ static int compare_to_seal(const struct ql_job *job, struct ql_rank rank, const 
 static int compare_to_receipt(const struct ql_job *job, const struct ql_position *position)
 {
 	return compare_to_seal(job, rank_at(job, position), job->state.receipt.text);
-}
-
-static ql_time stamp_of(const char *seal)
-{
-	return ql_record_time(
-		&(struct ql_record){ (const uint8_t *)seal, (uint32_t)strlen(seal), QL_SEAL_TYPE });
 }
 
 bool ql_reading_is_anchored(const struct ql_audit_run *run, const struct ql_job *job)
@@ -57,16 +53,6 @@ static struct ql_fleet_finding *standing(const struct ql_job *job, uint64_t id)
 	return known && !known->has_ended ? known : NULL;
 }
 
-static const struct ql_fleet_finding *worst_news(const struct ql_job *job)
-{
-	const struct ql_fleet_finding *worst = NULL;
-
-	ql_each_finding(finding, &job->reading.findings)
-		if (!ql_finding_is_known(job, finding) && (!worst || worst->class != QL_TAMPERED))
-			worst = finding;
-	return worst;
-}
-
 bool ql_reading_is_doubtful(const struct ql_job *job)
 {
 	if (job->reading.is_whole)
@@ -74,7 +60,7 @@ bool ql_reading_is_doubtful(const struct ql_job *job)
 	ql_each_finding(finding, &job->reading.findings)
 		if (finding->class != QL_INCOMPLETE && !ql_finding_is_known(job, finding))
 			return true;
-	if (job->reading.is_present && !job->reading.gate.is_open && !worst_news(job))
+	if (job->reading.is_present && !job->reading.gate.is_open && !ql_reading_news(job, NULL))
 		return true;
 	return job->reading.has_late_witness || job->reading.has_gap_between_files ||
 	       job->reading.has_undiagnosed;
@@ -107,19 +93,14 @@ bool ql_reading_raises_alarm(const struct ql_audit_run *run, const struct ql_job
 
 static void take_list(struct ql_job *job)
 {
-	free(job->state.breaks);
-	job->state.breaks = job->reading.gate.breaks;
-	job->reading.gate.breaks = NULL;
+	ql_breaks_take(&job->state.breaks, &job->reading.gate);
 	job->state.lacks_list &= !job->reading.is_whole;
 }
 
 bool ql_reading_completes_list(struct ql_job *job)
 {
-	const struct ql_reading *reading = &job->reading;
-
-	if (reading->failed || !reading->is_present || reading->gate.is_open || worst_news(job) ||
-	    !reading->gate.breaks ||
-	    (job->state.breaks && strcmp(job->state.breaks, reading->gate.breaks) == 0))
+	if (job->reading.failed || ql_reading_news(job, NULL) ||
+	    !ql_breaks_add_to(&job->reading.gate, job->state.breaks))
 		return false;
 	take_list(job);
 	return true;
@@ -129,7 +110,7 @@ bool ql_reading_completes_list(struct ql_job *job)
 void ql_reading_put_off(struct ql_audit_run *run, struct ql_job *job, enum ql_stir stir)
 {
 	struct ql_reading *reading = &job->reading;
-	const struct ql_fleet_finding *news = stir == QL_STILL ? NULL : worst_news(job);
+	const struct ql_fleet_finding *news = stir == QL_STILL ? NULL : ql_reading_news(job, NULL);
 	struct ql_fleet_finding notice;
 
 	/* A file that is copied over itself grows too, but from before the receipt. */
@@ -220,7 +201,7 @@ static void check_retention(const struct ql_audit_run *run, struct ql_job *job)
 	const struct ql_audit_options *options = run->options;
 	struct ql_host_state *state = &job->state;
 	ql_time from = job->reading.is_present ? job->reading.first.time : 0;
-	ql_time removed_through = from ? from : stamp_of(state->receipt.text);
+	ql_time removed_through = from ? from : ql_stamp_of(state->receipt.text);
 	struct ql_phrase before, after;
 
 	if (options->keep && state->held_from && (!from || from > state->held_from) &&
@@ -275,7 +256,8 @@ static void follow_reading(const struct ql_audit_run *run, struct ql_job *job)
 	if (reading->failed)
 		return;
 	/* No news stands for what keeps the gate shut, so the bookmark must not pass it. */
-	state->needs_whole = reading->is_present && !reading->gate.is_open && !worst_news(job);
+	state->needs_whole =
+		reading->is_present && !reading->gate.is_open && !ql_reading_news(job, NULL);
 	if (reading->is_whole) {
 		check_retention(run, job);
 		state->is_absent = !reading->is_present;
@@ -296,57 +278,57 @@ static void follow_reading(const struct ql_audit_run *run, struct ql_job *job)
 static void check_behind(const struct ql_audit_run *run, struct ql_job *job)
 {
 	const struct ql_ahead *oldest = NULL, *newest = NULL;
-	struct ql_fleet_finding finding;
-	struct ql_phrase phrase;
 
 	for (size_t i = 0; i < job->state.ahead_count; i++)
 		if (ql_is_overdue(run, job->state.ahead[i].seen)) {
 			newest = &job->state.ahead[i];
 			oldest = oldest ? oldest : newest;
 		}
-	if (!oldest)
-		return;
-	finding = ql_concern_new(QL_BEHIND, job->member->name, oldest->seal.text,
-				 "The archive still lacks a seal that a witness has held since %s.",
-				 ql_say_minute(ql_phrase_reset(&phrase), oldest->seen));
-	finding.detail = ql_digest(newest->seal.text, strlen(newest->seal.text));
-	ql_findings_put(&job->reading.conditions, finding);
+	if (oldest)
+		ql_findings_put(&job->reading.conditions,
+				ql_word_behind(job->member->name, oldest->seal.text, oldest->seen,
+					       newest->seal.text));
 }
 
-/* Each id holds the seal at which things stand, so an acceptance ends when the host moves on. */
+/* Any sign of an audit log makes one expected, so that file logs cannot take its place. */
+static bool has_only_other_logs(const struct ql_job *job)
+{
+	return !*ql_host_state_newest(&job->state) && !job->was_collected &&
+	       ql_other_logs_overall(&job->state).is_expected;
+}
+
+static void check_silence(const struct ql_audit_run *run, struct ql_job *job, ql_time heard,
+			  const char *subject)
+{
+	struct ql_phrase phrase;
+
+	if (heard && ql_is_overdue(run, heard))
+		ql_findings_put(&job->reading.conditions,
+				ql_concern_new(QL_SILENT, job->member->name, subject,
+					       "No new seal since %s.",
+					       ql_say_minute(ql_phrase_reset(&phrase), heard)));
+}
+
+/* Each id holds the point at which things stand, so an acceptance ends when the host moves on. */
 static void check_liveness(const struct ql_audit_run *run, struct ql_job *job)
 {
 	const struct ql_host_state *state = &job->state;
 	const char *name = job->member->name;
 	struct ql_findings *conditions = &job->reading.conditions;
+	ql_time heard = ql_other_logs_overall(state).heard;
 	struct ql_phrase phrase;
 
-	ql_phrase_reset(&phrase);
-	if (state->is_absent) {
-		if (!conditions->count)
-			ql_findings_put(conditions,
-					ql_concern_new(QL_ABSENT, name, state->receipt.text,
-						       "The archive holds no seal of this host."));
-		return;
-	}
-	if (state->heard && ql_is_overdue(run, state->heard))
+	if (has_only_other_logs(job)) {
+		check_silence(run, job, heard, ql_say_rfc3339(ql_phrase_reset(&phrase), heard));
+	} else if (!state->is_absent) {
+		check_silence(run, job, state->heard, ql_host_state_newest(state));
+		if (!state->proven || state->advanced > state->proven + run->options->grace)
+			ql_findings_put(conditions, ql_word_open_end(name, state->proven));
+	} else if (!conditions->count) {
 		ql_findings_put(conditions,
-				ql_concern_new(QL_SILENT, name, ql_host_state_newest(state),
-					       "No new seal since %s.",
-					       ql_say_minute(&phrase, state->heard)));
-	if (!state->proven)
-		ql_findings_put(
-			conditions,
-			ql_concern_new(QL_UNWITNESSED, name, "",
-				       "No witness or nonce has ever proven where its log ends."));
-	else if (state->advanced > state->proven + run->options->grace)
-		ql_findings_put(
-			conditions,
-			ql_concern_new(
-				QL_UNWITNESSED, name,
-				ql_say_rfc3339(ql_phrase_reset(&phrase), state->proven),
-				"No witness or nonce has proven where its log ends since %s.",
-				phrase.text));
+				ql_concern_new(QL_ABSENT, name, state->receipt.text,
+					       "The archive holds no seal of its audit log."));
+	}
 }
 
 /* Returns the retirement, unless the host has sealed since. */
@@ -357,7 +339,8 @@ static struct ql_decision check_retirement(const struct ql_audit_run *run, struc
 	struct ql_phrase phrase;
 
 	if (!ql_is_retired(run->options->state, job->member->name, &retirement) ||
-	    compare_to_seal(job, rank, retirement.newest.text) <= 0)
+	    (compare_to_seal(job, rank, retirement.newest.text) <= 0 &&
+	     !job->other_logs.has_sealed))
 		return retirement.decision;
 	add_lasting(job, ql_concern_new(QL_REVIVED, job->member->name, retirement.newest.text,
 					"It was retired on %.10s, but has sealed since.",
@@ -395,14 +378,18 @@ static void report(struct ql_audit_run *run, const struct ql_job *job, struct ql
 		   struct ql_decision retired)
 {
 	const struct ql_host_state *state = &job->state;
+	struct ql_log_state times = { .heard = state->heard,
+				      .proven_through = state->proven_through };
 
+	if (has_only_other_logs(job))
+		times = ql_other_logs_overall(state);
 	ql_results_put_host(run->results, (struct ql_host_report){
 						  .name = job->member->name,
 						  .grounds = grounds,
 						  .is_first_audit = !state->checked,
 						  .held_from = state->held_from,
-						  .proven_through = state->proven_through,
-						  .heard = state->heard,
+						  .proven_through = times.proven_through,
+						  .heard = times.heard,
 						  .full_check = state->full_check,
 						  .records = job->reading.records,
 						  .uncovered = job->reading.uncovered,
@@ -414,11 +401,15 @@ static void report(struct ql_audit_run *run, const struct ql_job *job, struct ql
 }
 
 /* Without a log there is nothing to grant: `absent`, `silent` or a retirement speaks for the host. */
-static struct ql_grounds grounds_of(const struct ql_reading *reading)
+static struct ql_grounds grounds_of(const struct ql_job *job)
 {
+	const struct ql_reading *reading = &job->reading;
+
 	if (reading->failed)
 		return ql_grounds_for(QL_UNVERIFIABLE);
-	return (struct ql_grounds){ .gate_is_open = reading->gate.is_open || !reading->is_present };
+	return (struct ql_grounds){ .gate_is_open =
+					    (reading->gate.is_open || !reading->is_present) &&
+					    !job->other_logs.is_shut };
 }
 
 void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
@@ -435,6 +426,7 @@ void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
 			check_liveness(run, job);
 		check_behind(run, job);
 	}
+	ql_other_logs_settle(run, job, retired.reason);
 	ql_each_finding(note, &job->notes)
 		if (note->is_lasting || !retired.reason)
 			ql_findings_put(&job->reading.conditions, *note);
@@ -443,7 +435,7 @@ void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
 	    (job->reading.failed || (job->state.is_absent && !retired.reason)))
 		run->must_reread_witnesses = true;
 	keep_findings(run, job);
-	report(run, job, grounds_of(&job->reading), retired);
+	report(run, job, grounds_of(job), retired);
 	job->state.checked = run->options->now;
 }
 

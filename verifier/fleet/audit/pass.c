@@ -8,15 +8,12 @@
 #include "verifier/audit/words.h"
 #include "verifier/fleet/audit/attest.h"
 #include "verifier/fleet/audit/breaks.h"
-#include "verifier/fleet/audit/roots.h"
+#include "verifier/fleet/audit/reading.h"
 #include "verifier/fleet/audit/strangers.h"
 #include "verifier/fleet/audit/wording.h"
-#include "verifier/report/describe.h"
 #include "verifier/result/ledger.h"
 #include "verifier/verify.h"
 
-#define NEW_FINDINGS_MAX 200U /* for one host in one run */
-#define UNCOVERED_PLACES_MAX 8U
 #define BYTES_WORTH_THREADS (4U << 20)
 
 struct pass {
@@ -28,7 +25,6 @@ struct pass {
 	struct ql_bookmark *bookmarks;
 	size_t bookmark_count;
 	struct ql_verify_options options;
-	const struct ql_keyring *keyring; /* while the logs are checked */
 	struct ql_index hosts_by_node;
 	struct ql_finding *grouped; /* whose advice depends on how the whole log looks */
 	size_t grouped_count;
@@ -37,89 +33,6 @@ struct pass {
 	bool has_failed;
 	bool has_strays, has_problem; /* lines of no host; and a word on what is wrong with any */
 };
-
-void ql_reading_free(struct ql_reading *reading)
-{
-	ql_findings_free(&reading->findings);
-	ql_findings_free(&reading->conditions);
-	free(reading->leads);
-	free(reading->gate.breaks);
-	*reading = (struct ql_reading){ 0 };
-}
-
-static struct ql_fleet_finding overflow_for(const struct ql_job *job,
-					    const struct ql_fleet_finding *finding)
-{
-	struct ql_fleet_finding overflow = ql_concern_new(
-		QL_OVERFLOW, job->member->name, ql_verdict_name(finding->class),
-		"There are more than %u new findings; the rest are not listed.", NEW_FINDINGS_MAX);
-
-	overflow.class = finding->class;
-	overflow.detail = finding->id + finding->detail;
-	return overflow;
-}
-
-/* Two findings with one id, such as two copies of a segment, are one that goes further. */
-void ql_reading_keep(struct ql_job *job, struct ql_fleet_finding finding)
-{
-	struct ql_reading *reading = &job->reading;
-	struct ql_fleet_finding *twin;
-
-	if (!ql_findings_get(&job->state.findings, finding.id) &&
-	    !ql_findings_get(&reading->findings, finding.id) &&
-	    reading->new_findings++ >= NEW_FINDINGS_MAX)
-		finding = overflow_for(job, &finding);
-	finding.is_lasting = true;
-	twin = ql_findings_get(&reading->findings, finding.id);
-	if (twin)
-		twin->detail += finding.detail;
-	else
-		ql_findings_put(&reading->findings, finding);
-}
-
-/* Where reading began at a bookmark, the lines before the first seal were verified last time. */
-void ql_reading_note_uncovered(struct ql_reading *reading, const struct ql_result *result,
-			       const char *node)
-{
-	struct ql_uncovered_lines *lines = &reading->uncovered;
-	struct ql_phrase list, phrase;
-	size_t listed = 0;
-
-	ql_say(ql_phrase_reset(&list), "%s", lines->places ? lines->places : "");
-	for (size_t i = 0; i < result->uncovered_range_count; i++) {
-		const struct ql_uncovered *range = &result->uncovered_ranges[i];
-
-		if ((node && range->node != node) ||
-		    (range->reason == QL_UNCOVERED_BEFORE_START && !reading->is_whole))
-			continue;
-		lines->count += range->records;
-		lines->shared_stamps += node && range->shares_stamp;
-		if (listed++ >= (range->shares_stamp ? 2 : 1) * UNCOVERED_PLACES_MAX)
-			continue;
-		ql_say_place(ql_phrase_reset(&phrase), result, &range->place);
-		ql_say(&phrase, ": ");
-		ql_say_item(&list, ql_describe_uncovered(&phrase, range));
-	}
-	if (!node && result->uncovered_ranges_left_out)
-		lines->count = QL_MAX(lines->count, result->uncovered);
-	lines->shared_stamps += node ? 0 : result->shared_stamps;
-	lines->places = ql_list(&list);
-}
-
-/* The verifier reports the witnesses' absent seals and the receipt's apart; here they are one. */
-static void hear_cut(const struct pass *pass, struct ql_job *job, const struct ql_result *result,
-		     const struct ql_finding *finding)
-{
-	for (const struct ql_stream *stream = pass->keyring->streams; stream;
-	     stream = stream->next) {
-		struct ql_fleet_finding cut;
-
-		if (stream->enrolment->host == finding->host &&
-		    ql_cut_of_root(job, result, finding, stream, &cut) &&
-		    !ql_findings_get(&job->reading.findings, cut.id))
-			ql_reading_keep(job, cut);
-	}
-}
 
 static void take_finding(struct ql_job *job, const struct ql_result *result,
 			 struct ql_finding finding)
@@ -133,7 +46,7 @@ static void take_finding(struct ql_job *job, const struct ql_result *result,
 	    finding.place.start_input != finding.place.input &&
 	    !ql_findings_get(&job->state.findings, entry.id))
 		job->reading.has_gap_between_files = true;
-	ql_reading_keep(job, entry);
+	ql_reading_take(job, &finding, entry);
 }
 
 /* Only the whole log tells whether ausearch has regrouped it, so such a finding waits. */
@@ -166,9 +79,7 @@ static void hear_finding(void *context, const struct ql_result *result,
 
 	if (!job || finding->kind == QL_OPEN_END)
 		return;
-	if (finding->kind == QL_TRUNCATED && finding->has_other)
-		hear_cut(pass, job, result, finding);
-	else if (finding->stamps_are_grouped && pass->grouped_count < QL_FINDINGS_MAX)
+	if (finding->stamps_are_grouped && pass->grouped_count < QL_FINDINGS_MAX)
 		put_aside(pass, finding);
 	else
 		take_finding(job, result, *finding);
@@ -271,19 +182,13 @@ static void hear_problem(void *context, const struct ql_result *result,
 		hear_problem_of(pass, 0, result, problem);
 }
 
-static bool load_evidence(struct pass *pass, struct ql_session *session)
+static void add_evidence(struct ql_session *session)
 {
-	struct ql_result *result = session->result;
-	size_t receipts = ql_ledger_input(result, "the last audit's receipt", QL_ROLE_RECEIPT);
-	size_t witnesses = ql_ledger_input(result, "the witnesses", QL_ROLE_WITNESS);
+	const struct pass *pass = session->options->source_options;
+	size_t witnesses, receipts = ql_attest_inputs(pass->run, session->result, &witnesses);
 
-	result->vocabulary = &ql_audit_words;
-	if (!ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
-		return false;
-	for (size_t i = 0; i < pass->count && !result->stopped_early; i++)
+	for (size_t i = 0; i < pass->count && !session->result->stopped_early; i++)
 		ql_attest(pass->run, pass->jobs[i], session, receipts, witnesses);
-	ql_evidence_sort(&session->evidence);
-	return !result->stopped_early;
 }
 
 static void check_logs(struct pass *pass, struct ql_session *session)
@@ -314,8 +219,6 @@ static void note_streams(struct pass *pass, const struct ql_session *session)
 		struct ql_job *job = pass->by_host[stream->enrolment->host];
 		const struct ql_ranges *sealed = &stream->sealed;
 
-		if (job)
-			ql_clone_count_root(job, stream);
 		if (job && sealed->count)
 			ql_stream_ends_note(
 				&job->reading.streams,
@@ -337,7 +240,8 @@ static void verify_source(struct ql_session *session)
 	enum ql_opening opening;
 	struct ql_error error;
 
-	if (!ql_session_expect_hosts(session) || !load_evidence(pass, session))
+	if (!ql_session_expect_hosts(session) ||
+	    !ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
 		return;
 	opening = ql_logs_open(&pass->logs, pass->path, &session->hosts, pass->bookmarks,
 			       pass->bookmark_count, &error);
@@ -345,7 +249,6 @@ static void verify_source(struct ql_session *session)
 		ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
 	if (opening != QL_LOGS_OPENED)
 		return;
-	pass->keyring = &session->keyring;
 	check_logs(pass, session);
 	note_streams(pass, session);
 	ask_gate(pass, session);
@@ -359,8 +262,8 @@ static void take_host(const struct pass *pass, struct ql_reading *reading,
 	reading->records = host->verified;
 	if (!host->present || !host->last_seal)
 		return;
-	ql_reading_note_uncovered(reading, result,
-				  pass->run->options->is_combined ? host->node : NULL);
+	ql_uncovered_note(&reading->uncovered, result,
+			  pass->run->options->is_combined ? host->node : NULL, reading->is_whole);
 	reading->is_present = true;
 	reading->has_start = host->start_proof != QL_PROOF_NONE;
 	reading->has_end = host->end_proof != QL_PROOF_NONE;
@@ -383,6 +286,7 @@ static void verify(struct pass *pass, const char *hosts_text)
 	pass->options = (struct ql_verify_options){
 		.source = verify_source,
 		.source_options = pass,
+		.add_evidence = add_evidence,
 		.auditor = audit->keys,
 		.further_auditors = audit->key_count - 1,
 		.hosts_path = audit->hosts_path,

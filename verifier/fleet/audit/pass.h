@@ -21,11 +21,4 @@ static inline bool ql_bookmark_counts(const struct ql_host_state *state, enum ql
 void ql_pass(struct ql_audit_run *run, const char *path, struct ql_job *const *jobs, size_t count,
 	     enum ql_reach reach);
 
-/* Adds a lasting finding to the job's reading. Past a limit, new ones are only counted. */
-void ql_reading_keep(struct ql_job *job, struct ql_fleet_finding finding);
-/* Notes the lines of one node, or of all if node is NULL, that the result lists as uncovered. */
-void ql_reading_note_uncovered(struct ql_reading *reading, const struct ql_result *result,
-			       const char *node);
-void ql_reading_free(struct ql_reading *reading);
-
 #endif

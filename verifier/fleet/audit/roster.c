@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/format/file/seal.h"
+#include "verifier/result/place.h"
 #include "verifier/fleet/report/findings.h"
 
 uint64_t ql_shard_start(uint64_t number, uint64_t count)
@@ -117,11 +119,19 @@ struct ql_rank ql_rank_at(const struct ql_member *member, const uint8_t *id, uin
 
 struct ql_rank ql_rank_of(const struct ql_member *member, const char *seal)
 {
-	struct ql_seal fields;
+	struct ql_log_seal any;
+	const struct ql_label *label = &any.base.label;
 
-	if (!seal || ql_seal_parse(seal, strlen(seal), &fields) != QL_SEAL_WELL_FORMED)
+	if (!seal || (ql_seal_parse(seal, strlen(seal), &any.base) != QL_SEAL_WELL_FORMED &&
+		      ql_log_seal_parse(seal, strlen(seal), &any) != QL_SEAL_WELL_FORMED))
 		return (struct ql_rank){ 0 };
-	return ql_rank_at(member, fields.label.id, fields.label.stream, fields.segment);
+	return ql_rank_at(member, label->id, label->stream, any.base.segment);
+}
+
+ql_time ql_stamp_of(const char *seal)
+{
+	return ql_record_time(
+		&(struct ql_record){ (const uint8_t *)seal, (uint32_t)strlen(seal), QL_SEAL_TYPE });
 }
 
 int ql_rank_compare(struct ql_rank a, struct ql_rank b)

@@ -47,8 +47,9 @@ struct ql_rank {
 
 struct ql_rank ql_rank_at(const struct ql_member *member, const uint8_t *id, uint64_t stream,
 			  uint64_t segment);
-/* Of a seal's text, which may be NULL. Its mac is not checked. */
+/* Of the text of a seal, of any kind of log, which may be NULL. Its mac is not checked. */
 struct ql_rank ql_rank_of(const struct ql_member *member, const char *seal);
+ql_time ql_stamp_of(const char *seal);
 int ql_rank_compare(struct ql_rank a, struct ql_rank b);
 
 #endif

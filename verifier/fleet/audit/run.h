@@ -17,7 +17,7 @@ struct ql_audit_run {
 	struct ql_alerts *alerts;
 	struct ql_roster roster;
 	struct ql_state_folder store;
-	struct ql_spool witnessed; /* new witness seals: a pile for each member */
+	struct ql_spool witnessed; /* new witness seals: two piles for each member */
 
 	char shard_name[QL_SHARD_NAME_SIZE];
 	struct ql_shard_state shard; /* its marks stand until every host has taken its seals */
@@ -70,14 +70,35 @@ struct ql_reading {
 	size_t lead_count;
 };
 
+/* How the reading of a host's file logs and sealed folders went. */
+struct ql_other_logs {
+	bool is_shut; /* the gate, for one of them */
+	bool has_sealed; /* one has a newer seal than any before */
+	struct ql_findings problems;
+};
+
 struct ql_job {
 	const struct ql_member *member;
 	struct ql_host_state state;
 	char nonce[QL_NONCE_MAX + 1]; /* that must be answered; may be empty */
 	ql_time asked; /* when it was drawn, by the collector's clock */
+	bool was_collected; /* or that was tried, so it is meant to have an audit log */
 	struct ql_findings notes; /* what the collector has reported */
 	struct ql_reading reading;
+	struct ql_other_logs other_logs;
 };
+
+static inline size_t ql_pile_of(const struct ql_audit_run *run, const struct ql_member *member,
+				bool is_of_other_logs)
+{
+	return 2 * (size_t)(member - run->roster.members) + is_of_other_logs;
+}
+
+/* Whether --until says that the archive must hold a seal with this stamp. */
+static inline bool ql_is_due(const struct ql_audit_run *run, ql_time stamp)
+{
+	return run->options->until && stamp <= run->options->until;
+}
 
 /*
  * When a seal with this stamp counts as made, by the auditor's clock. It is news, so that was

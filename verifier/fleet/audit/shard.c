@@ -3,7 +3,7 @@
 
 #include "verifier/fleet/audit/store.h"
 
-void ql_marks_add(struct ql_marks *marks, struct ql_mark mark)
+void ql_marks_add(struct ql_marks *marks, struct ql_witness_mark mark)
 {
 	mark.sibling = ql_index_get(&marks->by_head, mark.head);
 	marks->items = ql_grow_or_exit(marks->items, marks->count, sizeof(mark));
@@ -26,7 +26,7 @@ static void unpack_marks(struct ql_marks *marks, json_t *object)
 
 	json_object_foreach(object, head, array)
 		json_array_foreach(array, index, mark)
-			ql_marks_add(marks, (struct ql_mark){
+			ql_marks_add(marks, (struct ql_witness_mark){
 						    .head = strtoull(head, NULL, 16),
 						    .size = ql_number_in(mark, "size"),
 						    .tail = ql_digest_in(mark, "tail"),
@@ -59,7 +59,7 @@ static json_t *pack_marks(const struct ql_marks *marks)
 	char head[QL_DIGEST_TEXT_SIZE];
 
 	for (size_t i = 0; i < marks->count; i++) {
-		const struct ql_mark *mark = &marks->items[i];
+		const struct ql_witness_mark *mark = &marks->items[i];
 
 		ql_digest_text(head, mark->head);
 		if (mark->sibling == QL_NONE)

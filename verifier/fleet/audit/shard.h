@@ -9,7 +9,7 @@
 #include "verifier/fleet/report/findings.h"
 
 /* How far one witness file was read. The digests are of QL_SAMPLE_BYTES. */
-struct ql_mark {
+struct ql_witness_mark {
 	uint64_t head; /* of its first bytes of text, by which it is known */
 	uint64_t size, tail; /* as it is stored */
 	uint64_t offset, before; /* where reading may go on, or 0; and what lies before that */
@@ -18,12 +18,12 @@ struct ql_mark {
 
 /* All zero is empty. */
 struct ql_marks {
-	struct ql_mark *items;
+	struct ql_witness_mark *items;
 	size_t count;
 	struct ql_index by_head; /* the last of each */
 };
 
-void ql_marks_add(struct ql_marks *marks, struct ql_mark mark);
+void ql_marks_add(struct ql_marks *marks, struct ql_witness_mark mark);
 void ql_marks_free(struct ql_marks *marks);
 
 struct ql_shard_state {

@@ -109,6 +109,11 @@ static bool hand_out(const char *text, size_t size, ql_spool_fn *take, void *con
 	return true;
 }
 
+bool ql_spool_holds(const struct ql_spool *spool, size_t pile)
+{
+	return spool->piles[pile].size || spool->piles[pile].extent_count;
+}
+
 bool ql_spool_read(const struct ql_spool *spool, size_t index, ql_spool_fn *take, void *context)
 {
 	const struct ql_pile *pile = &spool->piles[index];

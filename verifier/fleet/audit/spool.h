@@ -26,6 +26,7 @@ void ql_spool_free(struct ql_spool *spool);
 /* text holds no NUL. */
 bool ql_spool_add(struct ql_spool *spool, size_t pile, const void *text, size_t length);
 
+bool ql_spool_holds(const struct ql_spool *spool, size_t pile);
 /* Hands out the pile's lines in their order, as strings, until take returns false. */
 typedef bool ql_spool_fn(void *context, const char *line);
 bool ql_spool_read(const struct ql_spool *spool, size_t pile, ql_spool_fn *take, void *context);

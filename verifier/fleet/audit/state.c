@@ -155,6 +155,7 @@ static bool unpack(struct ql_host_state *state, json_t *file, const char *name)
 	state->is_absent = is_absent;
 	state->needs_whole = needs_whole;
 	unpack_breaks(state, file);
+	ql_log_states_unpack(&state->logs, file);
 	for (size_t i = 0; i < QL_COUNT(numbers); i++)
 		*(uint64_t *)((char *)state + numbers[i].offset) =
 			ql_number_in(file, numbers[i].key);
@@ -235,6 +236,7 @@ bool ql_host_state_save(const struct ql_host_state *state, struct ql_state_folde
 		json_object_set_new(
 			file, numbers[i].key,
 			json_integer(*(const int64_t *)((const char *)state + numbers[i].offset)));
+	ql_log_states_pack(&state->logs, file);
 	return ql_state_folder_put_host(store, name, file, error);
 }
 
@@ -247,12 +249,14 @@ void ql_host_state_clamp(struct ql_host_state *state, ql_time now)
 		*times[i] = QL_MIN(*times[i], now);
 	for (size_t i = 0; i < state->ahead_count; i++)
 		state->ahead[i].seen = QL_MIN(state->ahead[i].seen, now);
+	ql_log_states_clamp(&state->logs, now);
 }
 
 void ql_host_state_free(struct ql_host_state *state)
 {
 	free(state->ahead);
 	free(state->breaks);
+	ql_log_states_free(&state->logs);
 	ql_findings_free(&state->findings);
 	*state = (struct ql_host_state){ 0 };
 }

@@ -8,6 +8,7 @@
 
 #include "common/format/seal_line.h"
 #include "verifier/fleet/audit/bookmark.h"
+#include "verifier/fleet/audit/log_state.h"
 #include "verifier/fleet/audit/store.h"
 
 #define QL_STREAMS_KEPT 16U
@@ -61,6 +62,7 @@ struct ql_host_state {
 	struct ql_ahead *ahead; /* oldest first */
 	size_t ahead_count;
 	struct ql_stream_ends streams;
+	struct ql_log_states logs; /* all but the audit log */
 	struct ql_findings findings;
 };
 

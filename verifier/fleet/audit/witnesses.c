@@ -7,13 +7,15 @@
 #include <string.h>
 
 #include "common/base/file.h"
+#include "common/format/file/seal.h"
 #include "verifier/audit/scheme.h"
 #include "verifier/audit/source.h"
 #include "verifier/fleet/audit/strangers.h"
 #include "verifier/result/ledger.h"
 
 /* A seal that was half written lies within this many bytes of the end, even if it is escaped. */
-#define UNFINISHED_BYTES (8 * QL_SEAL_MAX)
+#define UNFINISHED_BYTES (8 * QL_LOG_SEAL_MAX)
+#define ANY_SEAL_PREFIX "op=quicklog-"
 
 struct gathering {
 	struct ql_audit_run *run;
@@ -21,35 +23,63 @@ struct gathering {
 	struct ql_result *result;
 };
 
-/* Stands in for the kernel's parser, and keeps the seals from the session: they are checked later. */
+static void pile_up(struct gathering *gathering, const struct ql_enrolment *enrolment,
+		    bool is_of_other_logs, const struct ql_record *seal)
+{
+	struct ql_audit_run *run = gathering->run;
+	const struct ql_member *member = &run->roster.members[enrolment->host];
+	struct ql_error error;
+
+	if (!member->is_ours ||
+	    ql_spool_add(&run->witnessed, ql_pile_of(run, member, is_of_other_logs), seal->text,
+			 seal->length))
+		return;
+	ql_error_set(&error, "make room there", "cannot sort the witness seals in %s: %m",
+		     run->options->state);
+	ql_ledger_stop(gathering->result, QL_PROBLEM_LIMIT, &error);
+}
+
+/* One that names no listed host is no stranger's: a keystream has no line in the hosts file. */
+static void sort_log_seal(struct gathering *gathering, const char *text, size_t size, size_t marker)
+{
+	const struct ql_enrolment *enrolment;
+	struct ql_log_seal seal;
+	struct ql_record found;
+
+	if (gathering->run->options->is_combined ||
+	    !ql_seal_text_around(text, size, marker, QL_LOG_SEAL_MAX, &found) ||
+	    ql_log_seal_parse((const char *)found.text, found.length, &seal) != QL_SEAL_WELL_FORMED)
+		return;
+	enrolment = ql_hosts_find(&gathering->run->roster.hosts, seal.base.label.name,
+				  seal.base.label.id);
+	if (enrolment)
+		pile_up(gathering, enrolment, true, &found);
+}
+
+/* Stands in for a dialect's parser, and keeps the seals from the session: they are checked later. */
 static bool sort_seal(void *context, const char *text, size_t size, size_t marker,
 		      struct ql_claim *claim, ql_time *time)
 {
 	struct gathering *gathering = context;
-	struct ql_audit_run *run = gathering->run;
 	const struct ql_label *label = &claim->seal.label;
 	const struct ql_enrolment *enrolment;
-	struct ql_error error;
 
-	if (!ql_kernel_dialect.parse(NULL, text, size, marker, claim, time))
+	if (!ql_kernel_dialect.parse(NULL, text, size, marker, claim, time)) {
+		sort_log_seal(gathering, text, size, marker);
 		return false;
-	enrolment = ql_hosts_find(&run->roster.hosts, label->name, label->id);
-	if (!enrolment) {
-		ql_strangers_note_witnessed(run, label, gathering->path);
-	} else if (run->roster.members[enrolment->host].is_ours &&
-		   !ql_spool_add(&run->witnessed, enrolment->host, claim->text.text,
-				 claim->text.length)) {
-		ql_error_set(&error, "make room there", "cannot sort the witness seals in %s: %m",
-			     run->options->state);
-		ql_ledger_stop(gathering->result, QL_PROBLEM_LIMIT, &error);
 	}
+	enrolment = ql_hosts_find(&gathering->run->roster.hosts, label->name, label->id);
+	if (enrolment)
+		pile_up(gathering, enrolment, false, &claim->text);
+	else
+		ql_strangers_note_witnessed(gathering->run, label, gathering->path);
 	return false;
 }
 
 static void sort_file(struct ql_session *session, const struct ql_file *file,
 		      struct gathering *gathering)
 {
-	static const struct ql_dialect sorter = { .marker = QL_SEAL_PREFIX, .parse = sort_seal };
+	static const struct ql_dialect sorter = { .marker = ANY_SEAL_PREFIX, .parse = sort_seal };
 
 	gathering->result = session->result;
 	session->evidence.dialect = &sorter;
@@ -83,9 +113,9 @@ static uint64_t stored_tail(const struct ql_file *file, bool *ends_line)
 }
 
 /* A compressed file does not grow, so it needs no offset. */
-static struct ql_mark mark_of(const struct ql_file *file)
+static struct ql_witness_mark mark_of(const struct ql_file *file)
 {
-	struct ql_mark mark = { .head = ql_sample_at(file, 0), .size = file->end };
+	struct ql_witness_mark mark = { .head = ql_sample_at(file, 0), .size = file->end };
 	bool ends_line = false;
 	uint64_t offset = file->end;
 
@@ -102,12 +132,12 @@ static struct ql_mark mark_of(const struct ql_file *file)
 }
 
 /* Sets where to go on. False if nothing is new. */
-static bool seek_news(struct ql_file *file, const struct ql_mark *mark,
+static bool seek_news(struct ql_file *file, const struct ql_witness_mark *mark,
 		      const struct ql_marks *marks)
 {
 	for (size_t at = ql_index_get(&marks->by_head, mark->head); at != QL_NONE;
 	     at = marks->items[at].sibling) {
-		const struct ql_mark *old = &marks->items[at];
+		const struct ql_witness_mark *old = &marks->items[at];
 
 		if (old->size == mark->size && old->tail == mark->tail &&
 		    old->offset == mark->offset && old->before == mark->before)
@@ -153,7 +183,7 @@ static void gather_file(struct gathering *gathering, const char *path)
 	struct ql_audit_run *run = gathering->run;
 	struct ql_error error;
 	struct ql_file file;
-	struct ql_mark mark;
+	struct ql_witness_mark mark;
 
 	if (!ql_source_open(&file, path, &error)) {
 		fail(run, ql_concern_of_error(NULL, &error));

@@ -2,8 +2,10 @@
 #include "verifier/fleet/audit/wording.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-#include "verifier/audit/words.h"
+#include "common/format/file/journal_entry.h"
+#include "verifier/fleet/report/tally.h"
 #include "verifier/report/describe.h"
 #include "verifier/report/names.h"
 
@@ -35,36 +37,62 @@ static void add_place(struct ql_fleet_finding *entry, const struct ql_result *re
 	entry->last_time = place->last_time;
 }
 
-const char *ql_say_stream(struct ql_phrase *phrase, const uint8_t *id, uint64_t stream)
+static void say_stream(struct ql_phrase *phrase, const struct ql_position *seal)
 {
-	ql_say_hex(phrase, id, QL_ID_BYTES);
-	return ql_say(phrase, " %" PRIu64, stream);
+	ql_say_hex(phrase, seal->id, QL_ID_BYTES);
+	ql_say(phrase, " %" PRIu64, seal->stream);
 }
 
-uint64_t ql_cause_id(const char *host, enum ql_cause cause, const char *subject)
+static const char *say_root(struct ql_phrase *phrase, const struct ql_position *seal)
 {
-	if (cause == QL_CAUSE_RECEIPT_SEAL_ABSENT)
-		cause = QL_CAUSE_WITNESS_SEAL_ABSENT;
-	return ql_finding_id(host, ql_cause_words(&ql_audit_words, cause).name, subject);
+	say_stream(phrase, seal);
+	return ql_say(phrase, " %016" PRIx64, seal->root);
+}
+
+uint64_t ql_cut_id(const char *host, const struct ql_position *absent)
+{
+	struct ql_phrase root;
+
+	return ql_finding_id(host, ql_cause_words(NULL, QL_CAUSE_WITNESS_SEAL_ABSENT).name,
+			     say_root(ql_phrase_reset(&root), absent));
+}
+
+/* NULL for the audit log. */
+static const char *log_of(const struct ql_result *result, const struct ql_finding *finding)
+{
+	return result->host_count ?
+		       result->hosts[finding->host == QL_NONE ? 0 : finding->host].log :
+		       NULL;
 }
 
 /* Nothing that depends on where reading began or ended goes in: no path, line or newest seal. */
-static uint64_t identify(const char *host, const struct ql_finding *finding, const char *lacking)
+static uint64_t identify(const struct ql_result *result, const struct ql_finding *finding,
+			 const char *host, const char *nonce)
 {
-	const struct ql_position *position = &finding->position;
+	enum ql_cause cause = finding->cause == QL_CAUSE_RECEIPT_SEAL_ABSENT ?
+				      QL_CAUSE_WITNESS_SEAL_ABSENT :
+				      finding->cause;
+	const char *log = log_of(result, finding);
+	const struct ql_place *place = &finding->place;
 	struct ql_phrase subject;
 
-	ql_phrase_reset(&subject);
-	if (finding->kind == QL_TRUNCATED) {
-		ql_say(&subject, "%s", lacking);
+	ql_say(ql_phrase_reset(&subject), "%s%s", log ? log : "", log ? " " : "");
+	if (finding->kind == QL_TRUNCATED && finding->has_other) {
+		say_root(&subject, &finding->other);
+	} else if (finding->kind == QL_TRUNCATED) {
+		ql_say(&subject, "%s", nonce);
 	} else if (finding->has_position) {
-		ql_say_stream(&subject, position->id, position->stream);
-		if (finding->cause != QL_CAUSE_TWO_ROOTS)
-			ql_say(&subject, " %" PRIu64, position->segment);
+		say_stream(&subject, &finding->position);
+		if (cause != QL_CAUSE_TWO_ROOTS)
+			ql_say(&subject, " %" PRIu64, finding->position.segment);
 	} else {
-		ql_say(&subject, "%" PRIu64, finding->place.first_time);
+		ql_say(&subject, "%" PRIu64, place->first_time);
 	}
-	return ql_cause_id(host, finding->cause, subject.text);
+	/* A sealed folder is always read whole, and only its name tells one file from another. */
+	if (log && strncmp(log, QL_MOUNT_LOG_PREFIX, strlen(QL_MOUNT_LOG_PREFIX)) == 0 &&
+	    finding->kind != QL_TRUNCATED && place->input != QL_NONE)
+		ql_say(&subject, " %s", basename(result->inputs[place->input].path));
+	return ql_finding_id(host, ql_cause_words(result->vocabulary, cause).name, subject.text);
 }
 
 static uint64_t detail_of(const struct ql_finding *finding)
@@ -104,17 +132,18 @@ static void add_particulars(struct ql_fleet_finding *entry, const struct ql_resu
 
 struct ql_fleet_finding ql_word_finding(const struct ql_result *result,
 					const struct ql_finding *finding, const char *host,
-					const char *lacking)
+					const char *nonce)
 {
 	struct ql_advice advice = ql_advise(result, finding);
 	const char *next_step = next_steps[finding->cause];
 	struct ql_phrase phrase;
 	struct ql_fleet_finding entry = {
-		.id = identify(host, finding, lacking),
+		.id = identify(result, finding, host, nonce),
 		.detail = detail_of(finding),
 		.host = ql_text(host),
+		.log = ql_text(log_of(result, finding)),
 		.kind = ql_text(ql_kind_name(finding->kind)),
-		.cause = ql_text(ql_cause_words(&ql_audit_words, finding->cause).name),
+		.cause = ql_text(ql_cause_words(result->vocabulary, finding->cause).name),
 		.class = ql_kind_class(finding->kind),
 		.message = ql_text(ql_describe_finding(ql_phrase_reset(&phrase), result, finding)),
 		.next_step = ql_text(next_step ? next_step : advice.next_step),
@@ -125,6 +154,32 @@ struct ql_fleet_finding ql_word_finding(const struct ql_result *result,
 
 	add_particulars(&entry, result, finding, &advice);
 	return entry;
+}
+
+struct ql_fleet_finding ql_word_behind(const char *host, const char *oldest, ql_time since,
+				       const char *newest)
+{
+	struct ql_phrase phrase;
+	struct ql_fleet_finding finding =
+		ql_concern_new(QL_BEHIND, host, oldest,
+			       "The archive still lacks a seal that a witness has held since %s.",
+			       ql_say_minute(ql_phrase_reset(&phrase), since));
+
+	finding.detail = ql_digest(newest, strlen(newest));
+	return finding;
+}
+
+struct ql_fleet_finding ql_word_open_end(const char *host, ql_time proven)
+{
+	struct ql_phrase phrase;
+
+	if (!proven)
+		return ql_concern_new(QL_UNWITNESSED, host, "",
+				      "No witness or nonce has ever proven where its log ends.");
+	ql_say_rfc3339(ql_phrase_reset(&phrase), proven);
+	return ql_concern_new(QL_UNWITNESSED, host, phrase.text,
+			      "No witness or nonce has proven where its log ends since %s.",
+			      phrase.text);
 }
 
 struct ql_fleet_finding ql_word_problem(const struct ql_result *result,

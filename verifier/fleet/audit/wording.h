@@ -9,17 +9,21 @@
 
 #include "verifier/fleet/report/findings.h"
 
-/* lacking names what a truncated log lacks: the nonce, or the root whose seals are absent. */
+/* nonce is the one that the log had to answer, or empty. */
 struct ql_fleet_finding ql_word_finding(const struct ql_result *result,
 					const struct ql_finding *finding, const char *host,
-					const char *lacking);
+					const char *nonce);
 /* As a concern of that kind. */
 struct ql_fleet_finding ql_word_problem(const struct ql_result *result,
 					const struct ql_problem *problem, enum ql_concern concern,
 					const char *host);
 
-uint64_t ql_cause_id(const char *host, enum ql_cause cause, const char *subject);
-/* As the subject of an id. */
-const char *ql_say_stream(struct ql_phrase *phrase, const uint8_t *id, uint64_t stream);
+/* oldest and newest are the overdue seals that a witness holds and the archive lacks. */
+struct ql_fleet_finding ql_word_behind(const char *host, const char *oldest, ql_time since,
+				       const char *newest);
+struct ql_fleet_finding ql_word_open_end(const char *host, ql_time proven);
+
+/* The id of the finding that the audit log lacks seals of this one's root. */
+uint64_t ql_cut_id(const char *host, const struct ql_position *absent);
 
 #endif
