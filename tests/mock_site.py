@@ -15,10 +15,10 @@ from pathlib import Path
 
 from mock_fleet import BUILD, Results
 from mock_host import MockHost
+from qlguest.sshd import write_sshd
 from reference.keys import Enrolment, KeyPair
 from reference.machine import Machine, joined
 
-SSHD = "/usr/sbin/sshd"
 # On each host's PATH. Before `serve` runs, the kernel's answer must be ready.
 QUICKLOG = """#!/bin/sh
 [ "$1" = serve ] || exec {program} "$@"
@@ -83,8 +83,8 @@ class SiteHost(MockHost):
         self.flush()
 
     def seal(self, request):
-        if self.machine:
-            nonce = re.search(r"nonce=(\w+)", request)[1]
+        if self.machine and (found := re.search(r"nonce=(\w+)", request)):
+            nonce = found[1]
             seal = self.machine.seal("ask", nonce).partition(b"msg=")[2]
             self.answer("seal", nonce, seal.decode())
             self.flush()
@@ -159,8 +159,7 @@ class Site:
         (self.folder / "bin/ssh").unlink()
         for name in "host_key", "admin":
             self.ssh_keygen(name)
-        if os.geteuid() == 0:
-            Path("/run/sshd").mkdir(exist_ok=True)
+        sshd = write_sshd(self.folder)
         root = f"{self.folder}/hosts/%h"
         keys = f"{self.folder}/admin.pub {root}/home/.ssh/authorized_keys"
         variables = f"QUICKLOG_ROOT={root} HOME={root}/home PATH={self.host_path}"
@@ -168,7 +167,7 @@ class Site:
         (self.folder / "ssh_config").write_text(
             f"UserKnownHostsFile {self.folder}/known_hosts\nIdentityAgent none\n"
             f"IdentityFile {self.folder}/admin\n"
-            f"ProxyCommand {SSHD} -i -E /dev/null -f /dev/null -h {self.folder}/host_key"
+            f"ProxyCommand {sshd} -i -E /dev/null -f /dev/null -h {self.folder}/host_key"
             f" -o StrictModes=no -o 'AuthorizedKeysFile {keys}' -o 'SetEnv {variables}'\n"
         )
         return self.folder / "ssh_config"

@@ -20,5 +20,5 @@ def test_a_collectors_key_checks_a_host_and_does_nothing_else(tmp_path):
             assert site.check().verdict == "intact"
         config.write_text(config.read_text().partition("StdinNull")[0])
         shell = ["ssh", "-F", config, "-i", key, "web01", f"touch {tmp_path}/ran"]
-        done = subprocess.run(shell, input="\n", capture_output=True, text=True, check=False)
+        done = subprocess.run(shell, input="\n", capture_output=True, text=True, timeout=60)
         assert "and nothing else" in done.stderr and not (tmp_path / "ran").exists()
