@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import baseline
+import check
 import file_logs
 import files
 import fleet
@@ -30,6 +31,7 @@ PARTS: dict[str, Callable[[], Results]] = {
     "applications": system.run_applications,
     "in-kernel": system.run_in_kernel,
     "fleet": fleet.run,
+    "check": check.run,
     "file-logs": file_logs.run,
     "mount": mount.run,
     "public": public.run,

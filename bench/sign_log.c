@@ -3,15 +3,18 @@
  * Makes a signed log of any size with the kernel's own signer: a sample's records, again and
  * again under fresh stamps, in segments of the default size. It is for measuring, and signs with
  * the auditor's private key, so it erases nothing. With --days, it makes one host of a fleet.
+ * With --boot and --answer, it stands in for the kernel of a host whose files are in a folder.
  */
 #include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "common/base/array.h"
 #include "common/base/cpu.h"
+#include "common/base/deadline.h"
 #include "common/core/record.h"
 #include "common/core/signer.h"
 #include "common/core/text.h"
@@ -20,12 +23,15 @@
 #include "common/format/record_type.h"
 #include "common/format/roots.h"
 
-#define USAGE                                                                      \
-	"usage: sign-log KEY HOSTS-OUT SAMPLE BYTES TAGS FIRST-SEGMENT >LOG\n"     \
-	"BYTES counts the records without trailers or seals. TAGS is 0 to 1024.\n" \
-	"The last seal answers the nonce " NONCE ".\n"                             \
-	"   or: sign-log --days KEY NAME SAMPLE BYTES... >SEALS\n"                 \
-	"Writes NAME.hosts, and NAME.1, NAME.2, ...: a log with node=NAME for each day."
+#define USAGE                                                                              \
+	"usage: sign-log KEY HOSTS-OUT SAMPLE BYTES TAGS FIRST-SEGMENT >LOG\n"             \
+	"BYTES counts the records without trailers or seals. TAGS is 0 to 1024.\n"         \
+	"The last seal answers the nonce " NONCE ".\n"                                     \
+	"   or: sign-log --days KEY NAME SAMPLE BYTES... >SEALS\n"                         \
+	"Writes NAME.hosts, and NAME.1, NAME.2, ...: a log with node=NAME for each day.\n" \
+	"   or: sign-log --boot KEY NAME SAMPLE BYTES\n"                                   \
+	"   or: sign-log --answer COMMAND...\n"                                            \
+	"In $QUICKLOG_ROOT: starts a log; seals it with the nonce on standard input, and runs COMMAND."
 #define NONCE "0123456789abcdef"
 #define SEGMENT_RECORDS 1024
 #define SAMPLE_MAX 65536
@@ -225,19 +231,78 @@ static void write_days(const char *key_path, const char *name, char *const *size
 	}
 }
 
+static FILE *open_or_exit(const char *path, const char *mode)
+{
+	FILE *file = fopen(path, mode);
+
+	if (!file)
+		err(1, "%s", path);
+	return file;
+}
+
+static void enter_host(void)
+{
+	const char *root = getenv("QUICKLOG_ROOT");
+
+	if (!root || chdir(root))
+		errx(2, USAGE);
+	log_file = open_or_exit("var/log/audit/audit.log", "a");
+	epoch = ql_time_of_day();
+}
+
+static void leave_host(void)
+{
+	FILE *memory = open_or_exit("signer", "w");
+
+	if (!fwrite(&signer, sizeof(signer), 1, memory) || fclose(memory) || fclose(log_file))
+		err(1, "signer");
+}
+
+/* An ordinary file takes the nonce in place of as many bytes, and then gives the seal. */
+static void answer(char *const *command)
+{
+	char request[256] = "", nonce[QL_NONCE_MAX + 1];
+	FILE *memory;
+	int input[2];
+
+	enter_host();
+	memory = open_or_exit("signer", "r");
+	if (!fread(&signer, sizeof(signer), 1, memory) || fclose(memory) ||
+	    !fgets(request, sizeof(request), stdin) ||
+	    sscanf(request, "%*s nonce=%64s", nonce) != 1)
+		errx(1, "there is no signer, or no request");
+	witness = open_or_exit("sys/kernel/security/quicklog/seal", "w");
+	fputs(nonce, witness);
+	write_seal(QL_WHY_ASK, nonce);
+	leave_host();
+	if (!fclose(witness) && !pipe(input) && dprintf(input[1], "%s", request) > 0 &&
+	    dup2(input[0], STDIN_FILENO) >= 0)
+		execv(command[0], command);
+	err(1, "%s", command[0]);
+}
+
 int main(int argc, char **argv)
 {
 	bool has_days = argc > 5 && strcmp(argv[1], "--days") == 0;
+	bool boots = argc == 6 && strcmp(argv[1], "--boot") == 0;
+	bool answers = argc > 2 && strcmp(argv[1], "--answer") == 0;
 
-	if (argc != 7 && !has_days)
+	if (argc != 7 && !has_days && !boots && !answers)
 		errx(2, USAGE);
 	backend = ql_cpu_backend();
 	if (!backend)
 		errx(1, "no AES back end works here");
-	read_sample(argv[has_days ? 4 : 3]);
+	if (answers)
+		answer(argv + 2);
+	read_sample(argv[has_days || boots ? 4 : 3]);
 	log_file = stdout;
 	if (has_days) {
 		write_days(argv[2], argv[3], argv + 5);
+	} else if (boots) {
+		enter_host();
+		open_stream(argv[2], "hosts", argv[3], 0, 0);
+		write_log(number(argv[5]), QL_WHY_TICK);
+		leave_host();
 	} else {
 		open_stream(argv[1], argv[2], "bench",
 			    (uint32_t)QL_MIN(number(argv[5]), QL_GROUP_MAX), number(argv[6]));
