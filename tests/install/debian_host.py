@@ -30,11 +30,15 @@ exec busybox switch_root /disk /sbin/init
 """
 
 
+def blocks(page, heading):
+    """The lines of each block of commands under that heading."""
+    section = (REPOSITORY / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return [block.splitlines() for block in re.findall(r"```sh\n(.*?)```", section, re.S)]
+
+
 def quick_start():
-    """The commands that the README gives for a host."""
-    section = (REPOSITORY / "README.md").read_text().split("## Install on a host")[1]
-    commands = re.search(r"```sh\n(.*?)```", section, re.S)[1].splitlines()
-    assert 0 < len(commands) <= 5
+    """The commands that the manual gives for enrolling a host by hand."""
+    (commands,) = blocks("docs/by-hand.md", "Enrol the host")
     return commands
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""One host's life with each signer, from the README's quick start to a purge.
+"""One host's life with each signer, from an enrolment by hand to a purge.
 
 The tests share the guest, and run in this order.
 """
