@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Logcrypt and BAFi, against OpenSSL's Ed25519 on every record."""
+"""Logcrypt, its identity-based form and BAFi, against OpenSSL's Ed25519 on every record."""
 
 import os
 import re
@@ -19,9 +19,18 @@ SIZES = (32, 64, 128, 256, 512)
 ROUNDS = 7
 COMMAND_ROUNDS = 3
 COMMAND_SIZE = 128
-COMMAND_RECORDS = {"logcrypt": 1_000_000, "bafi": 100_000}
-NAMES = {"ed25519": "Ed25519 on each record", "logcrypt": "logcrypt", "bafi": "BAFi"}
-GOALS = {"logcrypt": {"sign": 50, "verify": 50}, "bafi": {"sign": 20, "verify": 2}}
+COMMAND_RECORDS = {"logcrypt": 1_000_000, "identity": 1_000_000, "bafi": 100_000}
+NAMES = {
+    "ed25519": "Ed25519 on each record",
+    "logcrypt": "logcrypt",
+    "identity": "identity",
+    "bafi": "BAFi",
+}
+GOALS = {
+    "logcrypt": {"sign": 50, "verify": 50},
+    "identity": {"sign": 50, "verify": 50},
+    "bafi": {"sign": 20, "verify": 2},
+}
 LOADS = {
     "at 1 record a millisecond": (1, 1e-3),
     "at 100 records a millisecond": (100, 1e-3),
@@ -93,7 +102,9 @@ def run_commands(scheme: str) -> tuple[dict[str, float], dict[str, float]]:
             "NAME.signer": (folder / "k.signer").stat().st_size,
             "NAME.pub": (folder / "k.pub").stat().st_size,
             "NAME.pub, a record": (folder / "k.pub").stat().st_size / count,
-            "a seal": statistics.median(map(len, signatures.splitlines(keepends=True))),
+            "a seal": statistics.median(
+                len(line) + 1 for line in signatures.splitlines() if b"-seal " in line
+            ),
             "seals, a record": len(signatures) / count,
         }
 

@@ -20,7 +20,7 @@
 #define LOGCRYPT_RECORDS 100000
 #define BAFI_BLOCKS 32
 #define RECORDS_PER_LOOK 256
-#define EMPTY_SEALS 200
+#define EMPTY_SEALS QL_BLOCK_SIZE_DEFAULT /* so that one of them starts a block */
 
 static struct ql_error error;
 static uint8_t *records;
@@ -165,9 +165,10 @@ static void measure(const char *folder, struct ql_identity identity, size_t coun
 	start = now();
 	verify_all(pub_path, text, count);
 	report(name, "verify", start, count);
-	measure_updates(&signer->signing, name);
+	if (identity.scheme != QL_IBS)
+		measure_updates(&signer->signing, name);
 	start = now();
-	for (size_t i = 0; identity.scheme == QL_LOGCRYPT && i < EMPTY_SEALS; i++)
+	for (size_t i = 0; identity.scheme != QL_BAFI && i < EMPTY_SEALS; i++)
 		seal(signer, out);
 	report(name, "seal", start, EMPTY_SEALS);
 	ql_public_signer_free(signer);
@@ -194,6 +195,10 @@ int main(int argc, char **argv)
 		(struct ql_identity){
 			.scheme = QL_BAFI, .name = "bench", .block_size = QL_BLOCK_SIZE_DEFAULT },
 		BAFI_BLOCKS * QL_BLOCK_SIZE_DEFAULT);
+	measure(argv[1],
+		(struct ql_identity){
+			.scheme = QL_IBS, .name = "bench", .block_size = QL_BLOCK_SIZE_DEFAULT },
+		LOGCRYPT_RECORDS);
 	free(records);
 	return 0;
 }

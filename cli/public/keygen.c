@@ -19,11 +19,12 @@ static bool take_scheme(const struct cli_call *call, struct ql_identity *identit
 
 	while (scheme && strcmp(scheme, ql_scheme_names[identity->scheme]) != 0)
 		if (++identity->scheme == QL_SCHEME_COUNT)
-			return !cli_usage_error(call, "--scheme is logcrypt or bafi, not '%s'",
-						scheme);
-	if (identity->scheme != QL_BAFI &&
-	    (cli_flag(call, "blocks") || cli_flag(call, "block-size")))
-		return !cli_usage_error(call, "only --scheme bafi has blocks");
+			return !cli_usage_error(
+				call, "--scheme is logcrypt, identity or bafi, not '%s'", scheme);
+	if (identity->scheme != QL_BAFI && cli_flag(call, "blocks"))
+		return !cli_usage_error(call, "only --scheme bafi has blocks that run out");
+	if (identity->scheme == QL_LOGCRYPT && cli_flag(call, "block-size"))
+		return !cli_usage_error(call, "--scheme logcrypt has no blocks");
 	return true;
 }
 
@@ -55,10 +56,11 @@ static int generate(const struct cli_call *call)
 				       QL_NAME_MAX);
 	if (!take_scheme(call, &identity) ||
 	    !cli_number(call, "blocks", QL_BLOCKS_MIN, QL_BLOCKS_MAX, &blocks) ||
-	    !cli_number(call, "block-size", 1, QL_BLOCK_SIZE_MAX, &size))
+	    !cli_number(call, "block-size", identity.scheme == QL_IBS ? QL_IBS_BLOCK_SIZE_MIN : 1,
+			QL_BLOCK_SIZE_MAX, &size))
 		return CLI_EXIT_USAGE;
 	snprintf(identity.name, sizeof(identity.name), "%s", name);
-	identity.block_size = identity.scheme == QL_BAFI ? (uint32_t)size : 0;
+	identity.block_size = identity.scheme == QL_LOGCRYPT ? 0 : (uint32_t)size;
 	if (!ql_public_keygen(stem, &identity, blocks, &error))
 		return cli_fail(&error);
 	report(stem, &identity);
@@ -75,9 +77,11 @@ const struct cli_command cli_public_keygen = {
 		       "One pair serves one log. Never overwrites a file.\n",
 	.options =
 		(const struct cli_option[]){
-			{ .name = "scheme", "NAME", "logcrypt (the default) or bafi" },
+			{ .name = "scheme", "NAME", "logcrypt (the default), identity or bafi" },
 			{ .name = "blocks", "N", "bafi: blocks of keys (default 1024)" },
-			{ .name = "block-size", "N", "bafi: records in a block (default 256)" },
+			{ .name = "block-size",
+			  "N",
+			  "bafi's records or identity's seals in a block (256)" },
 			{ .name = "hashes-only",
 			  NULL,
 			  "for a private log; also writes NAME.hashkey" },

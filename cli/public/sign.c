@@ -78,7 +78,7 @@ const struct cli_command cli_public_sign = {
 			{ .name = "hashes-only", NULL, "store keyed hashes, and no record" },
 			{ .name = "delay",
 			  "MS",
-			  "logcrypt: how long a batch stays open (default 1)" },
+			  "how long a batch stays open, but for bafi (default 1)" },
 			{ .name = "tick", "SECONDS", "the time between ticks (default 60)" },
 			{ .name = "nonce", "HEX", "seal this nonce before the close" },
 			CLI_OPTION_CONFIRM,

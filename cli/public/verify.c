@@ -100,8 +100,10 @@ static int answer(const struct ql_lookup *lookup, int verdict, bool is_whole)
 static int has(const struct cli_call *call)
 {
 	struct ql_lookup lookup = { .found = print_match };
-	const struct ql_public_options options = { cli_value(call, "pub"), ql_lookup_accepts,
-						   ql_lookup_takes, &lookup };
+	const struct ql_public_options options = { .pub_path = cli_value(call, "pub"),
+						   .accepts = ql_lookup_accepts,
+						   .takes = ql_lookup_takes,
+						   .context = &lookup };
 	const struct ql_verify_options preset = { .source = ql_public_logs_verify,
 						  .source_options = &options,
 						  .partial = true };

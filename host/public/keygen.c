@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "host/public/keygen.h"
 
-#include <openssl/ec.h>
 #include <openssl/evp.h>
-#include <openssl/obj_mac.h>
 #include <openssl/rand.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,29 +14,21 @@
 #include "common/format/public/identity.h"
 #include "common/format/public/keyed_hash.h"
 #include "common/format/public/pub_file.h"
+#include "host/public/p256.h"
 #include "host/public/refill.h"
 #include "host/public/scheme.h"
 
 struct maker {
 	const struct ql_backend *backend;
 	EC_GROUP *curve;
-	EC_POINT *point;
-	BIGNUM *number;
-	BN_CTX *context;
 	uint8_t *out;
 };
 
 static bool put_point(struct maker *maker, const struct ql_scalar *secret)
 {
-	uint8_t bytes[QL_HASH_BYTES], encoded[1 + QL_POINT_BYTES] = { 0 };
-	bool ok;
+	uint8_t encoded[1 + QL_POINT_BYTES] = { 0 };
+	bool ok = ql_p256_public_of(maker->curve, secret, encoded, sizeof(encoded));
 
-	ql_scalar_store(secret, bytes);
-	ok = BN_bin2bn(bytes, sizeof(bytes), maker->number) &&
-	     EC_POINT_mul(maker->curve, maker->point, maker->number, NULL, NULL, maker->context) &&
-	     EC_POINT_point2oct(maker->curve, maker->point, POINT_CONVERSION_UNCOMPRESSED, encoded,
-				sizeof(encoded), maker->context) == sizeof(encoded);
-	ql_wipe(bytes, sizeof(bytes));
 	maker->out = mempcpy(maker->out, encoded + 1, QL_POINT_BYTES);
 	return ok;
 }
@@ -68,21 +58,11 @@ static bool put_block(struct maker *maker, const struct ql_site *block, uint32_t
 static bool make_points(const struct ql_backend *backend, const struct ql_identity *identity,
 			const struct ql_supply *supply, const struct ql_block *root, uint8_t *out)
 {
-	struct maker maker = {
-		.backend = backend,
-		.curve = EC_GROUP_new_by_curve_name(NID_X9_62_prime256v1),
-		.number = BN_secure_new(),
-		.context = BN_CTX_new(),
-		.out = out,
-	};
+	struct maker maker = { .backend = backend, .curve = ql_p256_new(), .out = out };
 	struct ql_cursor cursor;
 	struct ql_block chain;
-	bool ok = maker.curve && maker.number && maker.context &&
-		  (maker.point = EC_POINT_new(maker.curve)) &&
-		  ql_cursor_seek(backend, root, supply->first, &cursor);
+	bool ok = maker.curve && ql_cursor_seek(backend, root, supply->first, &cursor);
 
-	if (ok)
-		BN_set_flags(maker.number, BN_FLG_CONSTTIME);
 	for (uint64_t number = supply->first; ok && number < supply->end; number++) {
 		const struct ql_site block = ql_site_at(identity->log, number, 0);
 
@@ -91,9 +71,6 @@ static bool make_points(const struct ql_backend *backend, const struct ql_identi
 	}
 	ql_wipe(&cursor, sizeof(cursor));
 	ql_wipe(&chain, sizeof(chain));
-	BN_CTX_free(maker.context);
-	BN_clear_free(maker.number);
-	EC_POINT_free(maker.point);
 	EC_GROUP_free(maker.curve);
 	return ok;
 }
@@ -200,7 +177,7 @@ static bool make_first_keys(struct workshop *shop, struct ql_identity *identity,
 	ql_cursor_seek(shop->backend, &shop->root, 0, &state->keys);
 	if (identity->hashes_only)
 		ql_cursor_seek(shop->backend, &shop->hash_key.root, 0, &state->hash_keys);
-	if (identity->scheme == QL_LOGCRYPT) {
+	if (identity->scheme != QL_BAFI) {
 		shop->pub = malloc(QL_ENTRY_MAX);
 		if (!shop->pub || !ql_logcrypt_first_key(shop->backend, state))
 			return fail_in_openssl(shop);
@@ -272,7 +249,7 @@ static bool load_authority(struct workshop *shop, const struct ql_pub *pub)
 
 	if (pub->identity.scheme != QL_BAFI)
 		return ql_fail(shop->error, "it needs no refill",
-			       "%s is a logcrypt key, which never runs out", shop->paths[PUB]);
+			       "%s is no bafi key, and never runs out", shop->paths[PUB]);
 	if (!ql_secret_file_open(file, kinds[AUTHORITY], shop->paths[AUTHORITY], true,
 				 shop->error) ||
 	    !ql_secret_file_load(file, &shop->authority, sizeof(shop->authority), shop->error))

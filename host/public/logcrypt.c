@@ -94,12 +94,17 @@ static bool make_stream_link(struct ql_signing *signing, struct ql_link *link)
 {
 	const struct ql_backend *backend = signing->backend;
 	struct ql_ed25519_key key;
-	struct ql_block leaf, root;
+	struct ql_block leaf, root, masters;
 	struct ql_hash hash;
 	bool ok = ql_cursor_take(backend, &signing->state.keys, &leaf);
 
 	ql_hash_salted(QL_FOR_STREAM_ROOT, &signing->site, 0, &leaf, NULL, 0, &hash);
 	memcpy(&root, &hash, sizeof(root));
+	if (signing->state.identity.scheme == QL_IBS) {
+		memcpy(&masters, hash.bytes + sizeof(root), sizeof(masters));
+		ql_cursor_seek(backend, &masters, 0, &signing->ibs.masters);
+		ql_wipe(&masters, sizeof(masters));
+	}
 	ok = ok && ql_cursor_seek(backend, &root, 0, &signing->logcrypt.segments) &&
 	     (signing->logcrypt.key = take_seal_key(signing, &key)) &&
 	     memcpy(&link->body, &key, sizeof(key)) &&
@@ -189,17 +194,13 @@ static void add(struct ql_signing *signing, const uint8_t *record, size_t length
 	ql_merkle_add(&signing->logcrypt.tree, record, length);
 }
 
-static bool seal(struct ql_signing *signing, struct ql_error *error)
+bool ql_logcrypt_vouch(struct ql_signing *signing, struct ql_link *link, struct ql_error *error)
 {
 	struct ql_logcrypt_keys *keys = &signing->logcrypt;
-	struct ql_link *link = &signing->seal.link;
 	const uint64_t skip = ql_skip_of(link->segment);
 	EVP_PKEY *secret = keys->key;
 	bool ok;
 
-	signing->seal.vouches = true;
-	ql_merkle_finish(&keys->tree, &signing->seal.sum);
-	ql_public_seal_hash(signing->site.log, &signing->seal);
 	keys->key = take_seal_key(signing, &link->next);
 	link->skip = link->next;
 	ok = keys->key && (skip == link->segment + 1 ||
@@ -209,6 +210,14 @@ static bool seal(struct ql_signing *signing, struct ql_error *error)
 		return fail_in_openssl(error);
 	ql_trail_extend(&signing->trail, link);
 	return true;
+}
+
+static bool seal(struct ql_signing *signing, struct ql_error *error)
+{
+	signing->seal.vouches = true;
+	ql_merkle_finish(&signing->logcrypt.tree, &signing->seal.sum);
+	ql_public_seal_hash(signing->site.log, &signing->seal);
+	return ql_logcrypt_vouch(signing, &signing->seal.link, error);
 }
 
 const struct ql_signing_scheme ql_logcrypt_signing = {

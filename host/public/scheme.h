@@ -3,6 +3,8 @@
 #ifndef QL_HOST_PUBLIC_SCHEME_H
 #define QL_HOST_PUBLIC_SCHEME_H
 
+#include <openssl/ec.h>
+
 #include "common/format/public/merkle.h"
 #include "common/format/public/trail.h"
 #include "host/public/scalar.h"
@@ -14,6 +16,16 @@ struct ql_logcrypt_keys {
 	struct ql_cursor segments; /* at the leaf after key's */
 	EVP_PKEY *key; /* signs the next seal */
 	struct ql_merkle tree;
+};
+
+struct ql_ibs_key;
+
+/* Beside logcrypt's, whose chain has a link for each block here. */
+struct ql_ibs_keys {
+	struct ql_cursor masters; /* a leaf for each block */
+	struct ql_hash master; /* the public half of the open block's */
+	struct ql_ibs_key *block; /* a key for each of its seals, erased as it signs */
+	EC_GROUP *curve;
 };
 
 struct ql_bafi_keys {
@@ -34,8 +46,9 @@ struct ql_signing {
 	struct ql_site site; /* of the batch in hand, or the next */
 	struct ql_public_seal seal; /* its salt and its count of records so far */
 	struct ql_logcrypt_keys logcrypt;
+	struct ql_ibs_keys ibs;
 	struct ql_bafi_keys bafi;
-	struct ql_trail trail; /* to the last seal. Empty with BAFi */
+	struct ql_trail trail; /* to the last seal, or its block. Empty with BAFi */
 };
 
 struct ql_signing_scheme {
@@ -51,10 +64,15 @@ struct ql_signing_scheme {
 	bool (*seal)(struct ql_signing *signing, struct ql_error *error);
 };
 
-extern const struct ql_signing_scheme ql_logcrypt_signing, ql_bafi_signing;
+extern const struct ql_signing_scheme ql_logcrypt_signing, ql_bafi_signing, ql_ibs_signing;
 
 /* The key that a new log's NAME.pub holds. */
 bool ql_logcrypt_first_key(const struct ql_backend *backend, struct ql_signer_state *state);
+
+/* Signs the link's position and body with the chain's next key, and makes it the trail's last. */
+bool ql_logcrypt_vouch(struct ql_signing *signing, struct ql_link *link, struct ql_error *error);
+
+void ql_ibs_keys_free(struct ql_signing *signing);
 
 /* The two secrets of a block's slot, from the chain's next key. factor may be NULL. */
 void ql_bafi_next_keys(const struct ql_backend *backend, const struct ql_site *block, uint32_t slot,

@@ -105,10 +105,10 @@ static bool read_on(struct vigil *vigil)
 		}
 		if (kind == QL_ENTRY_SEAL && entry.vouches)
 			ql_public_seal_hash(vigil->log, &entry);
-		if (kind == QL_ENTRY_SEAL || kind == QL_ENTRY_KEY)
+		if ((kind == QL_ENTRY_SEAL || kind == QL_ENTRY_KEY) && entry.vouches)
 			ql_trail_extend(&vigil->trail, &entry.link);
 		if (kind == QL_ENTRY_SEAL && !strcmp(entry.nonce, vigil->nonce)) {
-			ql_put_string(ql_put_trail(vigil->text, &vigil->trail), line);
+			ql_put_string(ql_put_trail(vigil->text, &vigil->trail, &entry, 0), line);
 			return !fdatasync(fileno(vigil->file));
 		}
 	}

@@ -14,6 +14,12 @@
 
 #define STACK_USED (32 * 1024)
 
+static const struct ql_signing_scheme *const schemes[QL_SCHEME_COUNT] = {
+	[QL_LOGCRYPT] = &ql_logcrypt_signing,
+	[QL_BAFI] = &ql_bafi_signing,
+	[QL_IBS] = &ql_ibs_signing,
+};
+
 struct ql_public_signer *ql_public_signer_load(const char *path, ql_warning_fn *warn,
 					       struct ql_error *error)
 {
@@ -32,8 +38,7 @@ struct ql_public_signer *ql_public_signer_load(const char *path, ql_warning_fn *
 		ql_error_set(error, "unset QUICKLOG_BACKEND", "no AES back end is usable");
 	} else if (ql_secret_file_open(&signing->file, "signer", path, true, error) &&
 		   ql_state_load(&signing->file, &signing->state, error)) {
-		signer->scheme = signing->state.identity.scheme == QL_BAFI ? &ql_bafi_signing :
-									     &ql_logcrypt_signing;
+		signer->scheme = schemes[signing->state.identity.scheme];
 		signing->site =
 			ql_site_at(signing->state.identity.log, signing->state.keys.next, 0);
 		return signer;
@@ -47,6 +52,7 @@ void ql_public_signer_free(struct ql_public_signer *signer)
 	if (!signer)
 		return;
 	EVP_PKEY_free(signer->signing.logcrypt.key);
+	ql_ibs_keys_free(&signer->signing);
 	ql_secret_file_close(&signer->signing.file);
 	ql_wipe(signer, sizeof(*signer));
 	free(signer);
@@ -138,19 +144,37 @@ uint64_t ql_public_signer_end(const struct ql_public_signer *signer)
 bool ql_public_signer_is_full(const struct ql_public_signer *signer)
 {
 	const struct ql_public_seal *seal = &signer->signing.seal;
-	uint32_t block_size = signer->signing.state.identity.block_size;
+	const struct ql_identity *identity = &signer->signing.state.identity;
 
-	return seal->records == (block_size ? block_size : QL_SEGMENT_MAX) ||
+	return seal->records ==
+		       (identity->scheme == QL_BAFI ? identity->block_size : QL_SEGMENT_MAX) ||
 	       seal->bytes > QL_BATCH_BYTES_MAX - QL_PUBLIC_RECORD_MAX;
 }
 
+/* That link is the seal before this one; or this is one of the first two seals of its block. */
+static bool needs_last_link(const struct ql_signing *signing, const struct ql_link *last)
+{
+	const uint64_t segment = signing->seal.link.segment;
+
+	if (signing->seal.is_by_identity)
+		return segment % signing->state.identity.block_size < 2;
+	return !last->opens_stream && last->segment + 1 == segment;
+}
+
+/* Each link that later seals depend on is written twice, so that one damaged line costs one batch. */
 static void write_text(struct ql_public_signer *signer)
 {
-	const struct ql_public_seal *seal = &signer->signing.seal;
+	const struct ql_signing *signing = &signer->signing;
+	const struct ql_public_seal *seal = &signing->seal;
+	const bool is_first = seal->why == QL_WHY_OPEN || seal->file != signer->sealed_file;
+	const size_t lead = ql_trail_lead(&signing->trail, seal);
 	char *end = signer->text;
 
-	if (seal->why == QL_WHY_OPEN || seal->file != signer->sealed_file)
-		end = ql_put_trail(end, &signer->signing.trail);
+	if (is_first || signer->was_first)
+		end = ql_put_trail(end, &signing->trail, seal, 0);
+	else if (lead && needs_last_link(signing, &signing->trail.links[lead - 1]))
+		end = ql_put_trail(end, &signing->trail, seal, lead - 1);
+	signer->was_first = is_first;
 	end = ql_put_string(ql_put_public_seal(end, seal), "\n");
 	signer->text_size = (size_t)(end - signer->text);
 	signer->sealed_file = seal->file;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns records into seals, under either scheme. Of all files it touches only NAME.signer. */
+/* Turns records into seals, under any scheme. Of all files it touches only NAME.signer. */
 #ifndef QL_HOST_PUBLIC_SIGNER_H
 #define QL_HOST_PUBLIC_SIGNER_H
 
@@ -20,7 +20,8 @@ struct ql_public_signer {
 	uint64_t file, at, lost;
 
 	uint64_t sealed_file;
-	/* The last seal's line. A stream's first and a file's first have their key entries before. */
+	bool was_first; /* of its stream or its file */
+	/* The last seal's line, behind the key entries that it brings. */
 	char text[QL_TRAIL_TEXT_MAX];
 	size_t text_size;
 };

@@ -45,12 +45,11 @@ static bool makes_sense(const struct ql_signer_state *state)
 	const struct ql_identity *identity = &state->identity;
 
 	if (identity->scheme >= QL_SCHEME_COUNT || state->keys.next >= QL_TREE_LEAVES ||
-	    state->hash_keys.next > state->keys.next ||
+	    state->hash_keys.next > state->keys.next || !ql_block_size_fits(identity) ||
 	    !ql_name_is_valid(identity->name, strlen(identity->name)))
 		return false;
 	return identity->scheme != QL_BAFI ||
-	       (identity->block_size && identity->block_size <= QL_BLOCK_SIZE_MAX &&
-		state->keys.next <= state->end && state->end <= state->spare_end &&
+	       (state->keys.next <= state->end && state->end <= state->spare_end &&
 		state->spare_end < QL_TREE_LEAVES);
 }
 

@@ -20,7 +20,7 @@ ROUNDS = int(os.environ.get("QUICKLOG_MUTANT_ROUNDS", "4"))  # of each change, i
 HISTORIES = [
     pytest.param((kind, variant), id=f"{kind}{variant}", marks=[needs_fuse] * (kind == "mount"))
     for kind in ("audit", "file", "keystream", "mount", "public")
-    for variant in range(3)
+    for variant in range(4 if kind == "public" else 3)
 ]
 
 

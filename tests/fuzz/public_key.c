@@ -39,9 +39,9 @@ static void load_state(const uint8_t *data, size_t size)
 	assert(written);
 	if (ql_state_load(&file, &state, &error))
 		assert(state.keys.next < QL_TREE_LEAVES &&
-		       (state.identity.scheme == QL_LOGCRYPT ||
-			(state.identity.block_size <= QL_BLOCK_SIZE_MAX &&
-			 state.keys.next <= state.spare_end)));
+		       state.identity.block_size <= QL_BLOCK_SIZE_MAX &&
+		       (state.identity.scheme != QL_IBS || state.identity.block_size) &&
+		       (state.identity.scheme != QL_BAFI || state.keys.next <= state.spare_end));
 	ql_secret_file_close(&file);
 }
 

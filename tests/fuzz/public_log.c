@@ -57,15 +57,20 @@ static void check_round_trip(const uint8_t *data, size_t size)
 	       !memcmp(line, data, (size_t)(end - line)));
 }
 
+/* The samples of all schemes have the same records. */
+static const char *key_for(const uint8_t *data, size_t size)
+{
+	if (memmem(data, size, " points=", 8))
+		return "tests/samples/public-v2/identity.pub";
+	return memmem(data, size, " next=", 6) ? SAMPLES "logcrypt.pub" : SAMPLES "bafi.pub";
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *border = memchr(data, '\f', size), *log = border ? border + 1 : data + size;
 	const size_t log_size = (size_t)(data + size - log);
 	const char *const logs[] = { log_path }, *const witnesses[] = { signatures };
-	const struct ql_public_options keys = {
-		.pub_path = memmem(data, size, " next=", 6) ? SAMPLES "logcrypt.pub" :
-							      SAMPLES "bafi.pub",
-	};
+	const struct ql_public_options keys = { .pub_path = key_for(data, size) };
 	const struct ql_verify_options options = {
 		.source = ql_public_logs_verify,
 		.source_options = &keys,

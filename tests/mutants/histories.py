@@ -102,6 +102,7 @@ class PipedLog:
         root = self.root
         if self.kind == "public":
             scheme = ["--scheme", "bafi", "--blocks", "400", "--block-size", "4"] * (variant == 2)
+            scheme += ["--scheme", "identity", "--block-size", "2"] * (variant == 3)
             quicklog(root, "public", "keygen", *scheme, "app")
             self.sign = ["public", "sign", "--signer", "app.signer"]
             self.ask = ["public", "seal", "--signer", "app.signer", "--nonce", NONCE, self.log]
@@ -156,7 +157,7 @@ class PipedLog:
 
 
 def piped_log(kind, root, ages, variant):
-    """The variants: closed; running; closed, and encrypted or with the other scheme."""
+    """The variants: closed; running; closed, and encrypted or with BAFi; with identity."""
     site = PipedLog(kind, root)
     site.enrol(variant)
     with site.start() as signer:
@@ -199,7 +200,7 @@ def sealed_folder(root, ages, variant):
 
 def history_of(kind, variant, root):
     (root / "logs").mkdir()
-    ages = list(AGES.values())[variant]
+    ages = list(AGES.values())[variant % len(AGES)]
     if kind == "audit":
         return audit_log(root, ages, variant)
     if kind == "mount":

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Logcrypt and BAFi, as docs/specification/public.md defines them."""
+"""Logcrypt, its identity-based form and BAFi, as docs/specification/public.md defines them."""
 
 import hashlib
 import itertools
@@ -19,7 +19,7 @@ ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 For = IntEnum(
     "For",
     "LEAF NODE LEAF_SALT DETAILS BODY SEAL_LINK STREAM_LINK STREAM_KEY STREAM_ROOT SEAL_KEY"
-    " FACTOR BLINDER DIGEST HEAD KEYED_HASH SUPPLY",
+    " FACTOR BLINDER DIGEST HEAD KEYED_HASH SUPPLY MASTER EXTRACTION IDENTITY COMMITMENT CHALLENGE",
     start=0,
 )
 
@@ -39,6 +39,11 @@ def signature(seed: bytes, message: bytes) -> bytes:
 def point(scalar: int) -> bytes:
     numbers = ec.derive_private_key(scalar % ORDER, ec.SECP256R1()).public_key().public_numbers()
     return numbers.x.to_bytes(32) + numbers.y.to_bytes(32)
+
+
+def compressed(scalar: int) -> bytes:
+    both = point(scalar)
+    return bytes([2 + both[-1] % 2]) + both[:32]
 
 
 def keys_of(state: bytes) -> Iterator[bytes]:
@@ -102,7 +107,8 @@ class Keys:
 
     def identity(self, key: bytes) -> bytes:
         line = (
-            f"quicklog-public-log v=1 scheme={self.scheme} name={self.name} log={self.log.hex()}"
+            f"quicklog-public-log v={1 + (self.scheme == 'identity')} scheme={self.scheme}"
+            f" name={self.name} log={self.log.hex()}"
             f" hashes={int(bool(self.hash_root))} block={self.block_size} key={key.hex()}"
         )
         return f"{line} check={sha256(line.encode())[:8].hex()}\n".encode()
@@ -112,7 +118,8 @@ class Keys:
             bytes(8) + (b"".join(cursor(root, 0)) if root else bytes(80))
             for root in (self.root, self.hash_root)
         )
-        kind = (self.scheme == "bafi", bool(self.hash_root), self.block_size)
+        number = ("logcrypt", "bafi", "identity").index(self.scheme)
+        kind = (number, bool(self.hash_root), self.block_size)
         head = struct.pack("<HHI64s16s32s", *kind, self.name.encode(), self.log, key)
         return secret_file("signer", head + b"".join(cursors) + struct.pack("<QQ", end, end))
 
@@ -157,6 +164,31 @@ class Keys:
     def seal_line(self, batch: Batch, total: bytes, ending: str) -> bytes:
         fields = self.statement(batch, total) + self.details(batch) + ending
         return f"quicklog-public-seal v=1{fields}\n".encode()
+
+    def batch_lines(self, batch: Batch, indices: range) -> bytes:
+        """Its part of a proof, behind the key entries."""
+        raise NotImplementedError
+
+    def way(self, batch: Batch, batches: Sequence[Batch]) -> list[bytes]:
+        """The key entries that a proof of the batch needs."""
+        return []
+
+    def batch_line(self, batch: Batch, total: bytes, ending: str = "") -> str:
+        details = self.details_hash(batch).hex()
+        return f"batch{self.statement(batch, total)} details={details}{ending}\n"
+
+    def proof(self, batch: Batch, index: int, batches: Sequence[Batch]) -> bytes:
+        return self.proof_of([(batch, range(index, index + 1))], batches)
+
+    def proof_of(self, parts: Sequence[tuple[Batch, range]], batches: Sequence[Batch]) -> bytes:
+        is_simple = self.scheme == "logcrypt" and sum(len(each) for _, each in parts) == 1
+        text = b"quicklog-proof v=%d\n" % (1 if is_simple else 2)
+        before: list[bytes] = []
+        for batch, indices in parts:
+            way = self.way(batch, batches)
+            text += b"".join(line for line in way if line not in before)
+            text, before = text + self.batch_lines(batch, indices), way
+        return text
 
 
 class Logcrypt(Keys):
@@ -235,19 +267,100 @@ class Logcrypt(Keys):
         streams = map(self.stream_entry, (*way_to(batch.stream), batch.stream))
         return [*streams, *(self.seal_entry(known[each]) for each in way_to(batch.segment))]
 
-    def proof(self, batch: Batch, index: int, batches: Sequence[Batch]) -> bytes:
-        path = self.path(batch, range(len(batch.records)), index)
-        ending = (
-            f"batch{self.statement(batch, self.sum(batch))}"
-            f" details={self.details_hash(batch).hex()}\n"
+    def needs(self, batch: Batch, batches: Sequence[Batch], repeats: bool) -> list[bytes]:
+        """The key entries before a seal that is not among the first of its stream or file."""
+        follows_at_once = batch.segment - 1 in way_to(batch.segment)
+        return self.trail(batch, batches)[-1:] if repeats and follows_at_once else []
+
+    def way(self, batch: Batch, batches: Sequence[Batch]) -> list[bytes]:
+        return [*self.trail(batch, batches), self.seal_entry(batch)]
+
+    def record_lines(self, batch: Batch, indices: range) -> str:
+        whole = range(len(batch.records))
+        return "".join(
             f"record index={index} salt={self.leaf_salt(batch, index).hex()}"
-            f" path={path.hex()} text={batch.records[index].hex()}\n"
+            f" path={self.path(batch, whole, index).hex()} text={batch.records[index].hex()}\n"
+            for index in indices
         )
-        entries = [*self.trail(batch, batches), self.seal_entry(batch)]
-        return b"".join([b"quicklog-proof v=1\n", *entries, ending.encode()])
+
+    def batch_lines(self, batch: Batch, indices: range) -> bytes:
+        return (
+            self.batch_line(batch, self.sum(batch)) + self.record_lines(batch, indices)
+        ).encode()
 
     def next_stream(self, last: Batch) -> int:
         return last.stream + 1
+
+
+class Identity(Logcrypt):
+    """Galindo and Garcia's signatures. Logcrypt's chain has a link for each block."""
+
+    scheme = "identity"
+
+    def __init__(
+        self, rng: random.Random, name: str, block_size: int, hashes_only: bool = False
+    ) -> None:
+        super().__init__(rng, name, hashes_only)
+        self.block_size = block_size
+
+    def number(self, purpose: int, stream: int, segment: int, index: int, data: bytes) -> int:
+        return int.from_bytes(self.hash(purpose, stream, segment, index, data)) % ORDER
+
+    def masters_root(self, stream: int) -> bytes:
+        return self.hash(For.STREAM_ROOT, stream, 0, 0, leaf(self.root, stream))[16:]
+
+    def master(self, stream: int, block: int) -> int:
+        secret = leaf(self.masters_root(stream), block)
+        tries = (self.number(For.MASTER, stream, block, i, secret) for i in itertools.count())
+        return next(z for z in tries if compressed(z)[0] == 2)
+
+    def master_key(self, stream: int, segment: int) -> bytes:
+        return compressed(self.master(stream, segment // self.block_size))[1:]
+
+    def randomness(self, stream: int, segment: int) -> int:
+        secret = leaf(self.masters_root(stream), segment // self.block_size)
+        return self.number(For.EXTRACTION, stream, segment, 0, secret)
+
+    def extract(self, stream: int, segment: int) -> tuple[int, bytes]:
+        r = self.randomness(stream, segment)
+        data = self.master_key(stream, segment) + compressed(r)
+        c = self.number(For.IDENTITY, stream, segment, 0, data)
+        return (r + self.master(stream, segment // self.block_size) * c) % ORDER, compressed(r)
+
+    def one_time(self, batch: Batch, key: int) -> int:
+        data = key.to_bytes(32) + self.body(batch, self.sum(batch))
+        return self.number(For.COMMITMENT, batch.stream, batch.segment, 0, data)
+
+    def _ending(self, batch: Batch, key_at: tuple[int, int] | None) -> str:
+        place = batch.stream, batch.segment
+        key, of_key = self.extract(*(key_at or place))
+        a = self.one_time(batch, key)
+        points = of_key + compressed(a)
+        data = self.master_key(*place) + points + self.body(batch, self.sum(batch))
+        signed = (a + key * self.number(For.CHALLENGE, *place, 0, data)) % ORDER
+        return f" points={points.hex()} sig={signed:064x}"
+
+    def block_entry(self, stream: int, block: int) -> bytes:
+        body = compressed(self.master(stream, block))[1:]
+        later = (public_half(self.seal_seed(stream, each)) for each in (block + 1, skip(block)))
+        seed = self.seal_seed(stream, block)
+        ending = self.vouch(For.SEAL_LINK, (stream, block), body, seed, *later)
+        return self.key_line(self.position(stream, block), body, ending)
+
+    def trail(self, batch: Batch, batches: Sequence[Batch]) -> list[bytes]:
+        block = batch.segment // self.block_size
+        streams = map(self.stream_entry, (*way_to(batch.stream), batch.stream))
+        return [*streams, *(self.block_entry(batch.stream, b) for b in (*way_to(block), block))]
+
+    def needs(self, batch: Batch, batches: Sequence[Batch], repeats: bool) -> list[bytes]:
+        return self.trail(batch, batches)[-1:] if batch.segment % self.block_size <= repeats else []
+
+    def way(self, batch: Batch, batches: Sequence[Batch]) -> list[bytes]:
+        return self.trail(batch, batches)
+
+    def batch_lines(self, batch: Batch, indices: range) -> bytes:
+        line = self.batch_line(batch, self.sum(batch), self._ending(batch, None))
+        return (line + self.record_lines(batch, indices)).encode()
 
 
 def _halves(part: range) -> tuple[range, range]:
@@ -316,15 +429,30 @@ class Bafi(Keys):
     def trail(self, batch: Batch, batches: Sequence[Batch]) -> list[bytes]:
         return []
 
+    def needs(self, batch: Batch, batches: Sequence[Batch], repeats: bool) -> list[bytes]:
+        return []
+
+    def batch_lines(self, batch: Batch, indices: range) -> bytes:
+        fields = dict(word.split("=") for word in self.seal(batch).decode().split()[1:])
+        digests = "".join(f"{self.digest(batch, *each):064x}" for each in enumerate(batch.records))
+        ending = f" sig={fields['sig']} salt={batch.salt.hex()} digests={digests}"
+        records = (f"record index={i} text={batch.records[i].hex()}\n" for i in indices)
+        line = self.batch_line(batch, bytes.fromhex(fields["sum"]), ending)
+        return (line + "".join(records)).encode()
+
     def next_stream(self, last: Batch) -> int:
         return last.stream + last.segment + 1
 
 
-def entries(keys: Logcrypt | Bafi, batches: Sequence[Batch]) -> list[bytes]:
-    """The lines of the signature files, in one list."""
-    lines = []
+def entries(keys: Logcrypt | Bafi, batches: Sequence[Batch], repeats: bool = False) -> list[bytes]:
+    """The lines of the signature files. Without `repeats`, only those that a verifier needs."""
+    lines, was_first = [], False
     for before, batch in zip([None, *batches], batches, strict=False):
-        if not before or batch.why == "open" or batch.file != before.file:
+        is_first = not before or batch.why == "open" or batch.file != before.file
+        if is_first or (was_first and repeats):
             lines += keys.trail(batch, batches)
+        else:
+            lines += keys.needs(batch, batches, repeats)
         lines.append(keys.seal(batch))
+        was_first = is_first
     return lines

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""The known answers in tests/samples/public-v1: python -m reference.public_vectors FOLDER"""
+"""The known answers in tests/samples/public-v*: python -m reference.public_vectors SAMPLES"""
 
 import dataclasses
 import random
 import sys
 from pathlib import Path
 
-from reference.public import Bafi, Batch, Logcrypt, entries
+from reference.public import Bafi, Batch, Identity, Logcrypt, entries
 
 NONCE = "00112233445566778899aabbccddeeff"
 RUNS = [
@@ -51,6 +51,28 @@ def vectors() -> dict[str, bytes]:
     return files
 
 
+def vectors_v2() -> dict[str, bytes]:
+    """The identity-based scheme, repeated key entries, and proofs of lines 4 to 9."""
+    rng = random.Random(2)
+    files = {}
+    all_keys: list[Logcrypt | Bafi] = [
+        Logcrypt(rng, "logcrypt"),
+        Identity(rng, "identity", block_size=4),
+        Bafi(rng, "bafi", block_size=4, blocks=12),
+    ]
+    for keys in all_keys:
+        batches = history(keys)
+        shown = [range(2, 3), range(0), range(4), range(0), range(0), range(1)]
+        files[f"{keys.name}.pub"] = keys.pub()
+        files[f"{keys.name}.signer"] = keys.signer_file()
+        files[f"{keys.name}.log"] = b"".join(r for batch in batches for r in batch.records)
+        files[f"{keys.name}.log.sig"] = b"".join(entries(keys, batches, repeats=True))
+        parts = list(zip(batches[2:], shown, strict=False))
+        files[f"{keys.name}.proof"] = keys.proof_of(parts, batches)
+    return files
+
+
 if __name__ == "__main__":
-    for name, content in vectors().items():
-        (Path(sys.argv[1]) / name).write_bytes(content)
+    for folder, made in (("public-v1", vectors()), ("public-v2", vectors_v2())):
+        for name, content in made.items():
+            (Path(sys.argv[1]) / folder / name).write_bytes(content)

@@ -98,7 +98,8 @@ static void each_leaf_of_each_tree_has_a_path_that_fits_no_other(void **state)
 			struct ql_merkle_path path = { .index = index };
 
 			ql_merkle_start(&tree, &site, &salt);
-			tree.path = &path;
+			tree.paths = &path;
+			tree.path_count = 1;
 			for (uint8_t record = 0; record < leaves; record++)
 				ql_merkle_add(&tree, &record, 1);
 			ql_merkle_finish(&tree, &root);

@@ -19,6 +19,7 @@ struct bafi_checker {
 	EC_POINT *total, *blinder;
 	EC_POINT *factors[QL_BLOCK_SIZE_MAX];
 	BIGNUM *digests[QL_BLOCK_SIZE_MAX];
+	struct ql_hash of_records[QL_BLOCK_SIZE_MAX];
 };
 
 /* One equation. */
@@ -83,25 +84,35 @@ static struct claim claim_of(const struct ql_checker *checker, const struct ql_l
 }
 
 /* Padding signs the number 0, and so has no term. */
-static enum ql_judgement check_batch(struct ql_checker *checker, const struct ql_public_seal *seal,
-				     const uint8_t *text)
+enum ql_judgement ql_bafi_check_digests(struct ql_checker *checker,
+					const struct ql_public_seal *seal,
+					const struct ql_hash *digests)
 {
 	struct bafi_checker *self = (struct bafi_checker *)checker;
 	struct claim claim = claim_of(checker, &seal->link);
-	struct ql_hash digest;
-	size_t at = 0;
 
 	if (!claim.points || seal->records > checker->pub->identity.block_size)
 		return QL_FORGED;
-	for (uint32_t slot = 0; slot < seal->records; slot++) {
+	for (uint32_t slot = 0; slot < seal->records; slot++)
+		if (!add_term(self, &claim, slot, &digests[slot]))
+			return QL_CANNOT_JUDGE;
+	return solve(self, &claim, checker->pub->identity.block_size, seal->sum.bytes);
+}
+
+static enum ql_judgement check_batch(struct ql_checker *checker, const struct ql_public_seal *seal,
+				     const uint8_t *text)
+{
+	struct ql_hash *digests = ((struct bafi_checker *)checker)->of_records;
+	const struct claim claim = claim_of(checker, &seal->link);
+	size_t at = 0;
+
+	for (uint32_t slot = 0; slot < seal->records && slot < QL_BLOCK_SIZE_MAX; slot++) {
 		size_t length = ql_record_length(text + at, seal->bytes - at);
 
-		ql_bafi_digest(&claim.site, slot, &seal->salt, text + at, length, &digest);
-		if (!add_term(self, &claim, slot, &digest))
-			return QL_CANNOT_JUDGE;
+		ql_bafi_digest(&claim.site, slot, &seal->salt, text + at, length, &digests[slot]);
 		at += length;
 	}
-	return solve(self, &claim, checker->pub->identity.block_size, seal->sum.bytes);
+	return ql_bafi_check_digests(checker, seal, digests);
 }
 
 static enum ql_judgement check_entry(struct ql_checker *checker, const struct ql_public_seal *seal)

@@ -17,6 +17,9 @@ struct known_key {
 	uint64_t slot; /* 0 for the stream's own key, else 1 + the segment */
 	struct ql_ed25519_key key;
 	bool is_spent;
+	bool has_signed; /* then these three are of its link */
+	struct ql_hash body, message;
+	uint8_t signature[QL_SIGNATURE_BYTES];
 	TAILQ_ENTRY(known_key) among_spent;
 };
 
@@ -65,6 +68,7 @@ static bool learn(struct logcrypt_checker *self, uint64_t stream, uint64_t slot,
 			return false;
 		}
 	}
+	known->has_signed &= !memcmp(&known->key, key, sizeof(known->key));
 	memcpy(&known->key, key, sizeof(known->key));
 	unspend(self, known);
 	return true;
@@ -95,6 +99,34 @@ static bool learn_from(struct logcrypt_checker *self, const struct ql_link *link
 	       learn(self, link->stream, 1 + link->segment + 1, &link->next);
 }
 
+/* Links are written twice, and need be checked only once. */
+static enum ql_answer has_signed(struct known_key *known, const struct ql_hash *message,
+				 const struct ql_link *link)
+{
+	enum ql_answer answer;
+
+	if (known->has_signed && !memcmp(&known->message, message, sizeof(*message)) &&
+	    !memcmp(known->signature, link->signature, sizeof(link->signature)))
+		return QL_YES;
+	answer = ql_ed25519_verify(&known->key, message, link->signature);
+	if (answer == QL_YES) {
+		known->has_signed = true;
+		known->body = link->body;
+		known->message = *message;
+		memcpy(known->signature, link->signature, sizeof(link->signature));
+	}
+	return answer;
+}
+
+const struct ql_hash *ql_logcrypt_body_at(struct ql_checker *checker, uint64_t stream,
+					  uint64_t segment)
+{
+	const struct known_key *known =
+		find((struct logcrypt_checker *)checker, stream, 1 + segment);
+
+	return known && known->has_signed ? &known->body : NULL;
+}
+
 static enum ql_judgement check_entry(struct ql_checker *checker, const struct ql_public_seal *entry)
 {
 	struct logcrypt_checker *self = (struct logcrypt_checker *)checker;
@@ -109,7 +141,7 @@ static enum ql_judgement check_entry(struct ql_checker *checker, const struct ql
 	if (ql_ed25519_is_weak(&known->key))
 		return ql_forged(checker, "its key is of small order, or is not canonical");
 	ql_link_message(checker->pub->identity.log, link, &message);
-	answer = ql_ed25519_verify(&known->key, &message, link->signature);
+	answer = has_signed(known, &message, link);
 	if (answer == QL_NO)
 		return ql_forged(checker, "its signature is wrong");
 	if (!ql_link_is_first(link))

@@ -1,60 +1,45 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/public/proof.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/format/keys.h"
 #include "common/format/public/merkle.h"
 #include "verifier/public/scheme.h"
 
-#define OPENING "quicklog-proof v="
-#define HINT_FALSE "do not rely on this record"
-
-static char *put_record(char *out, const struct ql_public_batch *batch, uint32_t index)
-{
-	const struct ql_public_seal *seal = batch->seal;
-	const struct ql_site site =
-		ql_site_at(batch->identity->log, seal->link.stream, seal->link.segment);
-	struct ql_merkle_path path = { .index = index };
-	struct ql_merkle tree;
-	struct ql_hash root;
-	size_t at = 0;
-
-	ql_merkle_start(&tree, &site, &seal->salt);
-	tree.path = &path;
-	ql_merkle_add_all(&tree, batch->text, seal->bytes);
-	ql_merkle_finish(&tree, &root);
-	for (uint32_t i = 0; i < index; i++)
-		at += ql_record_length(batch->text + at, seal->bytes - at);
-	out = ql_put_number_field(out, "record index=", index);
-	out = ql_put_hex_field(out, " salt=", &path.salt, sizeof(path.salt));
-	out = ql_put_hex_field(out, " path=", path.siblings, path.count * QL_HASH_BYTES);
-	return ql_put_hex_field(out, " text=", batch->text + at,
-				ql_record_length(batch->text + at, seal->bytes - at));
-}
-
-char *ql_put_proof(char *out, const struct ql_public_batch *batch, uint32_t index)
-{
-	struct ql_hash details;
-
-	if (!batch->trail->count)
-		return NULL;
-	out = ql_put_trail(ql_put_string(out, OPENING "1\n"), batch->trail);
-	out = ql_put_link(out, &batch->seal->link);
-	out = ql_put_statement(ql_put_string(out, "\nbatch"), batch->seal);
-	ql_details_hash(batch->identity->log, batch->seal, &details);
-	out = ql_put_hex_field(out, " details=", &details, sizeof(details));
-	return ql_put_string(put_record(ql_put_string(out, "\n"), batch, index), "\n");
-}
+#define HINT_FALSE "do not rely on these records"
+#define VERSION_MAX 2
 
 struct proof_check {
 	struct ql_checker *checker;
+	const struct ql_identity *identity;
 	struct ql_scanner text;
-	struct ql_link last;
-	struct ql_hash details;
-	struct ql_merkle_path path;
+	struct ql_proven *proven;
 	struct ql_error *error;
+	bool has_log; /* something has named the key's own log */
+	struct ql_link link; /* the last key entry */
+	struct ql_public_seal seal; /* the last batch */
+	uint32_t next_index; /* in that batch */
+	bool is_mid_line; /* the last record has no LF, and no piece can follow it */
+	struct ql_hash digests[QL_BLOCK_SIZE_MAX]; /* with BAFi, of its records */
 };
+
+unsigned int ql_proof_version(const struct ql_identity *identity, uint64_t records)
+{
+	return identity->scheme == QL_LOGCRYPT && records == 1 ? 1 : 2;
+}
+
+bool ql_seal_follows(const struct ql_identity *identity, const struct ql_public_seal *before,
+		     const struct ql_public_seal *seal)
+{
+	const struct ql_link *a = &before->link, *b = &seal->link;
+
+	if (before->why != QL_WHY_CLOSE)
+		return b->stream == a->stream && b->segment == a->segment + 1;
+	return !b->segment &&
+	       b->stream == a->stream + 1 + (identity->scheme == QL_BAFI ? a->segment : 0);
+}
 
 /* And the blank lines after it. */
 static bool scan_line_ends(struct ql_scanner *text)
@@ -73,120 +58,231 @@ static enum ql_verdict damaged(struct proof_check *proof_check)
 	return QL_UNVERIFIABLE;
 }
 
-static enum ql_verdict follow_entry(struct proof_check *proof_check, bool is_first)
+static enum ql_verdict forged(struct proof_check *proof_check, const char *cause)
 {
-	const uint8_t *log = proof_check->checker->pub->identity.log;
+	ql_error_set(proof_check->error, HINT_FALSE, "%s", cause);
+	return QL_TAMPERED;
+}
+
+static enum ql_verdict weigh(struct proof_check *proof_check, enum ql_judgement judgement,
+			     const char *what)
+{
+	if (judgement == QL_GENUINE)
+		return QL_INTACT;
+	if (judgement == QL_FORGED)
+		ql_error_set(proof_check->error, HINT_FALSE, "%s is not genuine: %s", what,
+			     proof_check->checker->flaw);
+	else if (judgement == QL_BEYOND_KEYS)
+		ql_error_set(proof_check->error, "get the NAME.pub of the last refill",
+			     "the public key has no keys for the proof's block");
+	else
+		*proof_check->error = proof_check->checker->error;
+	return judgement == QL_FORGED ? QL_TAMPERED : QL_UNVERIFIABLE;
+}
+
+/* A proof that starts with another log is a mistake, and no forgery. */
+static bool is_of_this_log(struct proof_check *proof_check, const struct ql_link *link)
+{
+	const uint8_t *log = proof_check->identity->log;
 	char theirs[QL_ID_TEXT_SIZE], ours[QL_ID_TEXT_SIZE];
+
+	proof_check->has_log |= !memcmp(link->log, log, QL_ID_BYTES);
+	return proof_check->has_log ||
+	       ql_fail(proof_check->error, "give that log's NAME.pub",
+		       "wrong key: the proof is of log %s, but the key is of log %s",
+		       ql_id_text(theirs, link->log), ql_id_text(ours, log));
+}
+
+static enum ql_verdict take_key_entry(struct proof_check *proof_check)
+{
 	struct ql_public_seal entry;
 
 	if (ql_scan_entry(&proof_check->text, &entry) != QL_ENTRY_KEY ||
 	    !scan_line_ends(&proof_check->text))
 		return damaged(proof_check);
-	if (is_first && memcmp(entry.link.log, log, QL_ID_BYTES) != 0) {
-		ql_error_set(proof_check->error, "give that log's NAME.pub",
-			     "wrong key: the proof is of log %s, but the key is of log %s",
-			     ql_id_text(theirs, entry.link.log), ql_id_text(ours, log));
+	if (!is_of_this_log(proof_check, &entry.link))
 		return QL_UNVERIFIABLE;
-	}
-	proof_check->last = entry.link;
-	switch (ql_check_entry(proof_check->checker, QL_ENTRY_KEY, &entry)) {
-	case QL_GENUINE:
-		return QL_INTACT;
-	case QL_FORGED:
-		ql_error_set(proof_check->error, HINT_FALSE, "a key entry is not genuine: %s",
-			     proof_check->checker->flaw);
-		return QL_TAMPERED;
-	default:
-		*proof_check->error = proof_check->checker->error;
-		return QL_UNVERIFIABLE;
-	}
+	proof_check->link = entry.link;
+	return weigh(proof_check, ql_check_entry(proof_check->checker, QL_ENTRY_KEY, &entry),
+		     "a key entry");
 }
 
-static bool scan_record(struct proof_check *proof_check, struct ql_proven *proven)
+static bool scan_batch(struct proof_check *proof_check, struct ql_public_seal *seal)
 {
-	struct ql_merkle_path *path = &proof_check->path;
+	const struct ql_identity *identity = proof_check->identity;
 	struct ql_scanner *text = &proof_check->text;
-	uint64_t index;
+	struct ql_hash details;
 
-	if (!ql_scan_number_field(text, "record index=", QL_SEGMENT_MAX - 1, &index) ||
-	    !ql_scan_hex_field(text, " salt=", &path->salt, sizeof(path->salt)) ||
+	if (!ql_scan_hex_field(text, " details=", &details, sizeof(details)) ||
+	    (identity->scheme != QL_LOGCRYPT && !ql_scan_signature(text, seal)))
+		return false;
+	ql_body_hash(identity->log, seal, &details, &seal->link.body);
+	return (identity->scheme != QL_BAFI ||
+		(seal->records <= identity->block_size &&
+		 ql_scan_hex_field(text, " salt=", &seal->salt, sizeof(seal->salt)) &&
+		 ql_scan_hex_field(text, " digests=", proof_check->digests,
+				   seal->records * sizeof(struct ql_hash)))) &&
+	       scan_line_ends(text);
+}
+
+static enum ql_verdict check_seal(struct proof_check *proof_check,
+				  const struct ql_public_seal *seal)
+{
+	const struct ql_link *link = &proof_check->link;
+	struct ql_checker *checker = proof_check->checker;
+	enum ql_judgement judgement;
+
+	/* A later key could sign any statement: only the one at the position claimed counts. */
+	if (proof_check->identity->scheme == QL_LOGCRYPT)
+		return !link->opens_stream && link->stream == seal->link.stream &&
+				       link->segment == seal->link.segment &&
+				       !memcmp(&link->body, &seal->link.body, sizeof(link->body)) ?
+			       QL_INTACT :
+			       forged(proof_check, "a batch is not the one that was signed there");
+	judgement = ql_check_hashed_entry(checker, QL_ENTRY_SEAL, seal);
+	if (judgement == QL_GENUINE && proof_check->identity->scheme == QL_BAFI)
+		judgement = ql_bafi_check_digests(checker, seal, proof_check->digests);
+	return weigh(proof_check, judgement, "a seal");
+}
+
+static enum ql_verdict take_batch(struct proof_check *proof_check)
+{
+	const bool is_first = !proof_check->proven->records;
+	struct ql_public_seal seal = { 0 };
+	enum ql_verdict verdict;
+
+	if (!ql_scan_statement(&proof_check->text, &seal))
+		return damaged(proof_check);
+	if (!is_of_this_log(proof_check, &seal.link))
+		return QL_UNVERIFIABLE;
+	if (!scan_batch(proof_check, &seal))
+		return damaged(proof_check);
+	verdict = check_seal(proof_check, &seal);
+	if (verdict == QL_INTACT && !is_first &&
+	    (proof_check->next_index != proof_check->seal.records ||
+	     !ql_seal_follows(proof_check->identity, &proof_check->seal, &seal)))
+		return forged(proof_check, "records were left out between those of the proof");
+	proof_check->seal = seal;
+	proof_check->next_index = 0;
+	return verdict;
+}
+
+static bool scan_path(struct ql_scanner *text, struct ql_merkle_path *path)
+{
+	if (!ql_scan_hex_field(text, " salt=", &path->salt, sizeof(path->salt)) ||
 	    !ql_scan_string(text, " path="))
 		return false;
-	proven->index = path->index = (uint32_t)index;
 	while (path->count < QL_MERKLE_DEPTH &&
 	       ql_scan_hex(text, path->siblings[path->count].bytes, QL_HASH_BYTES))
 		path->count++;
-	if (!ql_scan_string(text, " text="))
+	return true;
+}
+
+static bool is_in_batch(const struct proof_check *proof_check, const struct ql_merkle_path *path,
+			const uint8_t *record, size_t length)
+{
+	const struct ql_public_seal *seal = &proof_check->seal;
+	const struct ql_site site =
+		ql_site_at(proof_check->identity->log, seal->link.stream, seal->link.segment);
+	struct ql_hash hash;
+
+	if (path->index >= seal->records)
 		return false;
-	while (proven->length < sizeof(proven->record) &&
-	       ql_scan_hex(text, &proven->record[proven->length], 1))
-		proven->length++;
-	return proven->length && scan_line_ends(text) && text->at == text->end;
+	if (proof_check->identity->scheme != QL_BAFI)
+		return ql_merkle_climb(&site, seal->records, path, record, length, &hash) &&
+		       !memcmp(&hash, &seal->sum, sizeof(hash));
+	ql_bafi_digest(&site, path->index, &seal->salt, record, length, &hash);
+	return !memcmp(&hash, &proof_check->digests[path->index], sizeof(hash));
 }
 
-static enum ql_verdict check_record(struct proof_check *proof_check, struct ql_proven *proven)
+static enum ql_verdict take_record(struct proof_check *proof_check)
 {
-	const uint8_t *log = proof_check->checker->pub->identity.log;
-	const struct ql_link *claimed = &proven->seal.link, *last = &proof_check->last;
-	struct ql_hash body, root;
-	struct ql_site site;
+	struct ql_proven *proven = proof_check->proven;
+	struct ql_scanner *text = &proof_check->text;
+	struct ql_merkle_path path = { 0 };
+	uint8_t *record;
+	size_t length = 0;
+	uint64_t index;
 
-	if (!ql_scan_statement(&proof_check->text, &proven->seal) ||
-	    !ql_scan_hex_field(&proof_check->text, " details=", &proof_check->details,
-			       QL_HASH_BYTES) ||
-	    !scan_line_ends(&proof_check->text) || !scan_record(proof_check, proven))
+	/* As in the log, where the next stream ends such a line. */
+	if (proof_check->is_mid_line)
+		proven->text[proven->length++] = '\n';
+	record = proven->text + proven->length;
+	if (!ql_scan_number(text, QL_SEGMENT_MAX - 1, &index) ||
+	    (proof_check->identity->scheme != QL_BAFI && !scan_path(text, &path)) ||
+	    !ql_scan_string(text, " text="))
 		return damaged(proof_check);
-	site = ql_site_at(log, claimed->stream, claimed->segment);
-	ql_body_hash(log, &proven->seal, &proof_check->details, &body);
-	/* A later key could sign any statement: only the one at the position claimed counts. */
-	if (!last->opens_stream && last->stream == claimed->stream &&
-	    last->segment == claimed->segment && !memcmp(&body, &last->body, sizeof(body)) &&
-	    ql_merkle_climb(&site, proven->seal.records, &proof_check->path, proven->record,
-			    proven->length, &root) &&
-	    !memcmp(&root, &proven->seal.sum, sizeof(root)))
-		return QL_INTACT;
-	ql_error_set(proof_check->error, HINT_FALSE, "the record is not one that was signed there");
-	return QL_TAMPERED;
+	while (length < QL_PUBLIC_RECORD_MAX && ql_scan_hex(text, &record[length], 1))
+		length++;
+	if (!length || !scan_line_ends(text))
+		return damaged(proof_check);
+	path.index = (uint32_t)index;
+	if (!is_in_batch(proof_check, &path, record, length))
+		return forged(proof_check, "a record is not one that was signed there");
+	if (proven->records && index != proof_check->next_index)
+		return forged(proof_check, "records were left out between those of the proof");
+	if (!proven->records++) {
+		proven->first = proof_check->seal;
+		proven->index = path.index;
+	}
+	proven->last = proof_check->seal;
+	proven->length += length;
+	proof_check->next_index = path.index + 1;
+	proof_check->is_mid_line = length < QL_PUBLIC_RECORD_MAX && record[length - 1] != '\n';
+	return QL_INTACT;
 }
 
-static enum ql_verdict hear(struct proof_check *proof_check, struct ql_proven *proven)
+static enum ql_verdict take_all(struct proof_check *proof_check)
 {
+	struct ql_scanner *text = &proof_check->text;
+	enum ql_verdict verdict = QL_INTACT;
+	bool ends_in_record = false;
 	uint64_t version;
 
-	if (!ql_scan_number_field(&proof_check->text, OPENING, UINT32_MAX, &version) ||
-	    !scan_line_ends(&proof_check->text))
+	if (!ql_scan_number_field(text, QL_PROOF_OPENING, UINT32_MAX, &version) ||
+	    !scan_line_ends(text))
 		return damaged(proof_check);
-	if (version != 1) {
+	if (version > VERSION_MAX) {
 		ql_error_set(proof_check->error, "use a newer quicklog",
 			     "the proof is of a newer format");
 		return QL_UNVERIFIABLE;
 	}
-	for (size_t entries = 0; !entries || !ql_scan_string(&proof_check->text, "batch");
-	     entries++) {
-		enum ql_verdict verdict = follow_entry(proof_check, !entries);
-
-		if (verdict != QL_INTACT)
-			return verdict;
+	while (verdict == QL_INTACT && text->at < text->end) {
+		ends_in_record = ql_scan_string(text, "record index=");
+		if (ends_in_record)
+			verdict = take_record(proof_check);
+		else if (ql_scan_string(text, "batch"))
+			verdict = take_batch(proof_check);
+		else
+			verdict = take_key_entry(proof_check);
 	}
-	return check_record(proof_check, proven);
+	if (verdict == QL_INTACT &&
+	    (!ends_in_record ||
+	     version != ql_proof_version(proof_check->identity, proof_check->proven->records)))
+		return damaged(proof_check);
+	return verdict;
 }
 
 enum ql_verdict ql_proof_check(const struct ql_pub *pub, const char *text, size_t size,
 			       struct ql_proven *proven, struct ql_error *error)
 {
-	struct proof_check proof_check = {
-		.checker = ql_checker_create(pub),
-		.text = ql_scanner_of(text, size),
-		.error = error,
-	};
+	struct proof_check *proof_check = calloc(1, sizeof(*proof_check));
+	struct ql_checker *checker = ql_checker_create(pub);
 	enum ql_verdict verdict = QL_UNVERIFIABLE;
 
-	proven->seal = (struct ql_public_seal){ 0 };
-	proven->length = 0;
-	if (proof_check.checker)
-		verdict = hear(&proof_check, proven);
-	else
+	/* A record takes more than twice its length in the proof. */
+	*proven = (struct ql_proven){ .text = malloc(size / 2 + 2) };
+	if (proof_check && checker && proven->text) {
+		proof_check->checker = checker;
+		proof_check->identity = &pub->identity;
+		proof_check->text = ql_scanner_of(text, size);
+		proof_check->proven = proven;
+		proof_check->error = error;
+		verdict = take_all(proof_check);
+	} else {
 		ql_error_set(error, NULL, "out of memory");
-	ql_checker_destroy(proof_check.checker);
+	}
+	ql_checker_destroy(checker);
+	free(proof_check);
 	return verdict;
 }

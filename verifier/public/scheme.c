@@ -5,8 +5,18 @@
 
 struct ql_checker *ql_checker_create(const struct ql_pub *pub)
 {
-	const struct ql_checking_scheme *scheme =
-		pub->identity.scheme == QL_BAFI ? &ql_bafi_checking : &ql_logcrypt_checking;
+	static const struct ql_checking_scheme *const schemes[QL_SCHEME_COUNT] = {
+		[QL_LOGCRYPT] = &ql_logcrypt_checking,
+		[QL_BAFI] = &ql_bafi_checking,
+		[QL_IBS] = &ql_ibs_checking,
+	};
+
+	return ql_checker_create_as(schemes[pub->identity.scheme], pub);
+}
+
+struct ql_checker *ql_checker_create_as(const struct ql_checking_scheme *scheme,
+					const struct ql_pub *pub)
+{
 	struct ql_checker *checker = scheme->create(pub);
 
 	if (checker) {
@@ -35,18 +45,34 @@ enum ql_judgement ql_out_of_memory(struct ql_checker *checker)
 	return QL_CANNOT_JUDGE;
 }
 
-enum ql_judgement ql_check_entry(struct ql_checker *checker, enum ql_entry_kind kind,
-				 struct ql_public_seal *entry)
+/* Else a link of the chain could pose as an identity-based seal, at the position of its block. */
+static bool is_of_scheme(enum ql_scheme_id scheme, enum ql_entry_kind kind,
+			 const struct ql_public_seal *entry)
+{
+	if (kind == QL_ENTRY_KEY)
+		return scheme != QL_BAFI;
+	return entry->vouches == (scheme == QL_LOGCRYPT) &&
+	       entry->is_by_identity == (scheme == QL_IBS);
+}
+
+enum ql_judgement ql_check_hashed_entry(struct ql_checker *checker, enum ql_entry_kind kind,
+					const struct ql_public_seal *entry)
 {
 	const struct ql_identity *identity = &checker->pub->identity;
 
 	if (memcmp(entry->link.log, identity->log, sizeof(entry->link.log)) != 0)
 		return ql_forged(checker, "it is of another log");
-	if (entry->vouches != (identity->scheme == QL_LOGCRYPT))
+	if (!is_of_scheme(identity->scheme, kind, entry))
 		return ql_forged(checker, "it is of another scheme");
-	if (kind == QL_ENTRY_SEAL)
-		ql_public_seal_hash(identity->log, entry);
 	return checker->scheme->check_entry(checker, entry);
+}
+
+enum ql_judgement ql_check_entry(struct ql_checker *checker, enum ql_entry_kind kind,
+				 struct ql_public_seal *entry)
+{
+	if (kind == QL_ENTRY_SEAL)
+		ql_public_seal_hash(checker->pub->identity.log, entry);
+	return ql_check_hashed_entry(checker, kind, entry);
 }
 
 enum ql_judgement ql_check_batch(struct ql_checker *checker, const struct ql_public_seal *seal,

@@ -160,12 +160,19 @@ static void report_lines(struct run *run, bool are_within_stream)
 	run->malformed.count = 0;
 }
 
-static void extend_trail(struct run *run, const struct ql_link *link, bool is_seal)
+static void copy_trail(struct ql_trail *to, const struct ql_trail *from)
+{
+	memcpy(to->links, from->links, from->count * sizeof(*from->links));
+	to->count = from->count;
+}
+
+static void extend_trail(struct run *run, const struct ql_public_seal *entry, bool is_seal)
 {
 	if (!is_seal && run->trail_is_newest)
-		run->newest_trail = run->trail;
+		copy_trail(&run->newest_trail, &run->trail);
 	run->trail_is_newest = is_seal;
-	ql_trail_extend(&run->trail, link);
+	if (entry->vouches)
+		ql_trail_extend(&run->trail, &entry->link);
 }
 
 static void hand_out(struct run *run, const struct ql_public_seal *seal,
@@ -176,8 +183,8 @@ static void hand_out(struct run *run, const struct ql_public_seal *seal,
 		.seal = seal,
 		.trail = &run->trail,
 		.text = run->desk.buffer,
-		.path = run->result->inputs[place->input].path,
-		.line = place->first_line,
+		.path = place ? run->result->inputs[place->input].path : NULL,
+		.line = place ? place->first_line : 0,
 	};
 
 	run->is_abandoned = !run->options->takes(run->options->context, &batch);
@@ -212,9 +219,11 @@ static void take_seal(struct run *run, struct ql_heard *heard)
 	if (!newest->stream)
 		report_loss_at_start(run, heard);
 	if (!newest->stream || ql_is_later(&heard->seal.link, &newest->seal.link))
-		extend_trail(run, &heard->seal.link, true);
+		extend_trail(run, &heard->seal, true);
 	if (ql_batches_add(&run->batches, heard, &place) && run->options->takes)
 		hand_out(run, &heard->seal, &place);
+	else if (!heard->seal.records && run->options->takes_empty_batches)
+		hand_out(run, &heard->seal, NULL);
 }
 
 static void take_entry(struct run *run, enum ql_entry_kind kind, struct ql_heard *heard)
@@ -239,7 +248,7 @@ static void take_entry(struct run *run, enum ql_entry_kind kind, struct ql_heard
 		run->flaw = run->forged.count ? run->flaw : run->checker->flaw;
 		ql_extent_add(&run->forged, &heard->origin, 0);
 	} else if (judgement == QL_GENUINE && kind == QL_ENTRY_KEY) {
-		extend_trail(run, link, false);
+		extend_trail(run, &heard->seal, false);
 	} else if (judgement == QL_GENUINE) {
 		take_seal(run, heard);
 	}
@@ -294,7 +303,7 @@ static void prepare_receipt(struct run *run)
 		ql_ledger_no_memory(run->result);
 		return;
 	}
-	ql_put_string(ql_put_trail(text, trail), *seal);
+	ql_put_string(ql_put_trail(text, trail, &run->batches.newest.seal, 0), *seal);
 	free(*seal);
 	*seal = text;
 }

@@ -11,7 +11,7 @@
 struct ql_public_batch {
 	const struct ql_identity *identity;
 	const struct ql_public_seal *seal;
-	const struct ql_trail *trail; /* to the seal */
+	const struct ql_trail *trail; /* to the seal, or its block */
 	const uint8_t *text;
 	const char *path;
 	uint64_t line; /* of its first byte */
@@ -24,6 +24,7 @@ struct ql_public_options {
 	/* A false ends the run at once, and its verdict means nothing. */
 	bool (*takes)(void *context, const struct ql_public_batch *batch);
 	void *context;
+	bool takes_empty_batches; /* too. They have no text, path or line */
 };
 
 /* Takes those as its source_options, and one log path. */

@@ -30,13 +30,20 @@ static char *put_position(char *out, const struct ql_link *link)
 				    ql_put_number_field(out, " seg=", link->segment);
 }
 
-static char *put_signature(char *out, const struct ql_link *link, bool vouches)
+static char *put_vouching(char *out, const struct ql_link *link)
 {
-	if (!vouches)
-		return ql_put_hex_field(out, " sig=", link->signature, QL_HASH_BYTES);
 	out = ql_put_hex_field(out, " next=", &link->next, sizeof(link->next));
 	out = ql_put_hex_field(out, " skip=", &link->skip, sizeof(link->skip));
 	return ql_put_hex_field(out, " sig=", link->signature, QL_SIGNATURE_BYTES);
+}
+
+char *ql_put_signature(char *out, const struct ql_public_seal *seal)
+{
+	if (seal->vouches)
+		return put_vouching(out, &seal->link);
+	if (seal->is_by_identity)
+		out = ql_put_hex_field(out, " points=", &seal->points, sizeof(seal->points));
+	return ql_put_hex_field(out, " sig=", seal->link.signature, QL_HASH_BYTES);
 }
 
 char *ql_put_statement(char *out, const struct ql_public_seal *seal)
@@ -64,14 +71,14 @@ static char *put_details(char *out, const struct ql_public_seal *seal)
 char *ql_put_public_seal(char *out, const struct ql_public_seal *seal)
 {
 	out = ql_put_statement(ql_put_string(out, SEAL_OPENING "1"), seal);
-	return put_signature(put_details(out, seal), &seal->link, seal->vouches);
+	return ql_put_signature(put_details(out, seal), seal);
 }
 
 char *ql_put_link(char *out, const struct ql_link *link)
 {
 	out = put_position(ql_put_string(out, KEY_OPENING "1"), link);
 	out = ql_put_hex_field(out, " body=", &link->body, sizeof(link->body));
-	return put_signature(out, link, true);
+	return put_vouching(out, link);
 }
 
 bool ql_scan_number_field(struct ql_scanner *text, const char *label, uint64_t max,
@@ -103,11 +110,15 @@ static bool scan_position(struct ql_scanner *text, struct ql_link *link)
 	       ql_scan_number_field(text, " seg=", LAST_POSITION, &link->segment);
 }
 
-static bool scan_signature(struct ql_scanner *text, struct ql_public_seal *entry)
+bool ql_scan_signature(struct ql_scanner *text, struct ql_public_seal *entry)
 {
 	struct ql_link *link = &entry->link;
 
-	entry->vouches = ql_scan_string(text, " next=");
+	entry->is_by_identity = ql_scan_string(text, " points=");
+	if (entry->is_by_identity &&
+	    !ql_scan_hex(text, (uint8_t *)&entry->points, sizeof(entry->points)))
+		return false;
+	entry->vouches = !entry->is_by_identity && ql_scan_string(text, " next=");
 	if (!entry->vouches)
 		return ql_scan_hex_field(text, " sig=", link->signature, QL_HASH_BYTES);
 	return ql_scan_hex(text, link->next.bytes, sizeof(link->next)) &&
@@ -188,7 +199,7 @@ enum ql_entry_kind ql_scan_entry(struct ql_scanner *text, struct ql_public_seal 
 	else
 		ok = scan_position(text, link) &&
 		     ql_scan_hex_field(text, " body=", &link->body, sizeof(link->body));
-	if (!ok || !scan_signature(text, entry) || !(is_seal || entry->vouches))
+	if (!ok || !ql_scan_signature(text, entry) || !(is_seal || entry->vouches))
 		return QL_ENTRY_MALFORMED;
 	return is_seal ? QL_ENTRY_SEAL : QL_ENTRY_KEY;
 }
@@ -242,6 +253,26 @@ void ql_link_message(const uint8_t log[QL_LOG_ID_BYTES], const struct ql_link *l
 
 	ql_hash_at(link->opens_stream ? QL_FOR_STREAM_LINK : QL_FOR_SEAL_LINK, &site, 0,
 		   &signed_part, sizeof(signed_part), message);
+}
+
+void ql_ibs_identity_hash(const struct ql_site *site, const struct ql_hash *master,
+			  const uint8_t key_point[QL_IBS_POINT_BYTES], struct ql_hash *hash)
+{
+	uint8_t data[sizeof(*master) + QL_IBS_POINT_BYTES];
+
+	memcpy(mempcpy(data, master, sizeof(*master)), key_point, QL_IBS_POINT_BYTES);
+	ql_hash_at(QL_FOR_IDENTITY, site, 0, data, sizeof(data), hash);
+}
+
+void ql_ibs_challenge(const struct ql_site *site, const struct ql_hash *master,
+		      const struct ql_public_seal *seal, struct ql_hash *hash)
+{
+	uint8_t data[sizeof(*master) + sizeof(seal->points) + sizeof(seal->link.body)];
+	void *end = mempcpy(data, master, sizeof(*master));
+
+	end = mempcpy(end, &seal->points, sizeof(seal->points));
+	memcpy(end, &seal->link.body, sizeof(seal->link.body));
+	ql_hash_at(QL_FOR_CHALLENGE, site, 0, data, sizeof(data), hash);
 }
 
 size_t ql_record_length(const uint8_t *text, size_t size)

@@ -12,7 +12,9 @@
 #define QL_PUBLIC_RECORD_MAX 65536U /* bytes, with the LF. A longer line is several records */
 #define QL_BATCH_BYTES_MAX (8U << 20)
 
-/* One key's signature. With logcrypt it vouches for two later keys. */
+#define QL_IBS_POINT_BYTES 33 /* of P-256, compressed */
+
+/* One key's signature. In logcrypt's chain it vouches for two later keys. */
 struct ql_link {
 	uint8_t log[QL_ID_BYTES];
 	uint64_t stream;
@@ -21,12 +23,16 @@ struct ql_link {
 	struct ql_hash body;
 	struct ql_ed25519_key next;
 	struct ql_ed25519_key skip;
-	uint8_t signature[QL_SIGNATURE_BYTES]; /* BAFi's fills the first half */
+	uint8_t signature[QL_SIGNATURE_BYTES]; /* one on P-256 fills the first half */
 };
 
 struct ql_public_seal {
 	struct ql_link link; /* its body is not in the text: ql_public_seal_hash() sets it */
 	bool vouches; /* it has next, skip and an Ed25519 signature */
+	bool is_by_identity; /* it has points */
+	struct {
+		uint8_t of_key[QL_IBS_POINT_BYTES], of_signature[QL_IBS_POINT_BYTES];
+	} points;
 
 	/* The statement, which a proof shows. */
 	enum ql_why why;
@@ -50,6 +56,7 @@ enum ql_entry_kind { QL_ENTRY_MALFORMED, QL_ENTRY_SEAL, QL_ENTRY_KEY, QL_ENTRY_U
 char *ql_put_public_seal(char *out, const struct ql_public_seal *seal);
 char *ql_put_link(char *out, const struct ql_link *link);
 char *ql_put_statement(char *out, const struct ql_public_seal *seal);
+char *ql_put_signature(char *out, const struct ql_public_seal *seal);
 char *ql_put_number_field(char *out, const char *label, uint64_t number);
 char *ql_put_hex_field(char *out, const char *label, const void *bytes, size_t count);
 
@@ -58,6 +65,7 @@ enum ql_entry_kind ql_scan_entry(struct ql_scanner *text, struct ql_public_seal 
 /* The same for a whole line, which may end in LF or CRLF. */
 enum ql_entry_kind ql_entry_parse(const char *line, size_t length, struct ql_public_seal *entry);
 bool ql_scan_statement(struct ql_scanner *text, struct ql_public_seal *seal);
+bool ql_scan_signature(struct ql_scanner *text, struct ql_public_seal *entry);
 bool ql_scan_number_field(struct ql_scanner *text, const char *label, uint64_t max,
 			  uint64_t *number);
 bool ql_scan_hex_field(struct ql_scanner *text, const char *label, void *bytes, size_t count);
@@ -72,6 +80,12 @@ void ql_public_seal_hash(const uint8_t log[QL_LOG_ID_BYTES], struct ql_public_se
 /* What the link's key signs. */
 void ql_link_message(const uint8_t log[QL_LOG_ID_BYTES], const struct ql_link *link,
 		     struct ql_hash *message);
+
+/* The two challenges of an identity-based signature: of the key, and of a seal whose body is set. */
+void ql_ibs_identity_hash(const struct ql_site *site, const struct ql_hash *master,
+			  const uint8_t key_point[QL_IBS_POINT_BYTES], struct ql_hash *hash);
+void ql_ibs_challenge(const struct ql_site *site, const struct ql_hash *master,
+		      const struct ql_public_seal *seal, struct ql_hash *hash);
 
 /* The length of the record that text starts with, taking the end of text as an end. */
 size_t ql_record_length(const uint8_t *text, size_t size);

@@ -30,6 +30,11 @@ enum ql_purpose {
 	QL_FOR_HEAD,
 	QL_FOR_KEYED_HASH,
 	QL_FOR_KEY_BLOCKS,
+	QL_FOR_MASTER,
+	QL_FOR_EXTRACTION,
+	QL_FOR_IDENTITY,
+	QL_FOR_COMMITMENT,
+	QL_FOR_CHALLENGE,
 };
 
 /* Names one batch of one log. */

@@ -11,14 +11,28 @@
 #define CHECK_BYTES 8
 #define HINT_COPY "get a fresh copy of the file that `quicklog public keygen` wrote"
 
-const char *const ql_scheme_names[QL_SCHEME_COUNT] = { "logcrypt", "bafi" };
+const char *const ql_scheme_names[QL_SCHEME_COUNT] = { "logcrypt", "bafi", "identity" };
+
+/* A release that lacks a scheme then asks for a newer one, and does not call the key damaged. */
+static uint64_t version_of(const struct ql_identity *identity)
+{
+	return identity->scheme == QL_IBS ? 2 : 1;
+}
+
+bool ql_block_size_fits(const struct ql_identity *identity)
+{
+	if (identity->scheme == QL_LOGCRYPT)
+		return !identity->block_size;
+	return identity->block_size >= (identity->scheme == QL_IBS ? QL_IBS_BLOCK_SIZE_MIN : 1) &&
+	       identity->block_size <= QL_BLOCK_SIZE_MAX;
+}
 
 char *ql_put_identity(char *out, const struct ql_identity *identity)
 {
 	char *start = out;
 	struct ql_hash check;
 
-	out = ql_put_string(out, OPENING "1 scheme=");
+	out = ql_put_string(ql_put_number_field(out, OPENING, version_of(identity)), " scheme=");
 	out = ql_put_string(out, ql_scheme_names[identity->scheme]);
 	out = ql_put_string(ql_put_string(out, " name="), identity->name);
 	out = ql_put_hex_field(out, " log=", identity->log, sizeof(identity->log));
@@ -62,7 +76,7 @@ static bool scan_fields(struct ql_scanner *text, const char *start, struct ql_id
 	ql_hash_plain(start, (size_t)(text->at - start), &check);
 	return ql_scan_hex_field(text, " check=", &given, CHECK_BYTES) &&
 	       !memcmp(&check, &given, CHECK_BYTES) && ql_scan_line_end(text) &&
-	       (identity->scheme == QL_BAFI) == (block_size > 0);
+	       ql_block_size_fits(identity);
 }
 
 bool ql_scan_identity(struct ql_scanner *text, struct ql_identity *identity, struct ql_error *error)
@@ -74,9 +88,9 @@ bool ql_scan_identity(struct ql_scanner *text, struct ql_identity *identity, str
 	if (!ql_scan_number_field(text, OPENING, UINT32_MAX, &version))
 		return ql_fail(error, "give the NAME.pub that `quicklog public keygen` wrote",
 			       "not the public key of a publicly verifiable log");
-	if (version != 1)
+	if (!version || version > 2)
 		return ql_fail(error, "use a newer quicklog", "a key of version %" PRIu64, version);
-	if (!scan_fields(text, start, identity))
+	if (!scan_fields(text, start, identity) || version != version_of(identity))
 		return ql_fail(error, HINT_COPY, "the first line is damaged");
 	if (ql_ed25519_is_weak(&identity->key))
 		return ql_fail(error, HINT_COPY,

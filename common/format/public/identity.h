@@ -7,11 +7,13 @@
 #include "common/format/public/entry.h"
 
 #define QL_BLOCK_SIZE_MAX 4096U
+#define QL_IBS_BLOCK_SIZE_MIN 2U /* so that two seals can each bring the block's key entry */
 #define QL_POINT_BYTES 64 /* x and y */
 /* After a block's factors come the sum of its blinders, and its seal's factor and blinder. */
 #define QL_BLOCK_EXTRA_POINTS 3U
 
-enum ql_scheme_id { QL_LOGCRYPT, QL_BAFI, QL_SCHEME_COUNT };
+/* IBS, for identity-based signatures, is the scheme that users call `identity`. */
+enum ql_scheme_id { QL_LOGCRYPT, QL_BAFI, QL_IBS, QL_SCHEME_COUNT };
 
 extern const char *const ql_scheme_names[QL_SCHEME_COUNT];
 
@@ -20,7 +22,7 @@ struct ql_identity {
 	char name[QL_NAME_MAX + 1];
 	uint8_t log[QL_LOG_ID_BYTES];
 	bool hashes_only;
-	uint32_t block_size; /* records; 0 for logcrypt */
+	uint32_t block_size; /* BAFi's records, or IBS's seals; 0 for logcrypt */
 	struct ql_ed25519_key key; /* signs stream 0's key entry, or the first supply */
 };
 
@@ -33,6 +35,8 @@ struct ql_supply {
 	struct ql_ed25519_key next; /* signs the next supply */
 	uint8_t signature[QL_SIGNATURE_BYTES];
 };
+
+bool ql_block_size_fits(const struct ql_identity *identity);
 
 /* Each writes a line of at most QL_ENTRY_MAX bytes, with its LF. */
 char *ql_put_identity(char *out, const struct ql_identity *identity);

@@ -12,17 +12,28 @@ void ql_merkle_start(struct ql_merkle *tree, const struct ql_site *site,
 	tree->salt = *salt;
 	tree->leaves = 0;
 	tree->peak_count = 0;
-	tree->path = NULL;
+	tree->path_count = 0;
+}
+
+/* How many of the paths are for leaves before that one. */
+static uint32_t paths_before(const struct ql_merkle *tree, uint32_t leaf)
+{
+	if (!tree->path_count || leaf <= tree->paths->index)
+		return 0;
+	return leaf - tree->paths->index < tree->path_count ? leaf - tree->paths->index :
+							      tree->path_count;
 }
 
 /* Joins the last two peaks. They hold the leaves from first on; the right one, from middle on. */
 static void join(struct ql_merkle *tree, uint32_t first, uint32_t middle)
 {
 	struct ql_hash *pair = &tree->peaks[--tree->peak_count - 1];
-	struct ql_merkle_path *path = tree->path;
 
-	if (path && path->index >= first && path->index < tree->leaves)
+	for (uint32_t i = paths_before(tree, first); i < paths_before(tree, tree->leaves); i++) {
+		struct ql_merkle_path *path = &tree->paths[i];
+
 		path->siblings[path->count++] = pair[path->index < middle];
+	}
 	ql_hash_at(QL_FOR_NODE, &tree->site, 0, pair, 2 * sizeof(*pair), pair);
 }
 
@@ -35,8 +46,8 @@ void ql_merkle_add(struct ql_merkle *tree, const uint8_t *record, size_t length)
 	/* A proof shows its neighbours' hashes. Without their salts, nobody can test a guess. */
 	ql_hash_salted(QL_FOR_LEAF_SALT, &tree->site, index, &tree->salt, NULL, 0, &hash);
 	memcpy(salt.bytes, hash.bytes, sizeof(salt.bytes));
-	if (tree->path && tree->path->index == index)
-		tree->path->salt = salt;
+	if (paths_before(tree, index) < paths_before(tree, index + 1))
+		tree->paths[index - tree->paths->index].salt = salt;
 	ql_hash_salted(QL_FOR_LEAF, &tree->site, index, &salt, record, length,
 		       &tree->peaks[tree->peak_count++]);
 	for (uint32_t size = 1; !(tree->leaves & size); size *= 2)

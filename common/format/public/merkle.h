@@ -21,7 +21,9 @@ struct ql_merkle {
 	uint32_t leaves;
 	struct ql_hash peaks[QL_MERKLE_DEPTH + 1]; /* one for each set bit of leaves */
 	size_t peak_count;
-	struct ql_merkle_path *path; /* if set after the start, it is filled in for its index */
+	/* If set after the start, these are filled in. Their indices rise by one. */
+	struct ql_merkle_path *paths;
+	uint32_t path_count;
 };
 
 void ql_merkle_start(struct ql_merkle *tree, const struct ql_site *site,

@@ -61,7 +61,7 @@ static bool parse(struct ql_pub *pub, struct ql_error *error)
 
 	if (!ql_scan_identity(&text, &pub->identity, error))
 		return false;
-	if (pub->identity.scheme == QL_LOGCRYPT) {
+	if (pub->identity.scheme != QL_BAFI) {
 		while (text.at < text.end)
 			if (!ql_scan_line_end(&text))
 				return ql_fail(error, "keep one key in a file, and nothing else",

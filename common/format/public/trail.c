@@ -65,9 +65,15 @@ void ql_trail_extend(struct ql_trail *trail, const struct ql_link *link)
 	trail->count = kept + 1;
 }
 
-char *ql_put_trail(char *out, const struct ql_trail *trail)
+size_t ql_trail_lead(const struct ql_trail *trail, const struct ql_public_seal *seal)
 {
-	for (size_t i = 0; i + 1 < trail->count; i++)
+	return trail->count - (trail->count && seal->vouches);
+}
+
+char *ql_put_trail(char *out, const struct ql_trail *trail, const struct ql_public_seal *seal,
+		   size_t first)
+{
+	for (size_t i = first; i < ql_trail_lead(trail, seal); i++)
 		out = ql_put_string(ql_put_link(out, &trail->links[i]), "\n");
 	return out;
 }

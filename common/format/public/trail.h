@@ -29,7 +29,10 @@ struct ql_trail {
 
 /* Makes link the trail's last, and drops what is not on the way to it. */
 void ql_trail_extend(struct ql_trail *trail, const struct ql_link *link);
-/* All but the last link, a line each. */
-char *ql_put_trail(char *out, const struct ql_trail *trail);
+/* How many links of a seal's trail stand before it: all, unless the last is the seal itself. */
+size_t ql_trail_lead(const struct ql_trail *trail, const struct ql_public_seal *seal);
+/* Those, from number first on, a line each. */
+char *ql_put_trail(char *out, const struct ql_trail *trail, const struct ql_public_seal *seal,
+		   size_t first);
 
 #endif

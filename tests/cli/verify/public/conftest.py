@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from reference.public import Bafi, Batch, Logcrypt, entries
+from reference.public import Bafi, Batch, Identity, Logcrypt, entries
 
 NONCE = "5eed" * 4
 CLOCK_REALTIME_COARSE = 5
@@ -156,12 +156,14 @@ def key_sets():
         "logcrypt": Logcrypt(rng, "k"),
         "bafi": Bafi(rng, "k", block_size=8, blocks=400),
         "private-logcrypt": Logcrypt(rng, "k", hashes_only=True),
-        "private-bafi": Bafi(rng, "k", block_size=8, blocks=30, hashes_only=True),
+        "private-bafi": Bafi(rng, "k", block_size=8, blocks=50, hashes_only=True),
+        "identity": Identity(rng, "k", block_size=4),
+        "private-identity": Identity(rng, "k", block_size=4, hashes_only=True),
     }
     return {name: (keys, keys.pub()) for name, keys in sets.items()}
 
 
-@pytest.fixture(params=["logcrypt", "bafi"])
+@pytest.fixture(params=["logcrypt", "bafi", "identity"])
 def scheme(request):
     return request.param
 

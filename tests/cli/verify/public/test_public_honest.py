@@ -9,6 +9,7 @@ import signal
 
 import pytest
 from reference.primitives import chain, cursor, leaf
+from reference.public import Batch
 
 ROUNDS = int(os.environ.get("QUICKLOG_ROUNDS", "12"))
 
@@ -136,7 +137,7 @@ def test_a_record_is_sealed_without_more_input_and_logcrypt_ticks(site):
     signer = site.start("--tick", "1")
     signer.stdin.write(b"one\n")
     site.wait_for(lambda: site.seals(" n=1 "))
-    if site.keys.scheme == "logcrypt":
+    if site.keys.scheme != "bafi":
         site.wait_for(lambda: site.seals("why=tick") & site.seals(" n=0 "))
     signer.send_signal(signal.SIGHUP)
     site.desk.write("witness", site.ask())
@@ -146,7 +147,7 @@ def test_a_record_is_sealed_without_more_input_and_logcrypt_ticks(site):
 
 def test_records_that_come_together_share_a_signature(site):
     site.sign(b"record\n" * 2000, "--delay", "60000")
-    assert len(site.seals()) == (2 if site.keys.scheme == "logcrypt" else 252)
+    assert len(site.seals()) == (252 if site.keys.scheme == "bafi" else 2)
 
 
 def test_an_old_copy_of_the_signer_is_refused(site):
@@ -163,6 +164,9 @@ def secrets_at(keys, stream, segment):
         root = keys.stream_root(stream)
         found = [keys.seal_seed(stream, segment), leaf(root, segment), cursor(root, segment)[-1]]
         found += [root, keys.stream_seed(stream), leaf(keys.root, stream)]
+    elif keys.scheme == "identity":
+        key = keys.extract(stream, segment)[0]
+        found = [key.to_bytes(32, order) for order in ("big", "little")]
     else:
         block = stream + segment
         scalars = [number for slot in keys.slots(block) for number in slot]
@@ -187,7 +191,10 @@ def memory_of(process):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can read a signer's memory")
-@pytest.mark.parametrize("scheme", ["logcrypt", "bafi", "private-logcrypt", "private-bafi"])
+@pytest.mark.parametrize(
+    "scheme",
+    ["logcrypt", "bafi", "identity", "private-logcrypt", "private-bafi", "private-identity"],
+)
 def test_no_spent_key_remains_in_memory_or_files(site):
     signer = site.start()
     for number in range(3):
@@ -213,4 +220,26 @@ def test_a_record_s_keys_are_gone_before_its_block_is_sealed(site):
     (*spent, present) = (secret for _ in range(3) for secret in next(states))
     spent += [n.to_bytes(32, "little") for slot in site.keys.slots(1)[:3] for n in slot]
     assert present in dump
+    assert not [secret for secret in spent if secret in dump]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can read a signer's memory")
+@pytest.mark.parametrize("scheme", ["identity"])
+def test_nothing_that_made_a_block_s_keys_outlasts_its_first_seal(site):
+    signer, keys = site.start(), site.keys
+    for number in range(4):
+        site.ask(f"{number:016x}")
+    dump = memory_of(signer.pid) + (site.folder / "k.signer").read_bytes()
+    numbers = [keys.master(0, block) for block in (0, 1)]
+    numbers += [keys.randomness(0, segment) for segment in range(8)]
+    for line in site.seals():
+        field = dict(word.split("=") for word in line.decode().split()[1:])
+        time_and_salt = {"time": int(field["time"]), "salt": bytes.fromhex(field["salt"])}
+        batch = Batch(0, int(field["seg"]), why=field["why"], nonce=field["nonce"], **time_and_salt)
+        assert keys.seal(batch) == line + b"\n"
+        numbers.append(keys.one_time(batch, keys.extract(0, batch.segment)[0]))
+    spent = [n.to_bytes(32, order) for n in numbers for order in ("big", "little")]
+    spent += [keys.masters_root(0), keys.stream_root(0), keys.stream_seed(0)]
+    spent += [s for b in (0, 1) for s in (leaf(keys.masters_root(0), b), keys.seal_seed(0, b))]
+    assert keys.extract(0, 5)[0].to_bytes(32, "little") in dump
     assert not [secret for secret in spent if secret in dump]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Proofs of one record, and private logs."""
+"""Proofs of lines, and private logs."""
 
 import hashlib
 import random
@@ -10,7 +10,9 @@ import pytest
 from reference.public import Batch, way_to
 
 only_logcrypt = pytest.mark.parametrize("scheme", ["logcrypt"])
-private = pytest.mark.parametrize("scheme", ["private-logcrypt", "private-bafi"])
+private = pytest.mark.parametrize(
+    "scheme", ["private-logcrypt", "private-bafi", "private-identity"]
+)
 
 
 def prove(site, line, *options):
@@ -21,7 +23,7 @@ def check(site, proof):
     return site.run("check", "--pub", "k.pub", "-", input=proof)
 
 
-@only_logcrypt
+@pytest.mark.parametrize("scheme", ["logcrypt", "identity"])
 def test_each_record_has_a_proof_that_shows_no_other(site):
     records, _ = site.lay_out(site.history(random.Random(0)))
     for line, record in enumerate(records, 1):
@@ -32,7 +34,6 @@ def test_each_record_has_a_proof_that_shows_no_other(site):
     assert (prove(site, line + 1).returncode, prove(site, line + 1).stdout) == (1, b"")
 
 
-@only_logcrypt
 def test_damage_prevents_only_its_own_batch_s_proofs(site):
     records, signatures = site.lay_out(site.history(random.Random(0)))
     site.store([b"changed\n", *records[1:]], signatures)
@@ -40,7 +41,6 @@ def test_damage_prevents_only_its_own_batch_s_proofs(site):
     assert check(site, prove(site, len(records)).stdout).stdout == records[-1]
 
 
-@only_logcrypt
 def test_a_record_in_a_rotated_file(site):
     site.sign(b"old\n")
     site.rotate()
@@ -58,11 +58,12 @@ def test_a_proof_is_short_after_a_million_batches(site):
     assert len(proof) < 17_000
 
 
-@only_logcrypt
-def test_no_changed_proof_passes(site):
+@pytest.mark.parametrize("several", [False, True])
+def test_no_changed_proof_passes(site, several):
     rng = random.Random(1)
     batches = site.history(rng)
-    proof = site.keys.proof(batches[-2], 0, batches)
+    parts = [(batches[-2], range(len(batches[-2].records)))] * several + [(batches[-1], range(1))]
+    proof = site.keys.proof_of(parts, batches)
     assert check(site, proof).returncode == 0
     for value in re.finditer(rb"=([0-9a-f]+)\b", proof):
         at = rng.randrange(*value.span(1))
@@ -85,10 +86,66 @@ def test_a_later_key_cannot_prove_an_earlier_record(site):
         assert check(site, proof).returncode == 1
 
 
-@pytest.mark.parametrize("scheme", ["bafi"])
-def test_bafi_says_why_it_has_no_proofs(site):
-    site.sign(b"one\n")
-    assert b"only as a whole" in prove(site, 1).stderr
+def test_any_run_of_lines_has_a_proof_across_batches_and_streams(site):
+    rng = random.Random(3)
+    records, _ = site.lay_out(site.history(rng))
+    spans = [(1, len(records)), *(sorted(rng.sample(range(1, len(records)), 2)) for _ in range(6))]
+    for first, last in spans:
+        proof, shown = prove(site, f"{first}-{last}").stdout, records[first - 1 : last]
+        assert check(site, proof).stdout == b"".join(shown)
+        assert [record for record in records if record.hex().encode() in proof] == shown
+    assert prove(site, f"2-{len(records) + 1}").returncode == 1
+
+
+def test_no_record_can_be_left_out_of_the_middle_moved_or_repeated(site):
+    records = [[], [b"a\n", b"b\n"], [], [b"c\n"], [b"d\n", b"e\n"]]
+    batches = [Batch(0, segment, each) for segment, each in enumerate(records)]
+
+    def status(*parts):
+        proof = site.keys.proof_of([(batches[at], shown) for at, shown in parts], batches)
+        return check(site, proof).returncode
+
+    assert status((1, [1]), (2, []), (3, [0]), (4, [0])) == 0
+    assert status((1, [0]), (2, []), (3, [0])) == 1
+    assert status((1, [1]), (3, [0])) == 1
+    assert status((1, [1]), (2, []), (3, []), (4, [0])) == 1
+    assert status((3, [0]), (4, [1])) == 1
+    assert status((4, [1, 0])) == status((4, [0, 0])) == status((3, [0]), (3, [0])) == 1
+
+
+def test_lines_on_both_sides_of_a_crash_or_of_damage_have_no_one_proof(site):
+    signer = site.start()
+    signer.stdin.write(b"one\n")
+    site.ask()
+    site.kill(signer)
+    for text in (b"two\n", b"three\n", b"four\n"):
+        site.sign(text)
+    site.desk.write("log", b"one\ntwo\nthree!\nfour\n")
+    for lines in ("1-2", "2-4"):
+        done = prove(site, lines)
+        assert (done.returncode, done.stdout, b"no proof" in done.stderr) == (1, b"", True)
+
+
+def test_a_long_line_and_an_unfinished_one_are_proven_whole(site):
+    site.sign(b"first\n" + (long := b"x" * 200_000 + b"\n") + b"end")
+    site.sign(b"next\n")
+    assert check(site, prove(site, 2).stdout).stdout == long
+    assert check(site, prove(site, "3-4").stdout).stdout == b"end\nnext\n"
+
+
+@only_logcrypt
+@pytest.mark.parametrize("lines", ["0", "3-2", "1-", "-1", "1-2-3", "x"])
+def test_a_bad_range_is_refused(site, lines):
+    assert prove(site, lines).returncode == 2
+
+
+def test_only_bafi_s_proof_lets_other_records_be_guessed_and_says_so(site):
+    site.lay_out([Batch(0, 0, why="open"), batch := Batch(0, 1, [b"one\n", b"two\n"])])
+    done, is_bafi = prove(site, 1), site.keys.scheme == "bafi"
+    assert (b"test guesses" in done.stderr, batch.salt.hex().encode() in done.stdout) == (
+        is_bafi,
+    ) * 2
+    assert not prove(site, "1-2").stderr
 
 
 def has(site, record, *options):

@@ -6,7 +6,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from reference.public import ORDER, Batch, entries
+from reference.public import ORDER, Batch, Logcrypt, entries
 
 ROUNDS = int(os.environ.get("QUICKLOG_ROUNDS", "12"))
 
@@ -86,6 +86,55 @@ def test_damage_is_named_and_the_other_batches_still_verify(site, victim, edit, 
     assert report.outcome == f"tampered {kind}"
     assert (report["verified"], report["damaged"]) == (len(records) - len(own), len(edit(own)))
     assert report.finding(kind)["first_line"] == first + 1
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda line: b"", lambda line: line[:90] + b"#" + line[91:]], ids=["gone", "garbled"]
+)
+def test_any_one_line_of_the_signatures_costs_one_batch_at_most(site, damage):
+    batches = site.history(random.Random(7), runs=[17, 3])
+    records, signatures = site.lay_out(batches)[0], entries(site.keys, batches, repeats=True)
+    for at, line in enumerate(signatures):
+        site.store(records, [*signatures[:at], damage(line), *signatures[at + 1 :]])
+        report = site.verify_to_nonce()
+        assert report["verified"] >= len(records) - 4, line
+        assert report["verdict"] != "intact" or b"-key " in line
+
+
+@pytest.mark.parametrize("scheme", ["identity"])
+class TestSealsByIdentity:
+    def test_each_verifies_with_its_block_s_entry_alone(self, site):
+        batches = site.history(random.Random(8), runs=[8])
+        records = site.lay_out(batches)[0]
+        for batch in batches[1:]:
+            site.store(records, [*site.keys.trail(batch, batches), site.keys.seal(batch)])
+            assert site.verify("--partial")["verified"] == len(batch.records)
+
+    def test_a_link_of_the_chain_is_no_seal(self, site):
+        """An intruder in block 0 has the chain's key 1, which must not sign segment 1."""
+        batches = site.history(random.Random(9), runs=[2])
+        forged = replace(batches[1], records=[b"forged\n"])
+        seal = site.keys.seal_line(
+            forged, site.keys.sum(forged), Logcrypt._ending(site.keys, forged, None)
+        )
+        site.store(forged.records, [*entries(site.keys, batches[:1]), seal])
+        assert "of another scheme" in site.verify().finding("forged-seal")["message"]
+
+    @pytest.mark.parametrize(
+        ("start", "value", "flaw"),
+        [
+            (-65, b"%064x" % ORDER, "not below the order"),
+            (-202, b"02" + b"f" * 64, "not on P-256"),
+            (-202, b"00" * 33, "not on P-256"),
+            (-136, b"00" * 33, "is wrong"),
+        ],
+    )
+    def test_values_that_are_out_of_range(self, site, start, value, flaw):
+        records, signatures = site.lay_out(site.history(random.Random(10), runs=[3]))
+        seal = signatures[-2]
+        signatures[-2] = seal[:start] + value + seal[start + len(value) :]
+        site.store(records, signatures)
+        assert flaw in site.verify().finding("forged-seal")["message"]
 
 
 def test_a_batch_that_goes_with_its_seal_is_missing(site):

@@ -7,7 +7,7 @@ import re
 
 import pytest
 from reference.public import Batch, entries
-from reference.public_vectors import NONCE, vectors
+from reference.public_vectors import NONCE, vectors, vectors_v2
 
 
 @pytest.fixture(scope="module")
@@ -34,13 +34,34 @@ def test_the_sample_proof_is_made_and_accepted(quicklog, samples):
     assert run("check", "line-4.proof") == "x" * 200 + "\n"
 
 
-@pytest.mark.parametrize("scheme", ["logcrypt", "bafi", "private-logcrypt", "private-bafi"])
+@pytest.mark.parametrize("name", ["logcrypt", "identity", "bafi"])
+def test_the_samples_of_version_2(quicklog, samples, name):
+    samples = samples.with_name("public-v2")
+    assert {path.name: path.read_bytes() for path in samples.iterdir()} == vectors_v2()
+
+    def run(*words):
+        done = quicklog("public", *words, "--pub", f"{name}.pub", cwd=samples, text=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert b"11 authentic" in run("verify", "--nonce", NONCE, f"{name}.log")
+    assert run("prove", "--line", "4-9", f"{name}.log") == (samples / f"{name}.proof").read_bytes()
+    assert run("check", f"{name}.proof") == b"x" * 200 + b"\n" + b"same\n" * 4 + b"second run\n"
+
+
+@pytest.mark.parametrize(
+    "scheme", ["logcrypt", "bafi", "identity", "private-logcrypt", "private-bafi"]
+)
 def test_the_reference_signs_as_the_signer_does(site):
     # Each length of record that ends a SHA-256 block in another way, and those around 1 KiB.
     lengths = [*range(70), *range(890, 930)]
     plain = [b"y" * length + b"\n" for length in lengths]
     for part in (plain[:100], [], plain[100:], []):
         site.sign(b"".join(part), "--delay", "0")
+    signer = site.start()
+    for number in range(13):  # over several blocks, and along a trail that skips
+        site.ask(f"{number:016x}")
+    site.stop(signer)
     batches = []
     for line in re.findall(r"-seal (.*)", site.signatures.read_text()):
         field = dict(word.split("=") for word in line.split())
@@ -51,9 +72,10 @@ def test_the_reference_signs_as_the_signer_does(site):
         if site.keys.hash_root:
             records = site.keys.keyed_hashes(stream, segment, records)
         salt = bytes.fromhex(field["salt"])
-        batches.append(Batch(stream, segment, records, field["why"], time, at=at, salt=salt))
+        place = {"at": at, "salt": salt, "nonce": field["nonce"]}
+        batches.append(Batch(stream, segment, records, field["why"], time, **place))
     assert not plain
-    assert site.signatures.read_bytes() == b"".join(entries(site.keys, batches))
+    assert site.signatures.read_bytes() == b"".join(entries(site.keys, batches, repeats=True))
     assert site.log.read_bytes() == b"".join(r for batch in batches for r in batch.records)
 
 
