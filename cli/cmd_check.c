@@ -111,7 +111,7 @@ static bool collect(struct job *job, struct ql_error *error)
 	}
 	round->hosts = hosts;
 	round->options.archive = job->audit.archive;
-	round->options.waits = true;
+	round->options.waits = round->options.joins = true;
 	round->failed = note_failure;
 	round->progress = show_progress;
 	round->context = job;

@@ -6,6 +6,7 @@ import os
 import pty
 import shutil
 import subprocess
+import time
 
 import pytest
 from mock_fleet import BUILD
@@ -39,6 +40,47 @@ def test_two_days_and_then_an_edit(site):
     told = json.loads((site.folder / "told").read_text())
     assert site.run("audit", "accept", "--reason", "a drill", told["id"]).returncode == 0
     assert site.check("--full").verdict == "intact"
+
+
+def pieces(site):
+    return sorted((site.archive / "a").glob("audit.log-*"))
+
+
+def test_a_days_checks_share_a_piece(site):
+    host = site.watch("a")
+    for _ in range(3):
+        host.work()
+        assert site.check().verdict == "intact"
+    # Two, if midnight has come in between.
+    assert len(pieces(site)) <= 2 and not pieces(site)[-1].stat().st_mode & 0o222
+    before = pieces(site)
+    os.utime(before[-1], (0, time.time() - 86400))
+    site.check()
+    site.run("collect", "--archive", site.archive, "root@a")
+    assert len(pieces(site)) == len(before) + 2
+    assert b"".join(piece.read_bytes() for piece in pieces(site)) == host.log.read_bytes()
+
+
+@pytest.mark.parametrize("written", [None, 0, 100])
+def test_a_join_that_a_kill_has_cut_short(site, written):
+    """Before the position was replaced, or with so many bytes in the piece."""
+    host, folder = site.watch("a"), site.archive / "a"
+    site.check()
+    kept = {name: (folder / name).read_bytes() for name in ("position", "collected")}
+    size = pieces(site)[0].stat().st_size
+    host.work()
+    site.run("collect", "--archive", site.archive, "root@a")
+    first, second = pieces(site)
+    news = second.read_bytes()
+    second.rename(folder / f".incoming-00000001+{size}")
+    first.chmod(0o640)
+    with first.open("ab") as piece:
+        piece.write(news[: written or 0])
+    position = (folder / "position").read_bytes().replace(b" 2 ", b" 1 ") + b"joins %d\n" % size
+    (folder / "position").write_bytes(kept["position"] if written is None else position)
+    (folder / "collected").write_bytes(kept["collected"])
+    assert site.check("--full").verdict == "intact"
+    assert b"".join(piece.read_bytes() for piece in pieces(site)) == host.log.read_bytes()
 
 
 def test_a_host_whose_clock_is_behind_is_not_silent(site):

@@ -317,6 +317,7 @@ bool ql_collect(const struct ql_collect_options *options, struct ql_collection *
 			    options->waits ? options->ssh.timeout_seconds : 0, error) &&
 	     prepare_note(&receiver);
 	if (ok) {
+		receiver.folder.joins = options->joins;
 		ok = ask(&receiver);
 		/* A host is not to blame when the collector is told to stop. */
 		collection->is_noted =

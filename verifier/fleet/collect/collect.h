@@ -18,6 +18,7 @@ struct ql_collect_options {
 	uint64_t max_bytes;
 	bool is_enrolled; /* name is known to be the host's, so it has a folder even if never reached */
 	bool needs_sudo;
+	bool joins; /* add to today's piece: one for every five minutes would be 100,000 a year */
 	bool waits; /* for another collection from this host, rather than fail */
 };
 

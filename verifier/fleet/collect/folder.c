@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/array.h"
@@ -58,7 +59,9 @@ static size_t whole_records(const char *text, size_t size)
 #define PIECE "audit.log-"
 #define INCOMING ".incoming-"
 #define POSITION_START "quicklog-position-v1 "
-#define NAME_SIZE 48
+#define JOINS "joins "
+#define NAME_SIZE 64
+#define DAY_SECONDS 86400
 #define PIECES_MAX 99999999 /* with more digits, names would no longer sort */
 #define RESERVE_MAX (1ULL << 30)
 #define RESERVE_SHARE 20
@@ -106,6 +109,14 @@ static bool holds_no_log(const struct ql_folder *folder, struct ql_error *error)
 				 folder->path);
 }
 
+static void read_join(struct ql_folder *folder, const char *rest)
+{
+	struct ql_scanner line = { rest + strspn(rest, "\r\n"), rest + strlen(rest) };
+
+	if (ql_scan_string(&line, JOINS))
+		ql_scan_number(&line, QL_OFFSET_MAX, &folder->joins_at);
+}
+
 static bool read_position(struct ql_folder *folder, struct ql_error *error)
 {
 	char path[PATH_MAX], text[2 * QL_POSITION_SIZE];
@@ -116,6 +127,7 @@ static bool read_position(struct ql_folder *folder, struct ql_error *error)
 		return errno == ENOENT ? holds_no_log(folder, error) :
 					 ql_fail(error, HINT_WRITE, "cannot read %s: %m", path);
 	line.end += strcspn(text, "\r\n");
+	read_join(folder, line.end);
 	if (ql_scan_string(&line, POSITION_START) &&
 	    ql_scan_number(&line, PIECES_MAX, &folder->pieces) && ql_scan_string(&line, " ") &&
 	    ql_scan_position(&line, &folder->position) && line.at == line.end)
@@ -123,13 +135,15 @@ static bool read_position(struct ql_folder *folder, struct ql_error *error)
 	return ql_fail(error, HINT_NEW_FOLDER, "%s is damaged, or from a newer version", path);
 }
 
-static bool write_position(const struct ql_folder *folder, const struct ql_log_position *position,
-			   struct ql_error *error)
+static bool write_position(const struct ql_folder *folder, struct ql_error *error)
 {
 	char path[PATH_MAX], text[2 * QL_POSITION_SIZE], field[QL_POSITION_SIZE];
-	int length = snprintf(text, sizeof(text), POSITION_START "%" PRIu64 " %s\n",
-			      folder->pieces + 1, ql_position_format(field, position));
+	int length = snprintf(text, sizeof(text), POSITION_START "%" PRIu64 " %s\n", folder->pieces,
+			      ql_position_format(field, &folder->position));
 
+	if (folder->joins_at)
+		length += snprintf(text + length, sizeof(text) - (size_t)length,
+				   JOINS "%" PRIu64 "\n", folder->joins_at);
 	if (!ql_path_join(path, folder->path, "position"))
 		return cannot_write(folder, error);
 	return ql_file_replace(path, text, (size_t)length, 0640, error);
@@ -146,6 +160,84 @@ static bool publish(const struct ql_folder *folder, struct ql_error *error)
 			  numbered(to, PIECE, folder->pieces)) &&
 		!fsync(folder->fd)) ||
 	       cannot_write(folder, error);
+}
+
+static char *joining_name(char name[NAME_SIZE], const struct ql_folder *folder)
+{
+	snprintf(name, NAME_SIZE, INCOMING "%08" PRIu64 "+%" PRIu64, folder->pieces,
+		 folder->joins_at);
+	return name;
+}
+
+/* A piece is read-only, also to its owner. Returns -1 if it cannot be added to. */
+static int open_last_piece(const struct ql_folder *folder)
+{
+	char name[NAME_SIZE];
+	int fd = -1, reader = openat(folder->fd, numbered(name, PIECE, folder->pieces),
+				     O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (reader < 0)
+		return -1;
+	if (!fstat(reader, &status) && S_ISREG(status.st_mode) &&
+	    !fchmod(reader, status.st_mode | S_IWUSR)) {
+		fd = openat(folder->fd, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+		fchmod(reader, status.st_mode);
+	}
+	close(reader);
+	return fd;
+}
+
+static bool copy_to(int from, int to, off_t offset)
+{
+	char buffer[QL_DATA_MAX];
+	ssize_t size = 0;
+	bool ok = lseek(to, offset, SEEK_SET) == offset;
+
+	while (ok && (size = read(from, buffer, sizeof(buffer))) > 0)
+		ok = ql_write_all(to, buffer, (size_t)size);
+	return ok && !size && !fsync(to);
+}
+
+/* The bytes go to the place that the position names, so doing it again after a kill does no harm. */
+static bool finish_join(const struct ql_folder *folder, struct ql_error *error)
+{
+	char name[NAME_SIZE];
+	int piece, from = openat(folder->fd, joining_name(name, folder), O_RDONLY | O_CLOEXEC);
+	bool ok;
+
+	if (from < 0)
+		return errno == ENOENT || cannot_write(folder, error);
+	piece = open_last_piece(folder);
+	ok = (piece >= 0 && copy_to(from, piece, (off_t)folder->joins_at) &&
+	      !unlinkat(folder->fd, name, 0)) ||
+	     ql_fail(error, "put that piece back as it was, or make room",
+		     "cannot add %s/%s to its piece: %m", folder->path, name);
+	close(from);
+	if (piece >= 0)
+		close(piece);
+	return ok;
+}
+
+/*
+ * The size of the last piece if the incoming bytes may follow there, else 0. Only today's is added
+ * to: an older one may be being compressed, or moved away.
+ */
+static uint64_t place_to_join(const struct ql_folder *folder)
+{
+	struct stat status;
+	bool may_join;
+	int piece;
+
+	if (!folder->joins || !folder->start || folder->start != folder->position.offset)
+		return 0;
+	piece = open_last_piece(folder);
+	if (piece < 0)
+		return 0;
+	may_join = !fstat(piece, &status) && status.st_nlink == 1 &&
+		   status.st_mtime / DAY_SECONDS == time(NULL) / DAY_SECONDS;
+	close(piece);
+	return may_join ? (uint64_t)status.st_size : 0;
 }
 
 static void drop_incoming(struct ql_folder *folder)
@@ -191,7 +283,7 @@ bool ql_folder_open(struct ql_folder *folder, const char *archive, const char *n
 	if (!ql_path_join(folder->path, archive, name))
 		return cannot_write(folder, error);
 	return make_and_lock(folder, wait_seconds, error) && read_position(folder, error) &&
-	       publish(folder, error);
+	       (folder->joins_at ? finish_join : publish)(folder, error);
 }
 
 void ql_folder_close(struct ql_folder *folder)
@@ -262,20 +354,23 @@ bool ql_piece_whole_records(const struct ql_folder *folder, uint64_t *size, stru
 
 /*
  * Replacing the position is the commit. Before it, the host sends these bytes again; after it,
- * any later run finishes the rename.
+ * any later run finishes the rename or the join.
  */
 bool ql_piece_keep(struct ql_folder *folder, uint64_t size, struct ql_error *error)
 {
 	size_t length = QL_MIN(size, QL_TAIL_MAX);
-	struct ql_log_position position;
+	char from[NAME_SIZE], to[NAME_SIZE];
 
 	if (!size) {
 		drop_incoming(folder);
 		return true;
 	}
+	folder->joins_at = place_to_join(folder);
 	if (ftruncate(folder->incoming, (off_t)size) || fsync(folder->incoming) ||
 	    pread(folder->incoming, folder->tail, length, (off_t)(size - length)) !=
 		    (ssize_t)length ||
+	    (folder->joins_at && renameat(folder->fd, numbered(from, INCOMING, folder->pieces + 1),
+					  folder->fd, joining_name(to, folder))) ||
 	    fsync(folder->fd)) {
 		cannot_write(folder, error);
 		drop_incoming(folder);
@@ -283,10 +378,8 @@ bool ql_piece_keep(struct ql_folder *folder, uint64_t size, struct ql_error *err
 	}
 	close(folder->incoming);
 	folder->incoming = -1;
-	position = ql_position_after(folder->start + size, folder->tail, length);
-	if (!write_position(folder, &position, error))
-		return false;
-	folder->pieces++;
-	folder->position = position;
-	return publish(folder, error);
+	folder->position = ql_position_after(folder->start + size, folder->tail, length);
+	folder->pieces += !folder->joins_at;
+	return write_position(folder, error) &&
+	       (folder->joins_at ? finish_join : publish)(folder, error);
 }

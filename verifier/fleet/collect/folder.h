@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A host's folder in the archive. Its log is kept in pieces, which appear whole, in order, and
- * never change. The host chooses a piece's bytes, and nothing else.
+ * A host's folder in the archive. Its log is kept in pieces, which appear whole and in order.
+ * A byte that was kept never changes, and only today's last piece may grow. The host chooses a piece's bytes, and nothing else.
  */
 #ifndef QL_VERIFIER_FLEET_COLLECT_FOLDER_H
 #define QL_VERIFIER_FLEET_COLLECT_FOLDER_H
@@ -15,7 +15,9 @@ struct ql_folder {
 	char path[PATH_MAX];
 	int fd; /* holds the lock */
 	bool is_new;
+	bool joins; /* set it to add to today's piece, where that goes on in the same file */
 	uint64_t pieces;
+	uint64_t joins_at; /* where the latest bytes begin in the last piece */
 	struct ql_log_position position;
 	char tail[QL_TAIL_MAX]; /* what position hashes, once a piece has been kept */
 
