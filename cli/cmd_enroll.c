@@ -14,6 +14,7 @@ struct job {
 	bool for_kernel;
 	bool is_done; /* the host was enrolled as asked already */
 	struct ql_store_move move;
+	struct ql_vault_plan vault;
 	struct ql_store_place place; /* before the enrolment, then after it */
 	struct ql_stored_enrolment enrolment;
 };
@@ -78,7 +79,9 @@ static bool choose_place(struct job *job, struct ql_cursor_store *store, struct 
 	job->move.device = device;
 	if (!device && !job->place.is_tpm && cli_value(job->call, "tpm-owner-auth"))
 		return ql_fail(error, "add --tpm", "--tpm-owner-auth is of no use without a TPM");
-	return ql_cursor_store_plan(store, &job->move, error);
+	job->vault.move = job->move;
+	return ql_cursor_store_plan(store, &job->move, error) &&
+	       ql_vault_plan(&job->vault, cli_value(job->call, "state"), error);
 }
 
 /* Stream 0 must start now: an older root may have been read by anyone who was root. */
@@ -105,9 +108,10 @@ static bool enrol(struct job *job, struct ql_error *error)
 	if (ok && !job->is_done)
 		ok = choose_place(job, store, error) &&
 		     (!job->for_kernel || restart_stream(error)) &&
-		     ql_enrol(store, cli_value(job->call, "state"), job->name, &job->auditor,
-			      &job->enrolment, error);
+		     ql_enrol(store, &job->vault, cli_value(job->call, "state"), job->name,
+			      &job->auditor, &job->enrolment, error);
 	ql_cursor_store_locate(store, &job->place);
+	ql_vault_plan_end(&job->vault);
 	store->close(store);
 	return ok;
 }
@@ -127,8 +131,11 @@ static void report(const struct job *job)
 	if (job->move.has_leftover)
 		ql_error_print(stderr, "quicklog: the old enrolment's NV indices remain",
 			       &job->move.leftover);
+	if (job->vault.move.has_leftover)
+		ql_error_print(stderr, "quicklog: the NV indices of the old file logs remain",
+			       &job->vault.move.leftover);
 	if (job->place.is_tpm)
-		fputs("The cursor for the kernel's streams is in the TPM. The keys for file logs stay in the state folder.\n",
+		fputs("The cursor for the kernel's streams is in the TPM, and so is the key to those of file logs.\n",
 		      stderr);
 	if (!job->for_kernel)
 		fputs("Enrolled. Add that line to the auditor's hosts file. The kernel's stream was left alone.\n",
@@ -174,6 +181,7 @@ static int run(const struct cli_call *call)
 		return cli_usage_error(call, "--no-tpm excludes --tpm and --tpm-device");
 	ok = prepare(&job, &error) && enrol(&job, &error);
 	ql_wipe(&job.move.owner, sizeof(job.move.owner));
+	ql_wipe(&job.vault.move.owner, sizeof(job.vault.move.owner));
 	if (!ok)
 		return cli_fail(&error);
 	report(&job);

@@ -60,6 +60,12 @@ static void print_store(const struct ql_host_facts *facts)
 		    place->device, place->indices[0], place->indices[1]);
 	else if (facts->store == QL_STORE_ENROLLED)
 		row("cursor", "in a file");
+	if (facts->vault.device[0])
+		row("file logs",
+		    "under a key in the TPM, NV indices 0x%08" PRIx32 " and 0x%08" PRIx32,
+		    facts->vault.indices[0], facts->vault.indices[1]);
+	else if (place->device[0])
+		row("file logs", "their keys are in files. Enrol again to protect them too");
 }
 
 static void print_volume(const struct ql_log_volume *volume)
@@ -164,15 +170,21 @@ static json_t *enrolment_json(const struct ql_host_facts *facts)
 			 (json_int_t)facts->enrolment.next_stream);
 }
 
+static json_t *indices_json(const struct ql_store_place *place)
+{
+	return place->device[0] ? json_pack("[oo]", json_sprintf("0x%08" PRIx32, place->indices[0]),
+					    json_sprintf("0x%08" PRIx32, place->indices[1])) :
+				  json_null();
+}
+
 static json_t *store_json(const struct ql_host_facts *facts)
 {
 	const struct ql_store_place *place = &facts->place;
 
 	if (place->device[0])
-		return json_pack("{ss so s[oo]}", "kind", "tpm", "device",
-				 text_or_null(place->device), "indices",
-				 json_sprintf("0x%08" PRIx32, place->indices[0]),
-				 json_sprintf("0x%08" PRIx32, place->indices[1]));
+		return json_pack("{ss so so so}", "kind", "tpm", "device",
+				 text_or_null(place->device), "indices", indices_json(place),
+				 "file_log_indices", indices_json(&facts->vault));
 	return facts->store == QL_STORE_ENROLLED ? json_pack("{ss}", "kind", "file") : json_null();
 }
 

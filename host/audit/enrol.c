@@ -17,10 +17,11 @@ bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *
 			"the auditor's public key is a weak one, which anyone could use"));
 }
 
-static bool plant_log_tree(const char *folder, const struct ql_stored_enrolment *enrolment,
-			   const struct ql_block *root, struct ql_error *error)
+static bool plant_log_tree(const char *folder, struct ql_vault_plan *vault,
+			   const struct ql_stored_enrolment *enrolment, const struct ql_block *root,
+			   struct ql_error *error)
 {
-	if (ql_log_tree_plant(folder, enrolment, root, error))
+	if (ql_log_tree_plant(folder, vault, enrolment, root, error))
 		return true;
 	ql_error_hint(
 		error,
@@ -28,10 +29,9 @@ static bool plant_log_tree(const char *folder, const struct ql_stored_enrolment 
 	return false;
 }
 
-static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *store,
-						     const char *folder, const char *name,
-						     struct ql_stored_enrolment *enrolment,
-						     struct ql_error *error)
+static __attribute__((noinline)) bool
+make_and_store(struct ql_cursor_store *store, struct ql_vault_plan *vault, const char *folder,
+	       const char *name, struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	struct {
 		struct ql_key_pair pair;
@@ -48,21 +48,21 @@ static __attribute__((noinline)) bool make_and_store(struct ql_cursor_store *sto
 		ql_host_init(&enrolment->host, name, &secret.pair.public, &enrolment->auditor);
 		/* In this order, a TPM that fails leaves the old enrolment's file logs working. */
 		ok = store->enrol(store, enrolment, &secret.cursor, error) &&
-		     plant_log_tree(folder, enrolment, &secret.root, error);
+		     plant_log_tree(folder, vault, enrolment, &secret.root, error);
 	}
 	ql_wipe(&secret, sizeof(secret));
 	return ok;
 }
 
-bool ql_enrol(struct ql_cursor_store *store, const char *folder, const char *name,
-	      const struct ql_public_key *auditor, struct ql_stored_enrolment *enrolment,
-	      struct ql_error *error)
+bool ql_enrol(struct ql_cursor_store *store, struct ql_vault_plan *vault, const char *folder,
+	      const char *name, const struct ql_public_key *auditor,
+	      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	bool ok;
 
 	*enrolment = (struct ql_stored_enrolment){ .auditor = *auditor };
 	ql_machine_identify(&enrolment->machine);
-	ok = make_and_store(store, folder, name, enrolment, error);
+	ok = make_and_store(store, vault, folder, name, enrolment, error);
 	ql_secrets_wipe_traces();
 	return ok;
 }

@@ -10,6 +10,7 @@
 #include "common/base/file.h"
 #include "common/base/system_path.h"
 #include "host/file/log_state.h"
+#include "host/file/vault.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define EFI_ATTRIBUTE_BYTES 4
@@ -27,6 +28,7 @@ static void read_store(struct ql_host_facts *facts, const char *folder)
 	store->close(store);
 	facts->is_foreign = facts->store == QL_STORE_ENROLLED &&
 			    !ql_enrolment_is_ours(&facts->enrolment, &facts->store_error);
+	ql_vault_locate(folder, &facts->vault);
 	facts->medium = ql_cursor_file_medium(folder);
 }
 

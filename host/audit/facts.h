@@ -18,6 +18,7 @@ struct ql_host_facts {
 	bool is_foreign;
 	struct ql_error store_error; /* unless it is enrolled, and on this machine */
 	struct ql_store_place place;
+	struct ql_store_place vault; /* of the key to the file logs' keys */
 	enum ql_cursor_medium medium;
 	const char *state_folder;
 	size_t file_logs;

@@ -18,7 +18,7 @@
 #define NAMES_FILE QL_LOGS_FOLDER "/names"
 #define HINT_DISK "run as the user who enrolled, and check the disk and its free space"
 
-/* Births take turns by this lock. Locks are taken in the order: a log, the names, the parent. */
+/* Births take turns by this lock. Locks are taken in the order: a log, the names, the parent, the vault. */
 static int lock_names(const char *state, int flags, struct ql_error *error)
 {
 	char path[PATH_MAX];
@@ -47,12 +47,40 @@ static bool names_failed(const struct ql_log_state *log_state, struct ql_error *
 	return ql_fail(error, HINT_DISK, "cannot update %s/" NAMES_FILE ": %m", log_state->state);
 }
 
+static bool has_vault(const struct ql_log_state *log_state)
+{
+	struct ql_store_place place;
+
+	ql_vault_locate(log_state->state, &place);
+	return place.is_tpm;
+}
+
+/* With a vault, the cursor's own file stays empty, and only shows that the log was born. */
+static bool create_cursor_file(const struct ql_log_state *log_state, struct ql_error *error)
+{
+	struct ql_cursor_store *store =
+		ql_cursor_file_open(log_state->folder, QL_STORE_CREATE, error);
+
+	if (store)
+		store->close(store);
+	return store;
+}
+
+static struct ql_cursor_store *open_store(const struct ql_log_state *log_state,
+					  enum ql_store_access access, struct ql_error *error)
+{
+	if (!has_vault(log_state))
+		return ql_cursor_file_open(log_state->folder, access, error);
+	return access != QL_STORE_CREATE || create_cursor_file(log_state, error) ?
+		       ql_vault_open(log_state->state, log_state->name, error) :
+		       NULL;
+}
+
 static bool store_cursor(const struct ql_log_state *log_state,
 			 const struct ql_stored_enrolment *enrolment, const struct ql_block *root,
 			 struct ql_error *error)
 {
-	struct ql_cursor_store *store =
-		ql_cursor_file_open(log_state->folder, QL_STORE_CREATE, error);
+	struct ql_cursor_store *store = open_store(log_state, QL_STORE_CREATE, error);
 	struct ql_cursor cursor;
 	bool ok;
 
@@ -89,12 +117,26 @@ static void erase_cursor(void *all_are_erased, struct ql_log_state *log_state)
 		close(fd);
 }
 
-static bool replant(int names, const char *state, const struct ql_block *host_root)
+static bool uproot(int names, const char *state)
 {
 	bool ok = overwrite_with_zeros(names);
 
-	return ql_log_state_each(state, erase_cursor, &ok) && ok &&
-	       ql_names_plant(names, host_root) && ql_names_spend(names, QL_PARENT_LOG);
+	return ql_log_state_each(state, erase_cursor, &ok) && ok;
+}
+
+static bool plant_in_files(int names, const struct ql_log_state *parent,
+			   const struct ql_stored_enrolment *enrolment,
+			   const struct ql_block *host_root, struct ql_error *error)
+{
+	struct ql_name_slots slots = { .fd = names };
+	struct ql_block root;
+	bool ok = ((ql_names_plant(&slots, host_root) && ql_names_spend(&slots, QL_PARENT_LOG) &&
+		    ql_log_root(host_root, QL_PARENT_LOG, &root)) ||
+		   names_failed(parent, error)) &&
+		  store_cursor(parent, enrolment, &root, error);
+
+	ql_wipe(&root, sizeof(root));
+	return ok;
 }
 
 static bool make_folder(const char *path)
@@ -102,11 +144,11 @@ static bool make_folder(const char *path)
 	return mkdir(path, 0700) == 0 ? ql_sync_parent(path) : errno == EEXIST;
 }
 
-bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enrolment,
+bool ql_log_tree_plant(const char *state, struct ql_vault_plan *vault,
+		       const struct ql_stored_enrolment *enrolment,
 		       const struct ql_block *host_root, struct ql_error *error)
 {
 	struct ql_log_state parent;
-	struct ql_block root;
 	char logs[PATH_MAX];
 	int names;
 	bool ok;
@@ -119,19 +161,19 @@ bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enro
 	names = lock_names(parent.state, O_CREAT, error);
 	if (names < 0)
 		return false;
-	ok = ((replant(names, parent.state, host_root) &&
-	       ql_log_root(host_root, QL_PARENT_LOG, &root)) ||
-	      names_failed(&parent, error)) &&
-	     store_cursor(&parent, enrolment, &root, error);
-	ql_wipe(&root, sizeof(root));
+	ok = (uproot(names, parent.state) || names_failed(&parent, error)) &&
+	     ql_vault_plant(vault, parent.state, enrolment, host_root, error);
+	ql_vault_plan_end(vault);
+	ok = ok &&
+	     (vault->move.device ? create_cursor_file(&parent, error) :
+				   plant_in_files(names, &parent, enrolment, host_root, error));
 	return unlock_names(names, ok);
 }
 
 static enum ql_store_content describe(const struct ql_log_state *log_state,
 				      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
-	struct ql_cursor_store *store =
-		ql_cursor_file_open(log_state->folder, QL_STORE_INSPECT, error);
+	struct ql_cursor_store *store = open_store(log_state, QL_STORE_INSPECT, error);
 	enum ql_store_content content = QL_STORE_UNREADABLE;
 
 	if (store) {
@@ -145,8 +187,7 @@ static enum ql_store_content describe(const struct ql_log_state *log_state,
 
 static struct ql_log_keys *next_stream(const struct ql_log_state *log_state, struct ql_error *error)
 {
-	struct ql_cursor_store *store =
-		ql_cursor_file_open(log_state->folder, QL_STORE_ADVANCE, error);
+	struct ql_cursor_store *store = open_store(log_state, QL_STORE_ADVANCE, error);
 	struct ql_log_keys *keys = NULL;
 	struct ql_stored_enrolment enrolment;
 
@@ -178,6 +219,26 @@ static bool announce(struct ql_log_state *parent, const char *name, struct ql_er
 	return ok;
 }
 
+/* Sets error if the names are unreadable. */
+static enum ql_name_state derive_root(int names, const struct ql_log_state *log_state,
+				      struct ql_block *root, struct ql_error *error)
+{
+	struct ql_cursor_store *vault = NULL;
+	enum ql_name_state state;
+
+	if (has_vault(log_state) &&
+	    !(vault = ql_vault_open(log_state->state, log_state->name, error)))
+		return QL_NAME_UNREADABLE;
+	state = vault ? ql_vault_derive(vault, root) :
+			ql_names_derive(&(struct ql_name_slots){ .fd = names }, log_state->name,
+					root);
+	if (state == QL_NAME_UNREADABLE)
+		names_failed(log_state, error);
+	if (vault)
+		vault->close(vault);
+	return state;
+}
+
 /* The parent knows of the log before the log has a key. */
 static bool bear(int names, const struct ql_log_state *log_state, struct ql_error *error)
 {
@@ -189,7 +250,7 @@ static bool bear(int names, const struct ql_log_state *log_state, struct ql_erro
 	if (!ql_log_state_of_parent(&parent, log_state->state, error) ||
 	    describe(&parent, &enrolment, error) != QL_STORE_ENROLLED)
 		return false;
-	switch (ql_names_derive(names, log_state->name, &root)) {
+	switch (derive_root(names, log_state, &root, error)) {
 	case QL_NAME_UNBORN:
 		ok = announce(&parent, log_state->name, error) &&
 		     store_cursor(log_state, &enrolment, &root, error);
@@ -202,7 +263,7 @@ static bool bear(int names, const struct ql_log_state *log_state, struct ql_erro
 			log_state->name, log_state->folder);
 		break;
 	case QL_NAME_UNREADABLE:
-		names_failed(log_state, error);
+		break;
 	}
 	ql_wipe(&root, sizeof(root));
 	return ok;
@@ -221,10 +282,12 @@ static bool ensure_birth(const struct ql_log_state *log_state, struct ql_error *
 	    (enrolment.next_stream || strcmp(log_state->name, QL_PARENT_LOG) == 0))
 		return true;
 	names = lock_names(log_state->state, 0, error);
-	return names >= 0 && unlock_names(names, (content == QL_STORE_ENROLLED ||
-						  bear(names, log_state, error)) &&
-							 (ql_names_spend(names, log_state->name) ||
-							  names_failed(log_state, error)));
+	return names >= 0 &&
+	       unlock_names(names,
+			    (content == QL_STORE_ENROLLED || bear(names, log_state, error)) &&
+				    (ql_names_spend(&(struct ql_name_slots){ .fd = names },
+						    log_state->name) ||
+				     names_failed(log_state, error)));
 }
 
 static __attribute__((noinline)) struct ql_log_keys *open_keys(struct ql_log_state *log_state,

@@ -4,11 +4,12 @@
 #define QL_HOST_FILE_TREE_H
 
 #include "host/file/log_state.h"
+#include "host/file/vault.h"
 #include "host/file/writer.h"
-#include "host/store/cursor_store.h"
 
 /* For enrolment. Erases an earlier enrolment's tree. state is NULL for the default. */
-bool ql_log_tree_plant(const char *state, const struct ql_stored_enrolment *enrolment,
+bool ql_log_tree_plant(const char *state, struct ql_vault_plan *vault,
+		       const struct ql_stored_enrolment *enrolment,
 		       const struct ql_block *host_root, struct ql_error *error);
 
 /* The keys of a claimed log's next stream. A new log's birth is recorded first. */

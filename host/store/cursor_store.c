@@ -178,6 +178,21 @@ void ql_cursor_store_locate(struct ql_cursor_store *store, struct ql_store_place
 	ql_wipe(&reference, sizeof(reference));
 }
 
+bool ql_cursor_store_peek(struct ql_cursor_store *store, struct ql_stored_enrolment *enrolment,
+			  struct ql_cursor *cursor, struct ql_error *error)
+{
+	const struct state *state = (struct state *)store;
+	struct ql_tpm_exchange exchange = { .operation = QL_TPM_PEEK };
+	const bool ok = state->file->describe(state->file, enrolment, error) == QL_STORE_ENROLLED &&
+			(ql_cursor_file_reference(state->file, &exchange.reference) ||
+			 ql_fail(error, "try again", "the cursor has left the TPM")) &&
+			call(state, &exchange, error);
+
+	*cursor = exchange.cursor;
+	ql_wipe(&exchange, sizeof(exchange));
+	return ok;
+}
+
 bool ql_cursor_store_plan(struct ql_cursor_store *store, struct ql_store_move *move,
 			  struct ql_error *error)
 {

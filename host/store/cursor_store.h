@@ -42,7 +42,7 @@ enum ql_store_access { QL_STORE_INSPECT, QL_STORE_ADVANCE, QL_STORE_CREATE };
 struct ql_cursor_store *ql_cursor_store_open(const char *folder, enum ql_store_access access,
 					     struct ql_error *error);
 
-/* These two take a store that ql_cursor_store_open() gave. */
+/* These take a store that ql_cursor_store_open() gave. */
 
 struct ql_store_place {
 	bool is_tpm;
@@ -52,6 +52,10 @@ struct ql_store_place {
 };
 
 void ql_cursor_store_locate(struct ql_cursor_store *store, struct ql_store_place *place);
+
+/* For a cursor in a TPM whose leaves are used before they are spent. The caller wipes it. */
+bool ql_cursor_store_peek(struct ql_cursor_store *store, struct ql_stored_enrolment *enrolment,
+			  struct ql_cursor *cursor, struct ql_error *error);
 
 struct ql_store_move {
 	const char *device; /* the TPM to move to, or NULL for the file */

@@ -30,6 +30,7 @@ enum ql_tpm_operation {
 	QL_TPM_INSPECT, /* -> stream, has_spare */
 	QL_TPM_TAKE, /* -> stream, leaf */
 	QL_TPM_ERASE, /* owner -> */
+	QL_TPM_PEEK, /* -> cursor */
 };
 
 /* Rises with any change below: after an upgrade, a running `open --watch` meets a new helper. */

@@ -138,6 +138,14 @@ static bool inspect(struct pair *pair, struct ql_tpm_exchange *exchange)
 	return true;
 }
 
+static bool peek(struct pair *pair, struct ql_tpm_exchange *exchange)
+{
+	if (!find_current(pair))
+		return false;
+	exchange->cursor = pair->current->cursor;
+	return true;
+}
+
 /* The write to the current slot comes last: it is the one that spends the number. */
 static bool take(struct pair *pair, struct ql_tpm_exchange *exchange)
 {
@@ -229,6 +237,8 @@ static bool operate(struct pair *pair, struct ql_tpm_exchange *exchange)
 		return fill(pair, &exchange->cursor);
 	case QL_TPM_INSPECT:
 		return inspect(pair, exchange);
+	case QL_TPM_PEEK:
+		return peek(pair, exchange);
 	case QL_TPM_TAKE:
 		return take(pair, exchange);
 	case QL_TPM_ERASE:

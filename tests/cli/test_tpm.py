@@ -11,9 +11,11 @@ import subprocess
 import threading
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from mock_host import CASES
+from reference.files import way_to
 from reference.keys import Enrolment
-from reference.primitives import cursor
+from reference.primitives import cursor, leaf, update
 from software_tpm import (
     NV_DEFINE,
     NV_READ,
@@ -25,7 +27,8 @@ from software_tpm import (
     tree_secrets,
 )
 
-FIRST, SECOND, THIRD, FOURTH = (hex(0x01A51C00 + i) for i in range(4))
+HANDLES = [hex(0x01A51C00 + i) for i in range(8)]
+FIRST, SECOND, THIRD, FOURTH = HANDLES[:4]
 OUR_ATTRIBUTES = "authread|authwrite|writeall|no_da"
 FAILURE, LOCKOUT, NV_SPACE, NV_RATE, NV_UNAVAILABLE = 0x101, 0x921, 0x14B, 0x920, 0x923
 YIELDED, TESTING, RETRY = 0x908, 0x90A, 0x922
@@ -134,7 +137,12 @@ def test_status_names_the_store_and_writes_nothing(host, bus, enrolled):
     host.signer(state="open")
     report = status(host)
     indices = ["0x01a51c00", "0x01a51c01"]
-    assert report["store"] == {"kind": "tpm", "device": "/dev/tpmrm0", "indices": indices}
+    assert report["store"] == {
+        "kind": "tpm",
+        "device": "/dev/tpmrm0",
+        "indices": indices,
+        "file_log_indices": ["0x01a51c02", "0x01a51c03"],
+    }
     assert report["enrolment"]["next_stream"] == 1
     assert "in the TPM /dev/tpmrm0" in host.run("status").stdout
     assert "already open" in host.run("open").stdout
@@ -197,7 +205,7 @@ def test_power_cuts_in_a_write_never_repeat_a_number_or_lose_the_cursor(host, tp
     """swtpm's writes are atomic, so the test does the damage that a chip is allowed to do."""
     rng, numbers = random.Random(7), []
     for outcome in rng.sample(["old", "new", "garbage", "gone"] * 4, 16):
-        before = {index: read_index(host, tpm, index) for index in tpm.indices()}
+        before = {index: read_index(host, tpm, index) for index in (FIRST, SECOND)}
         cut = (lambda send: b"") if outcome == "old" else (lambda send: send()[:0])
         bus.faults[NV_WRITE] = [cut]
         assert_open_fails(host, "cannot write to the TPM")
@@ -353,7 +361,7 @@ def test_without_its_tpm_a_host_says_why(host, bus, enrolled, try_enroll, enroll
 def test_someone_elses_indices_are_passed_over_and_left_alone(host, tpm, enrolled, enroll):
     clear_and_reuse(tpm, "authread|authwrite")
     assert next_stream(host, enroll("--force")) == 0
-    assert tpm.indices() == [FIRST, SECOND, THIRD, FOURTH]
+    assert tpm.indices() == HANDLES[:6]
     assert tpm.tool("nvread", FIRST, "-P", "theirs", "-s", 128).stdout == b"t" * 128
     assert b"LOCKOUT_COUNTER: 0x0" in tpm.tool("getcap", "properties-variable").stdout
 
@@ -370,6 +378,7 @@ def failing(command, *codes):
         ("is not a TPM", lambda bus: (bus.path.unlink(), bus.path.touch())),
         ("--tpm-owner-auth", lambda bus: bus.tpm.tool("changeauth", "-c", "o", "secret")),
         ("storage is full", failing(NV_DEFINE, 0, NV_SPACE)),
+        ("storage is full", failing(NV_DEFINE, 0, 0, 0, NV_SPACE)),
         ("has failed", failing(NV_WRITE, 0, FAILURE)),
     ],
 )
@@ -414,7 +423,7 @@ def test_without_the_owners_password_they_are_still_blanked(host, tpm, enrolled,
 def test_enrolling_again_stays_in_the_tpm_and_ends_the_old_file(host, tpm, enrolled, enroll):
     old = host.cursor.read_bytes()
     assert next_stream(host, enroll("--force")) == 0
-    assert tpm.indices() == [THIRD, FOURTH]
+    assert tpm.indices() == HANDLES[4:]
     host.cursor.write_bytes(old)
     assert_open_fails(host, "older than the enrolment")
 
@@ -461,3 +470,99 @@ def test_quicklog_links_no_tss_and_names_a_missing_helper(host, enrolled, quickl
     alone = shutil.copy(quicklog.path, tmp_path)
     done = subprocess.run([alone, "open"], env=host.env, capture_output=True, check=False)
     assert done.returncode == 1 and b"quicklog-tpm is not installed" in done.stderr
+
+
+class TestFileLogs:
+    @pytest.fixture(autouse=True)
+    def set_up(self, host, bus, enrolled, quicklog):
+        self.host, self.enrolment, self.quicklog = host, enrolled, quicklog
+        self.state, self.log = host.cursor.parent, host.root / "app.log"
+        self.vault = self.state / "vault/keys"
+        (host.root / "hosts").write_text(enrolled.line)
+
+    def sign(self, text="line\n"):
+        return self.quicklog("sign", self.log, input=text, env=self.host.env)
+
+    def outcome(self):
+        done = self.quicklog("seal", "--nonce", "ab" * 8, self.log, env=self.host.env)
+        assert done.returncode == 0, done.stderr
+        keys = ["--key", CASES / "auditor.key", "--hosts", self.host.root / "hosts"]
+        logs = [self.log, self.state / "quicklog-parent.log"]
+        report = json.loads(
+            self.quicklog("verify", "--json", *keys, "--nonce", "ab" * 8, *logs).stdout
+        )
+        return " ".join([report["verdict"], *sorted({f["kind"] for f in report["findings"]})])
+
+    def present_key(self, tpm):
+        """What root can get from the TPM: the number of the next leaf, and that leaf."""
+        secret = "hex:" + (self.state / "vault/cursor").read_bytes()[280:312].hex()
+        held = [
+            tpm.tool("nvread", each, "-P", secret, "-s", 128).stdout for each in (THIRD, FOURTH)
+        ]
+        lower = min(held, key=lambda record: int.from_bytes(record[:8], "little"))
+        return int.from_bytes(lower[:8], "little"), update(lower[72:88])[0]
+
+    def test_no_disk_holds_a_key_and_no_old_copy_opens(self, tpm, bus):
+        copies, keys = [], []
+        for _ in range(3):
+            assert self.sign().returncode == 0
+            copies.append(on_disk(self.host.root))
+            keys.append(self.present_key(tpm)[1])
+        stored, (number, key) = self.vault.read_bytes(), self.present_key(tpm)
+        plain = AESGCM(key).decrypt(stored[40:52], stored[56:], stored[:56])
+        assert struct.unpack_from("<16sQQQ", stored) == (b"quicklog-vault\n\0", 1, number, 2)
+        root = way_to(self.enrolment.root, "app.log")[-1]
+        assert cursor(root, 3)[-1] in plain
+        secrets = [plain[at : at + 16] for at in range(2 * 96 + 16, len(plain), 32)]
+        secrets += [s for stream in range(5) for s in (leaf(root, stream), *cursor(root, stream))]
+        seen = b"".join(copies) + bus.traffic
+        assert not [secret for secret in (*secrets, *keys) if any(secret) and secret in seen]
+        assert len(set(keys)) == 3 and self.outcome() == "intact"
+
+    def test_a_stream_costs_one_write(self, bus):
+        self.sign()
+        bus.changes()
+        assert (self.sign().returncode, bus.changes()) == (0, [NV_WRITE])
+
+    def test_an_old_or_damaged_vault_is_refused(self):
+        self.sign()
+        old = self.vault.read_bytes()
+        self.sign()
+        new = self.vault.read_bytes()
+        flips = (new[:at] + bytes([new[at] ^ 0x40]) + new[at + 1 :] for at in (0, 31, 39, 40, 99))
+        for stored, cause in (
+            (old, "old copy"),
+            (b"", "damaged"),
+            *((f, "damaged") for f in flips),
+        ):
+            self.vault.write_bytes(stored)
+            done = self.sign()
+            assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+        self.vault.write_bytes(new)
+        assert self.outcome() == "intact"
+
+    @pytest.mark.parametrize("fate", ["refused", "unacknowledged", "torn"])
+    def test_a_failed_write_skips_a_number_and_loses_no_key(self, tpm, bus, fate):
+        self.sign()
+        number = self.present_key(tpm)[0]
+        bus.faults[NV_WRITE] = [
+            lambda send: (fate == "unacknowledged" and send(), refusal(FAILURE))[1]
+        ]
+        assert self.sign("never\n").returncode == 1
+        if fate == "torn":
+            secret = "hex:" + (self.state / "vault/cursor").read_bytes()[280:312].hex()
+            tpm.tool("nvwrite", (THIRD, FOURTH)[number % 2], "-P", secret, "-i-", input=b"x" * 128)
+        assert self.sign().returncode == 0
+        assert self.present_key(tpm)[0] == number + 2
+        assert (self.log.read_text(), self.outcome()) == ("line\n" * 2, "incomplete missing-stream")
+
+    def test_they_leave_the_tpm_with_the_cursor(self, tpm, enroll):
+        (self.host.root / "hosts").write_text(enroll("--force", "--no-tpm").line)
+        assert (self.sign().returncode, tpm.indices(), self.vault.parent.exists()) == (0, [], False)
+        assert self.outcome() == "intact"
+
+    def test_an_enrolment_from_before_vaults_keeps_its_files(self, enroll, tmp_path):
+        """Its kernel's cursor is in the TPM, and its logs' cursors are files."""
+        (self.host.root / "hosts").write_text(enroll("--force", "--no-tpm").line)
+        shutil.copy(CASES / "../samples/tpm-v2/cursor", self.host.cursor)
+        assert (self.sign().returncode, self.outcome()) == (0, "intact")

@@ -10,6 +10,7 @@
 #include "common/base/file.h"
 #include "tests/fuzz/fuzz.h"
 #include "verifier/public/source.h"
+#include "verifier/verify.h"
 
 #define SAMPLES "tests/samples/public-v1/"
 #define UNPROVEN_BYTES (sizeof("no line end") - 1)

@@ -222,7 +222,7 @@ static void take_seal(struct run *run, struct ql_heard *heard)
 		extend_trail(run, &heard->seal, true);
 	if (ql_batches_add(&run->batches, heard, &place) && run->options->takes)
 		hand_out(run, &heard->seal, &place);
-	else if (!heard->seal.records && run->options->takes_empty_batches)
+	else if (!heard->seal.records && run->options->takes && run->options->takes_empty_batches)
 		hand_out(run, &heard->seal, NULL);
 }
 

@@ -26,6 +26,7 @@ struct slot {
 };
 
 _Static_assert(sizeof(struct slot) == 32, "a slot never spans two sectors");
+_Static_assert(QL_NAMES_GROWTH_MAX == ID_BITS * sizeof(struct slot), "a slot for each level");
 
 uint64_t ql_log_id(const char *name)
 {
@@ -90,17 +91,44 @@ bool ql_log_root(const struct ql_block *host_root, const char *name, struct ql_b
 	return derive(host_root, "logs", "", &node) && root_below(&node, 0, name, root);
 }
 
-static bool write_at(int fd, const struct slot *slots, size_t count, off_t index)
+static ssize_t read_at(const struct ql_name_slots *store, struct slot *slots, size_t count,
+		       off_t index)
 {
-	return lseek(fd, index * (off_t)sizeof(*slots), SEEK_SET) >= 0 &&
-	       ql_write_all(fd, slots, count * sizeof(*slots));
+	const size_t at = (size_t)index * sizeof(*slots);
+	size_t size = count * sizeof(*slots);
+
+	if (store->fd >= 0)
+		return pread(store->fd, slots, size, (off_t)at);
+	size = size < store->size - at ? size : store->size - at;
+	memcpy(slots, store->memory + at, size);
+	return (ssize_t)size;
 }
 
-bool ql_names_plant(int fd, const struct ql_block *host_root)
+static bool write_at(struct ql_name_slots *store, const struct slot *slots, size_t count,
+		     off_t index)
+{
+	const size_t at = (size_t)index * sizeof(*slots), size = count * sizeof(*slots);
+
+	if (store->fd >= 0)
+		return lseek(store->fd, (off_t)at, SEEK_SET) >= 0 &&
+		       ql_write_all(store->fd, slots, size);
+	if (at + size > store->capacity)
+		return false;
+	memcpy(store->memory + at, slots, size);
+	store->size = at + size > store->size ? at + size : store->size;
+	return true;
+}
+
+static bool sync_slots(const struct ql_name_slots *store)
+{
+	return store->fd < 0 || fsync(store->fd) == 0;
+}
+
+bool ql_names_plant(struct ql_name_slots *store, const struct ql_block *host_root)
 {
 	struct slot top = { MAGIC, htole64(TOP), { { 0 } } };
-	bool ok = derive(host_root, "logs", "", &top.node) && write_at(fd, &top, 1, 0) &&
-		  ftruncate(fd, sizeof(top)) == 0 && fsync(fd) == 0;
+	bool ok = derive(host_root, "logs", "", &top.node) && write_at(store, &top, 1, 0) &&
+		  (store->fd < 0 || ftruncate(store->fd, sizeof(top)) == 0) && sync_slots(store);
 
 	ql_wipe(&top, sizeof(top));
 	return ok;
@@ -115,7 +143,7 @@ struct search {
 	off_t slots;
 };
 
-static bool look_at(int fd, struct search *search, const struct slot *slot)
+static bool look_at(struct ql_name_slots *store, struct search *search, const struct slot *slot)
 {
 	static const struct slot empty;
 	uint64_t path = le64toh(slot->path);
@@ -133,10 +161,10 @@ static bool look_at(int fd, struct search *search, const struct slot *slot)
 		search->depth = depth;
 		search->node = slot->node;
 	}
-	return !search->erases || write_at(fd, &empty, 1, search->slots);
+	return !search->erases || write_at(store, &empty, 1, search->slots);
 }
 
-static bool search_slots(int fd, struct search *search)
+static bool search_slots(struct ql_name_slots *store, struct search *search)
 {
 	struct slot slots[SLOTS_AT_ONCE];
 	ssize_t size;
@@ -145,21 +173,22 @@ static bool search_slots(int fd, struct search *search)
 	search->depth = ID_BITS;
 	search->slots = 0;
 	do {
-		size = pread(fd, slots, sizeof(slots), search->slots * (off_t)sizeof(*slots));
+		size = read_at(store, slots, SLOTS_AT_ONCE, search->slots);
 		ok = size >= 0;
 		for (size_t i = 0; ok && i < (size_t)size / sizeof(*slots); i++, search->slots++)
-			ok = look_at(fd, search, &slots[i]);
+			ok = look_at(store, search, &slots[i]);
 	} while (ok && size == sizeof(slots));
 	ql_wipe(slots, sizeof(slots));
 	return ok;
 }
 
-enum ql_name_state ql_names_derive(int fd, const char *name, struct ql_block *root)
+enum ql_name_state ql_names_derive(struct ql_name_slots *store, const char *name,
+				   struct ql_block *root)
 {
 	struct search search = { .id = ql_log_id(name) };
 	enum ql_name_state state = QL_NAME_UNREADABLE;
 
-	if (search_slots(fd, &search)) {
+	if (search_slots(store, &search)) {
 		if (search.depth == ID_BITS)
 			state = QL_NAME_SPENT;
 		else if (root_below(&search.node, search.depth, name, root))
@@ -169,7 +198,7 @@ enum ql_name_state ql_names_derive(int fd, const char *name, struct ql_block *ro
 	return state;
 }
 
-static bool keep_siblings(int fd, struct search *search)
+static bool keep_siblings(struct ql_name_slots *store, struct search *search)
 {
 	struct slot siblings[ID_BITS];
 	size_t count = 0;
@@ -180,21 +209,21 @@ static bool keep_siblings(int fd, struct search *search)
 		siblings[count].path = htole64(path_to(search->id, depth + 1) ^ 1);
 		descend(&search->node, search->id, depth, &siblings[count].node);
 	}
-	ok = write_at(fd, siblings, count, search->slots) && fsync(fd) == 0;
+	ok = write_at(store, siblings, count, search->slots) && sync_slots(store);
 	ql_wipe(siblings, sizeof(siblings));
 	return ok;
 }
 
-bool ql_names_spend(int fd, const char *name)
+bool ql_names_spend(struct ql_name_slots *store, const char *name)
 {
 	struct search search = { .id = ql_log_id(name) };
-	bool ok = search_slots(fd, &search);
+	bool ok = search_slots(store, &search);
 
 	if (ok && search.depth < ID_BITS) {
 		search.erases = true;
-		ok = keep_siblings(fd, &search) && search_slots(fd, &search);
+		ok = keep_siblings(store, &search) && search_slots(store, &search);
 	}
 	ql_wipe(&search, sizeof(search));
 	/* Also if nothing was found: an earlier call may have died before its sync. */
-	return ok && fsync(fd) == 0;
+	return ok && sync_slots(store);
 }

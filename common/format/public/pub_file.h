@@ -13,12 +13,12 @@ struct ql_stock {
 };
 
 struct ql_pub {
-	struct ql_identity identity;
 	struct ql_stock *stocks;
 	size_t stock_count;
 	const uint8_t *bytes;
 	size_t size;
 	void *memory; /* behind bytes, if ql_pub_load() got it */
+	struct ql_identity identity;
 	bool is_mapped;
 };
 
