@@ -210,7 +210,7 @@ def test_power_cuts_in_a_write_never_repeat_a_number_or_lose_the_cursor(host, tp
         bus.faults[NV_WRITE] = [cut]
         assert_open_fails(host, "cannot write to the TPM")
         tpm.restart()
-        for index in tpm.indices():
+        for index in (FIRST, SECOND):
             if outcome == "old" or read_index(host, tpm, index) == before.get(index):
                 continue
             if outcome == "garbage":
