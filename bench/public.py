@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from files import cpu_seconds
 from qlguest.paths import BUILD
 from results import Figure, Results, Table, Target
 
@@ -54,9 +55,9 @@ def quicklog(*words: str | Path) -> list[str | Path]:
 
 def timed(command: list[str | Path], folder: Path, source: Path = Path("/dev/null")) -> float:
     with source.open("rb") as stdin:
-        start = time.perf_counter_ns()
+        start = cpu_seconds()
         subprocess.run(command, cwd=folder, stdin=stdin, capture_output=True, check=True)
-        return time.perf_counter_ns() - start
+        return (cpu_seconds() - start) * 1e9
 
 
 def in_memory() -> Samples:
@@ -153,7 +154,7 @@ def add_commands(results: Results, samples: Samples) -> None:
             results.targets.append(
                 Target(measure, peer / ours.median, at_least=GOALS[scheme][what])
             )
-    title = f"The whole commands, with files and syncs, for a record of {COMMAND_SIZE} B"
+    title = f"The whole commands, with their files, in CPU time for a record of {COMMAND_SIZE} B"
     note = "Ed25519 on each record has a key of 32 bytes, and a signature of 64."
     results.tables.append(Table("public-commands", title, "ns", times))
     results.tables.append(Table("public-sizes", "Keys and signatures", "bytes", sizes, note))

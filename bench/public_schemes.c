@@ -34,11 +34,12 @@ static void require(bool ok)
 	exit(1);
 }
 
+/* CPU time, which other load on the machine hardly moves. */
 static double now(void)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
 	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 

@@ -205,12 +205,12 @@ def test_power_cuts_in_a_write_never_repeat_a_number_or_lose_the_cursor(host, tp
     """swtpm's writes are atomic, so the test does the damage that a chip is allowed to do."""
     rng, numbers = random.Random(7), []
     for outcome in rng.sample(["old", "new", "garbage", "gone"] * 4, 16):
-        before = {index: read_index(host, tpm, index) for index in (FIRST, SECOND)}
+        before = {index: read_index(host, tpm, index) for index in tpm.indices()[:-2]}
         cut = (lambda send: b"") if outcome == "old" else (lambda send: send()[:0])
         bus.faults[NV_WRITE] = [cut]
         assert_open_fails(host, "cannot write to the TPM")
         tpm.restart()
-        for index in (FIRST, SECOND):
+        for index in tpm.indices()[:-2]:  # the last two are the vault's
             if outcome == "old" or read_index(host, tpm, index) == before.get(index):
                 continue
             if outcome == "garbage":
