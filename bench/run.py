@@ -14,6 +14,7 @@ import check
 import file_logs
 import files
 import fleet
+import many_files
 import micro_tables
 import mount
 import public
@@ -26,6 +27,7 @@ PARTS: dict[str, Callable[[], Results]] = {
     "micro": micro_tables.run,
     "files": files.run,
     "baseline": baseline.run,
+    "many-files": many_files.run,
     "openat": system.run_openat,
     "syscalls": system.run_syscalls,
     "applications": system.run_applications,

@@ -34,9 +34,13 @@ const struct cli_option cli_verify_options[] = {
 	{ .name = "range",
 	  "FILE[:A-B]",
 	  "with --mount: check this file alone, or these bytes of it" },
-	{ .name = "format", "KIND", "audit, to say that an audit log is meant, whatever its name" },
+	{ .name = "format",
+	  "KIND",
+	  "an audit log of any name: audit, or as shipped, syslog or json:FIELD" },
+	CLI_OPTION_RISING_NUMBERS,
 	{ .name = "host", "NAME", "expect this host alone, and leave other nodes out" },
-	{ "witness", "FILE", "any text with seals that was kept off the host", .repeats = true },
+	{ "witness", "FILE", "any text with seals that was kept off the host, or a folder of them",
+	  .repeats = true },
 	{ .name = "until", "TIME", "leave out witness seals that are newer than this" },
 	{ .name = "nonce", "HEX", "the fresh nonce that `quicklog seal` was given" },
 	{ .name = "since", "RECEIPT", "start from an earlier audit's receipt" },
@@ -145,7 +149,7 @@ static bool take_format(struct request *request)
 	if (name && (options->mount || options->keystream_path))
 		return ql_fail(&request->error, "leave it out",
 			       "--format does not go with --mount or --keystream");
-	return !name || ql_format_parse(name, &options->format, &request->error);
+	return !name || ql_format_parse(name, options, &request->error);
 }
 
 static bool take_witnesses(struct request *request)
@@ -229,6 +233,7 @@ static bool take_options(struct request *request)
 	options->wants_receipt = cli_flag(call, "receipt");
 	options->accept = cli_flag(call, "accept");
 	options->partial |= cli_flag(call, "partial");
+	options->numbers_rise = cli_flag(call, "rising-numbers");
 	options->hash_inputs = cli_flag(call, "html");
 	options->log_paths = call->operands;
 	options->log_count = call->operand_count;

@@ -8,6 +8,11 @@
 
 #define CLI_VERIFY_OPERANDS "FILE|DIR|- ..."
 
+/* clang-format off */
+#define CLI_OPTION_RISING_NUMBERS \
+	{ .name = "rising-numbers", NULL, "a rotated file with a higher number is newer, as in log4j2" }
+/* clang-format on */
+
 extern const struct cli_option cli_verify_options[];
 
 /* Writes the report to out. authentic may be NULL. Returns the exit status. */

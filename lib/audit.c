@@ -117,7 +117,7 @@ static __attribute__((noinline)) void verify(const struct quicklog_audit *audit,
 	};
 	struct ql_error error;
 
-	if (audit->format && !ql_format_parse(audit->format, &options.format, &error))
+	if (audit->format && !ql_format_parse(audit->format, &options, &error))
 		ql_verify_refuse(result, QL_PROBLEM_USAGE, &error);
 	else if (ql_private_key_load(audit->key, audit->passphrase ? give_passphrase : NULL,
 				     (void *)audit, &auditor, &error))

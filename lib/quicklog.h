@@ -107,7 +107,7 @@ struct quicklog_audit {
 	int (*record)(void *context, const char *host, const char *log, const void *bytes,
 		      size_t size);
 	void *context;
-	/* NULL, or "audit" to say that an audit log is meant, whatever the files are called. */
+	/* NULL; or for an audit log of any name, "audit", "syslog" or "json:FIELD.PATH". */
 	const char *format;
 };
 

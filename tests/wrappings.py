@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""Compressed files: as real tools write them, and with bytes that yield no text."""
+"""Compressed files and archives: as real tools write them, and with bytes that yield no text."""
 
 import bz2
 import gzip
+import io
 import lzma
 import struct
 import subprocess
+import tarfile
+import zipfile
 import zlib
 
 
@@ -64,3 +67,22 @@ def hiding_places(data, forged):
             ),
         }
     return places
+
+
+def tar_of(files):
+    """`files` is a list of names with their contents."""
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for name, data in files:
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return out.getvalue()
+
+
+def zip_of(files):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files:
+            archive.writestr(name, data)
+    return out.getvalue()

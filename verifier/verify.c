@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/verify.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "verifier/audit/listing.h"
 #include "verifier/audit/source.h"
+#include "verifier/audit/words.h"
+#include "verifier/file/folder.h"
 #include "verifier/file/source.h"
+#include "verifier/input/bundle.h"
 #include "verifier/judge/receipt.h"
 #include "verifier/judge/session.h"
 #include "verifier/mount/source.h"
@@ -17,23 +22,66 @@ void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,
 		ql_ledger_stop(result, kind, error);
 }
 
-bool ql_format_parse(const char *name, enum ql_format *format, struct ql_error *error)
+bool ql_format_parse(const char *name, struct ql_verify_options *options, struct ql_error *error)
 {
-	*format = QL_FORMAT_AUDIT;
-	return strcmp(name, "audit") == 0 ||
-	       ql_fail(error, "give the format audit, or none", "%s is no format of logs", name);
+	const size_t field = strlen("json:");
+
+	options->format = strcmp(name, "audit") == 0 ? QL_FORMAT_AUDIT : QL_FORMAT_SHIPPED;
+	options->json_field = !strncmp(name, "json:", field) && name[field] ? name + field : NULL;
+	return options->format == QL_FORMAT_AUDIT || options->json_field ||
+	       strcmp(name, "syslog") == 0 ||
+	       ql_fail(error, "give the format audit, syslog or json:FIELD, or none",
+		       "%s is no format of logs", name);
 }
 
-static ql_source_fn *source_for(const struct ql_verify_options *options)
+/* Where no name is sure, any file that may be a log shows its folder. */
+static unsigned int shows_log(const char *path, char log[NAME_MAX + 1])
 {
+	unsigned int sureness = ql_shows_audit_log(path, log);
+
+	if (!sureness)
+		sureness = ql_shows_file_log(path, log);
+	return sureness ? sureness : strstr(basename(path), ".log") || strcasestr(path, "audit");
+}
+
+/* Puts the log that each archive holds in its place. paths keeps the new operands. */
+static bool look_into_archives(struct ql_session *session, struct ql_verify_options *options,
+			       struct ql_folder *paths)
+{
+	struct ql_error error;
+
+	for (size_t i = 0; i < options->log_count; i++) {
+		char *path = ql_bundle_resolve(&session->archives, options->log_paths[i], shows_log,
+					       &error);
+		const bool ok = path && (ql_folder_add(paths, path, strlen(path)) ||
+					 ql_fail(&error, NULL, "out of memory"));
+
+		free(path);
+		if (!ok) {
+			ql_ledger_stop(session->result, QL_PROBLEM_UNREADABLE, &error);
+			return false;
+		}
+	}
+	options->log_paths = (const char *const *)paths->names;
+	return true;
+}
+
+static void verify_operands(struct ql_session *session, struct ql_verify_options *options)
+{
+	struct ql_folder paths = { 0 };
+
 	if (options->source)
-		return options->source;
-	if (options->format == QL_FORMAT_AUDIT)
-		return ql_audit_logs_verify;
-	if (options->mount)
-		return ql_mount_verify;
-	return options->keystream_path || ql_sidecar_claims(options) ? ql_sidecar_verify :
-								       ql_audit_logs_verify;
+		options->source(session);
+	else if (options->mount && !options->format)
+		ql_mount_verify(session);
+	else if (!look_into_archives(session, options, &paths))
+		session->result->vocabulary = &ql_audit_words;
+	else if (!options->format && (options->keystream_path || ql_any_has_sidecar(session)))
+		ql_sidecar_verify(session);
+	else
+		ql_audit_logs_verify(session);
+	options->log_count = 0;
+	ql_folder_free(&paths);
 }
 
 /* The gate needs no reason to stay shut, but the auditor needs one. */
@@ -63,10 +111,11 @@ static void compose_receipt(struct ql_session *session)
 
 void ql_verify(const struct ql_verify_options *options, struct ql_result *result)
 {
+	struct ql_verify_options own = *options;
 	struct ql_session session;
 
-	if (ql_session_open(&session, options, result)) {
-		source_for(options)(&session);
+	if (ql_session_open(&session, &own, result)) {
+		verify_operands(&session, &own);
 		explain_shut_gate(result);
 		compose_receipt(&session);
 	}

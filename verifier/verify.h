@@ -8,8 +8,8 @@
 /* Whatever goes wrong is in the result. Free it with ql_result_free(). */
 void ql_verify(const struct ql_verify_options *options, struct ql_result *result);
 
-/* From a name such as "audit". */
-bool ql_format_parse(const char *name, enum ql_format *format, struct ql_error *error);
+/* From a name such as "audit" or "json:result._raw", which must outlive the options. */
+bool ql_format_parse(const char *name, struct ql_verify_options *options, struct ql_error *error);
 
 /* The result of a run that could not start. */
 void ql_verify_refuse(struct ql_result *result, enum ql_problem_kind kind,

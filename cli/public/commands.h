@@ -19,6 +19,7 @@ bool cli_public_nonce(const struct cli_call *call, char nonce[QL_NONCE_MAX + 1])
 	  .repeats = true }, \
 	{ .name = "nonce", "HEX", "the fresh nonce that the signer was given" }, \
 	{ .name = "since", "RECEIPT", "start from an earlier audit's receipt" }, \
+	CLI_OPTION_RISING_NUMBERS, \
 	{ .name = "partial", NULL, "accept an unproven start and end" }
 /* clang-format on */
 

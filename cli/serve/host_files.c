@@ -6,8 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/base/rotated_files.h"
-
 #define HEAD_BYTES 4096
 
 static bool is_live(const struct ql_file *file, const char *live_path)
@@ -83,11 +81,17 @@ static void drop(struct ql_files *files,
 	}
 }
 
+static bool status_of(const struct ql_file *file, struct stat *status)
+{
+	return !(file->is_parked || file->is_spooled ? stat(file->path, status) :
+						       fstat(file->fd, status));
+}
+
 static bool was_written_before(const struct ql_file *one, const struct ql_file *other)
 {
 	struct stat a, b;
 
-	if (fstat(one->fd, &a) || fstat(other->fd, &b))
+	if (!status_of(one, &a) || !status_of(other, &b))
 		return false;
 	return a.st_mtim.tv_sec == b.st_mtim.tv_sec ? a.st_mtim.tv_nsec < b.st_mtim.tv_nsec :
 						      a.st_mtim.tv_sec < b.st_mtim.tv_sec;
@@ -177,31 +181,36 @@ static bool end_with_original(struct ql_files *files, const char *live_path,
 	return true;
 }
 
-static bool has_no_file(const char *live_path)
+static bool choose_rotations(struct ql_lister *lister, const void *live_path,
+			     struct ql_error *error)
 {
-	struct ql_rotated set;
-	struct ql_error ignored;
-	const bool is_empty =
-		ql_rotated_list(&set, live_path, "", &ignored) ? !set.count : errno == ENOENT;
+	const struct ql_folder *names = ql_lister_beside(lister, live_path, error);
+	const char *live = basename(live_path);
+	bool ok = names;
 
-	ql_rotated_free(&set);
-	return is_empty;
+	for (size_t i = 0; ok && i < names->count; i++)
+		ok = !ql_is_rotated_from(names->names[i], live) ||
+		     ql_lister_choose(lister, live_path, names->names[i], live, false, error);
+	return ok;
 }
 
 bool ql_host_files_open(struct ql_files *files, const char *live_path,
 			const struct ql_auditd_process *auditd, struct ql_error *error)
 {
-	*files = (struct ql_files){ 0 };
-	if (!(auditd->original[0] && has_no_file(live_path)) &&
-	    !ql_files_open_rotated(files, live_path, error))
+	const bool is_listed = ql_files_gather(files, NULL, choose_rotations, live_path, error);
+
+	/* If the whole folder is gone, auditd may still hold its file. */
+	if (!is_listed && !(auditd->original[0] && errno == ENOENT && !files->count))
 		return false;
+	if (!files->count && !auditd->original[0])
+		return ql_fail(error, "check the log's path", "%s does not exist", live_path);
+	ql_files_sort(files, false);
 	drop(files, is_copy);
 	(names_were_reused(files) ? sort_by_times : interleave)(files, live_path);
 	if (!end_with_original(files, live_path, auditd, error))
 		return false;
 	/* Newest first: a file that logrotate renamed grows until the next one has its first line. */
-	for (size_t i = files->count; i--;)
-		ql_source_measure(&files->items[i]);
+	ql_files_measure(files);
 	drop(files, is_empty);
 	return true;
 }

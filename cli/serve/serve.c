@@ -153,8 +153,8 @@ static bool send_text(struct sender *sender, struct ql_reader *reader, bool file
 static bool send_file(struct sender *sender, const struct ql_file *file, struct ql_reader *reader,
 		      uint64_t offset, bool is_finished)
 {
-	bool ok = (!fdatasync(file->fd) && ql_sync_parent(file->path)) || errno == EINVAL ||
-		  errno == EROFS ||
+	bool ok = file->is_parked || (!fdatasync(file->fd) && ql_sync_parent(file->path)) ||
+		  errno == EINVAL || errno == EROFS ||
 		  ql_fail(sender->error, "check its disk", "cannot sync %s: %m", file->path);
 
 	if (ok && !reader)

@@ -11,6 +11,7 @@
 struct ql_rotated_file {
 	char *path;
 	struct stat status;
+	uint64_t birth; /* as ql_birth_of() gives it */
 	char age[NAME_MAX + 2]; /* what a rotation added to its name, behind one letter */
 	bool is_live;
 	bool is_compressed;
@@ -27,6 +28,12 @@ struct ql_rotated {
 bool ql_rotated_list(struct ql_rotated *set, const char *path, const char *suffix,
 		     struct ql_error *error);
 void ql_rotated_free(struct ql_rotated *set);
+
+/*
+ * If path is a link, sets other to the live name by which the files behind it rotate: "pod/0.log"
+ * for a link to that, and "access.log" for one to "access-20260131.log". False if it is none.
+ */
+bool ql_link_rotates_as(const char *path, char other[PATH_MAX]);
 
 /* -1, with errno ENOENT, if it has been renamed since. */
 int ql_rotated_open(const struct ql_rotated_file *member);

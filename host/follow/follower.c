@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "host/follow/follower.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <libgen.h>
 #include <string.h>
@@ -8,10 +9,13 @@
 #include <unistd.h>
 
 #include "common/base/array.h"
+#include "common/base/deadline.h"
 #include "host/follow/successor.h"
 
 /* A network file system may send no events, and neither does a file that has left the folder. */
 #define WATCHED_MS 500
+#define PACKED_TAIL_BYTES 512
+#define UNKNOWN SIZE_MAX
 
 void ql_follower_init(struct ql_follower *follower, const char *path)
 {
@@ -111,20 +115,70 @@ size_t ql_rotated_index(const struct ql_rotated *set, const struct stat *file)
 	return at;
 }
 
+/* gzip and zip state the size of what they hold in their last bytes. */
+static bool states_size(const struct ql_rotated_file *member, off_t size)
+{
+	const uint32_t stated = htole32((uint32_t)size);
+	uint8_t tail[PACKED_TAIL_BYTES];
+	const off_t start = QL_MAX(member->status.st_size - (off_t)sizeof(tail), 0);
+	const int fd = ql_rotated_open(member);
+	const ssize_t got = fd < 0 ? 0 : pread(fd, tail, sizeof(tail), start);
+
+	if (fd >= 0)
+		close(fd);
+	return size && got > 0 && memmem(tail, (size_t)got, &stated, sizeof(stated));
+}
+
+/* logback renames its log to some NAME.tmp, and compresses it from there. */
+static bool has_temporary_name(int fd)
+{
+	char link[sizeof("/proc/self/fd/2147483647")], path[PATH_MAX] = "";
+	const char *extension;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	extension = readlink(link, path, sizeof(path) - 1) > 0 ? strrchr(path, '.') : NULL;
+	return extension && (!strcmp(extension, ".tmp") || !strcmp(extension, ".tmp (deleted)"));
+}
+
+/* Not by its last write: the file before ours may have been compressed while ours was written. */
+static bool is_made_since(const struct ql_rotated_file *member, struct timespec time)
+{
+	return member->birth >= ql_milliseconds_of(time);
+}
+
+/* The first member that is newer than our file, which a compressor has taken; or UNKNOWN. */
+static size_t first_after_packed(const struct ql_follower *follower, const struct ql_rotated *set,
+				 const struct stat *ours)
+{
+	size_t end = set->count - (set->count && set->members[set->count - 1].is_live), since = 0;
+
+	for (size_t at = end; at--;) {
+		const struct ql_rotated_file *member = &set->members[at];
+
+		if (!ours->st_nlink && member->is_compressed &&
+		    is_made_since(member, ours->st_mtim) && states_size(member, ours->st_size))
+			return at + 1;
+		since += is_made_since(member, ours->st_ctim);
+	}
+	return since <= 1 && has_temporary_name(follower->file) ? end : UNKNOWN;
+}
+
 bool ql_follower_find_next(struct ql_follower *follower, const struct stat *ours,
 			   struct ql_error *error)
 {
 	struct ql_rotated set;
 	bool ok = ql_rotated_list(&set, follower->path, "", error);
 	const size_t at = ql_rotated_index(&set, ours);
+	const size_t next = at < set.count ? at + 1 : first_after_packed(follower, &set, ours);
 
-	follower->has_gap = follower->is_unlisted = at == set.count;
+	follower->is_unlisted = at == set.count;
+	follower->has_gap = next == UNKNOWN;
 	if (ok) {
 		follower->next =
 			follower->has_gap ?
 				ql_successor_open(&set, 0, (uint64_t)ours->st_mtime * 1000 + 1000,
 						  &follower->has_gap) :
-				ql_successor_open(&set, at + 1, 0, &follower->has_gap);
+				ql_successor_open(&set, next, 0, &follower->has_gap);
 		ok = follower->next >= 0 || errno == ENOENT ||
 		     ql_follower_cannot_read(follower, error);
 	}

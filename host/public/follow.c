@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/array.h"
+#include "common/format/public/merkle.h"
 #include "host/follow/follower.h"
 #include "host/follow/successor.h"
 #include "host/public/batcher.h"
@@ -42,6 +43,34 @@ static void note_gap(struct follower *follower)
 	follower->batcher.options->warn(&warning);
 }
 
+/* Files may share a first line, such as a heading. BAFi's sum needs the public key to check. */
+static bool has_sum(const struct follower *follower, int fd, const struct ql_public_seal *batch)
+{
+	const struct ql_public_signer *signer = follower->batcher.signer;
+	const struct ql_site site =
+		ql_site_at(signer->signing.site.log, batch->link.stream, batch->link.segment);
+	uint8_t *text = follower->input;
+	struct ql_merkle tree;
+	struct ql_hash root;
+
+	ql_merkle_start(&tree, &site, &batch->salt);
+	for (size_t done = 0, length; done < batch->bytes; done += length) {
+		const ssize_t got =
+			pread(fd, text, QL_MIN(batch->bytes - done, QL_PUBLIC_RECORD_MAX),
+			      (off_t)(batch->at + done));
+
+		if (got <= 0 || tree.leaves == batch->records)
+			return false;
+		length = ql_record_length(text, (size_t)got);
+		ql_merkle_add(&tree, text, length);
+	}
+	if (tree.leaves != batch->records)
+		return false;
+	ql_merkle_finish(&tree, &root);
+	return signer->signing.state.identity.scheme == QL_BAFI ||
+	       !memcmp(&root, &batch->sum, sizeof(root));
+}
+
 static bool holds_batch(const struct follower *follower, int fd, const struct ql_public_seal *batch)
 {
 	size_t size = batch->bytes < QL_PUBLIC_RECORD_MAX ? batch->bytes : QL_PUBLIC_RECORD_MAX;
@@ -54,26 +83,28 @@ static bool holds_batch(const struct follower *follower, int fd, const struct ql
 }
 
 /*
- * Sets *end to 1 + the index of the file with the last batch, or 0. A file that is younger than
- * the batch may only repeat its lines, so it is the last resort.
+ * Sets *end to 1 + the index of the file with the last batch, or 0. One that has only its first
+ * line may have been edited, and one that is younger than the batch may only repeat its lines.
  */
 static bool find_batch(const struct follower *follower, const struct ql_rotated *set, size_t *end)
 {
 	const struct ql_past *past = &follower->batcher.past;
 	const bool was_left = past->seal.file != past->batch.file;
-	bool is_sure = false;
+	const int sure = 4;
+	int best = 0;
 
 	*end = 0;
-	for (size_t i = past->has_batch ? set->count : 0; i && !is_sure; i--) {
-		int fd = ql_rotated_open(&set->members[i - 1]);
+	for (size_t i = past->has_batch ? set->count : 0; i && best < sure; i--) {
+		int fd = ql_rotated_open(&set->members[i - 1]), likeness = 0;
 
 		if (fd < 0)
 			return false;
 		if (!(was_left && set->members[i - 1].is_live) &&
-		    holds_batch(follower, fd, &past->batch)) {
-			is_sure = ql_birth_of(fd) <= past->batch.time;
-			*end = is_sure || !*end ? i : *end;
-		}
+		    holds_batch(follower, fd, &past->batch))
+			likeness = 1 + (ql_birth_of(fd) <= past->batch.time) +
+				   2 * has_sum(follower, fd, &past->batch);
+		*end = likeness > best ? i : *end;
+		best = QL_MAX(best, likeness);
 		close(fd);
 	}
 	return true;

@@ -37,5 +37,5 @@ $(GATE_ALONE)/quicklog: $(GATE)/no_diagnosis.o $(call objects,cli) $(LAYERS)
 
 # The command looks for its helpers beside itself.
 test-gate-alone: all $(GATE_ALONE)/quicklog python-tools
-	ln -sf ../quicklog-mount $(GATE_ALONE)/
+	ln -sf ../quicklog-mount ../quicklog-unpack $(GATE_ALONE)/
 	$(call pytest_with,$(GATE_ALONE)) -m mutants tests/gate/test_alone.py tests/cli/test_mutants.py

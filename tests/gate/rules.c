@@ -137,10 +137,13 @@ TEST(test_what_may_precede_the_first_seal)
 {
 	const struct log *cut = LOG({ AT(0, 1), .is_unsound = true, .unproven = RECORDS - 1 });
 	const struct log *late = LOG({ AT(1, 0), .unproven = AFTER_CLOSE + 1 });
-	const struct receipt at_late = { .seal = late->seals[0] };
+	const struct receipt at_late = { .seal = late->seals[0] },
+			     at_cut = { .seal = cut->seals[0] };
 
 	assert_true(opens(cut, AUDIT(PARTIAL)));
-	assert_false(opens(cut, AUDIT(PARTIAL, .has_seals_apart = true)));
+	assert_true(opens(cut, AUDIT(PARTIAL, .has_seals_apart = true)));
+	assert_true(opens(cut, AUDIT(LIVE, .receipt = &at_cut)));
+	assert_false(opens(cut, AUDIT(LIVE, .has_seals_apart = true, .receipt = &at_cut)));
 	assert_true(opens(LOG({ AT(0, 1), .is_unsound = true }),
 			  AUDIT(PARTIAL, .has_seals_apart = true)));
 	assert_true(opens(LOG({ AT(0, 1), .unproven = RECORDS - 1 }),

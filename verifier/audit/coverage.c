@@ -40,6 +40,7 @@ static inline void gather(struct ql_judge *judge, struct ql_gatherer *gatherer,
 
 	if (is_cut_first_line(judge, origin)) {
 		ql_gate_cover(&judge->session->gate, 1);
+		judge->starts_mid_line = true;
 		return;
 	}
 	if (gatherer->hashes) {
@@ -222,9 +223,15 @@ static bool has_same_stem(const char *a, const char *b)
 	return length == ql_rotation_of(b).stem_length && memcmp(a, b, length) == 0;
 }
 
+/* So is each member of audit.log.1.zip. */
 static bool is_named_audit(const char *path)
 {
-	return strncmp(basename(path), "audit", strlen("audit")) == 0;
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%.*s", (int)QL_MAX(basename(path) - path - 1, 0), path);
+	return strncmp(basename(path), "audit", strlen("audit")) == 0 ||
+	       (ql_is_archive_name(folder) &&
+		strncmp(basename(folder), "audit", strlen("audit")) == 0);
 }
 
 /* Pieces that the auditor has cut and named himself, such as xaa and xab, claim nothing. */

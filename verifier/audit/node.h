@@ -57,6 +57,7 @@ struct ql_judge {
 	struct ql_named_file *files; /* one for each input from that on */
 	size_t file_count;
 	bool has_ausearch_marks;
+	bool starts_mid_line; /* as an excerpt may */
 };
 
 /* An empty name is the node of lines without one. NULL once the run has stopped. */

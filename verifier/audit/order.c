@@ -5,142 +5,20 @@
 #include <string.h>
 
 #include "common/base/array.h"
-#include "verifier/audit/splitter.h"
-#include "verifier/result/place.h"
+#include "verifier/audit/selection.h"
 
-#define PIECE_BYTES 65536
-#define HOSTS_NOTED 16
 #define SORTING_PASSES 4
 #define INTERLEAVING 8.0 /* how far the serials of neighbouring records may differ */
 #define FAR 1e30
-
-/* A seal's claim to its place. It is not checked: a forged one fails verification wherever it is. */
-struct landmark {
-	const struct ql_enrolment *enrolment;
-	uint64_t stream, segment;
-	uint32_t records;
-};
-
-struct survey {
-	struct ql_file file;
-	size_t given; /* its place among the arguments */
-	const struct ql_hosts *hosts;
-	bool to_the_end;
-	struct landmark firsts[HOSTS_NOTED]; /* each host's first seal */
-	size_t host_count;
-	struct landmark last;
-	size_t lone_host; /* of a file without node names, plus one; else 0 */
-	uint64_t head, tail; /* records before its first seal and after its last */
-	bool has_stamps;
-	struct ql_stamp first_stamp, last_stamp;
-};
 
 static int compare(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
 }
 
-static int compare_landmarks(const struct landmark *a, const struct landmark *b)
+static const struct ql_survey *survey_at(const void *slot)
 {
-	int order = compare(a->enrolment->number, b->enrolment->number);
-
-	if (!order)
-		order = compare(a->stream, b->stream);
-	return order ? order : compare(a->segment, b->segment);
-}
-
-static const struct landmark *first_of(const struct survey *survey, size_t host)
-{
-	for (size_t i = 0; i < survey->host_count; i++)
-		if (survey->firsts[i].enrolment->host == host)
-			return &survey->firsts[i];
-	return NULL;
-}
-
-static void note_seal(struct survey *survey, const struct ql_entry *entry)
-{
-	const struct ql_seal *seal = &entry->claim->seal;
-	struct landmark landmark = { ql_hosts_find(survey->hosts, seal->label.name, seal->label.id),
-				     seal->label.stream, seal->segment, seal->records };
-
-	if (!landmark.enrolment || landmark.enrolment->host == QL_NONE)
-		return;
-	if (!survey->host_count) {
-		survey->head = survey->tail;
-		survey->lone_host = entry->node.length ? 0 : landmark.enrolment->host + 1;
-	}
-	if (survey->host_count < HOSTS_NOTED && !first_of(survey, landmark.enrolment->host))
-		survey->firsts[survey->host_count++] = landmark;
-	survey->last = landmark;
-	survey->tail = 0;
-}
-
-static void note_records(struct survey *survey, const struct ql_record *records, size_t count)
-{
-	const struct ql_record *last = &records[count - 1];
-
-	survey->tail += count;
-	if (!survey->has_stamps)
-		survey->has_stamps =
-			ql_stamp_parse(records->text, records->length, &survey->first_stamp);
-	ql_stamp_parse(last->text, last->length, &survey->last_stamp);
-}
-
-static bool note_batch(void *context, const struct ql_batch *batch)
-{
-	struct survey *survey = context;
-
-	for (uint32_t i = 0; i < batch->entry_count; i++) {
-		const struct ql_entry *entry = &batch->entries[i];
-
-		if (entry->kind == QL_LINE_SEAL)
-			note_seal(survey, entry);
-		else if (entry->kind == QL_LINE_RECORD || entry->kind == QL_LINE_UNKNOWN_TYPE)
-			note_records(survey, &batch->records[entry->first], entry->count);
-	}
-	return survey->to_the_end || !survey->host_count;
-}
-
-/* A file that cannot be read is reported when its turn comes. */
-static void read_survey(struct survey *survey, struct ql_splitter *splitter, uint8_t *piece)
-{
-	struct ql_error error;
-	struct ql_reader *reader = ql_reader_open(&survey->file, false, &error);
-	size_t size = PIECE_BYTES;
-	uint64_t text_bytes = 0;
-
-	memset(survey->firsts, 0, sizeof(*survey) - offsetof(struct survey, firsts));
-	splitter->context = survey;
-	splitter->size = 0;
-	while (reader && size == PIECE_BYTES &&
-	       !ql_is_overexpanded(text_bytes, ql_reader_stored(reader)) &&
-	       ql_reader_read(reader, piece, PIECE_BYTES, &size, &error) &&
-	       ql_splitter_feed(splitter, piece, size,
-				size < PIECE_BYTES ? QL_INPUT_ENDS : QL_MORE_FOLLOWS))
-		text_bytes += size;
-	ql_reader_close(reader);
-}
-
-static bool read_surveys(struct survey **all, size_t count, bool to_the_end)
-{
-	uint8_t *piece = malloc(PIECE_BYTES);
-	struct ql_splitter splitter;
-	bool ok = ql_splitter_init(&splitter, note_batch, NULL) && piece;
-
-	for (size_t i = 0; ok && i < count; i++) {
-		if (to_the_end && !all[i]->host_count)
-			continue;
-		all[i]->to_the_end = to_the_end;
-		read_survey(all[i], &splitter, piece);
-	}
-	ql_splitter_free(&splitter);
-	free(piece);
-	return ok;
-}
-
-static const struct survey *survey_at(const void *slot)
-{
-	return *(struct survey *const *)slot;
+	return *(struct ql_survey *const *)slot;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -150,7 +28,7 @@ static int compare_names(const void *a, const void *b)
 
 static int compare_stamps(const void *left, const void *right)
 {
-	const struct survey *a = survey_at(left), *b = survey_at(right);
+	const struct ql_survey *a = survey_at(left), *b = survey_at(right);
 	int order = compare(!a->host_count, !b->host_count);
 
 	if (!order)
@@ -166,24 +44,25 @@ static int compare_stamps(const void *left, const void *right)
 
 static int compare_seals(const void *a, const void *b, void *host)
 {
-	int order = compare_landmarks(first_of(survey_at(a), *(size_t *)host),
-				      first_of(survey_at(b), *(size_t *)host));
+	int order = ql_compare_landmarks(ql_survey_first_of(survey_at(a), *(size_t *)host),
+					 ql_survey_first_of(survey_at(b), *(size_t *)host));
 
 	return order ? order : compare(survey_at(a)->given, survey_at(b)->given);
 }
 
 /* Sorts the files that hold the host's seals within their own slots. True if any moved. */
-static bool sort_for_host(struct survey **all, size_t count, struct survey **scratch, size_t host)
+static bool sort_for_host(struct ql_survey **all, size_t count, struct ql_survey **scratch,
+			  size_t host)
 {
 	size_t found = 0;
 	bool moved = false;
 
 	for (size_t i = 0; i < count; i++)
-		if (first_of(all[i], host))
+		if (ql_survey_first_of(all[i], host))
 			scratch[found++] = all[i];
 	qsort_r(scratch, found, sizeof(void *), compare_seals, &host);
 	for (size_t i = count; i--;) {
-		if (!first_of(all[i], host))
+		if (!ql_survey_first_of(all[i], host))
 			continue;
 		moved |= all[i] != scratch[--found];
 		all[i] = scratch[found];
@@ -191,9 +70,9 @@ static bool sort_for_host(struct survey **all, size_t count, struct survey **scr
 	return moved;
 }
 
-static bool sort_by_seals(struct survey **all, size_t count, size_t host_count)
+static bool sort_by_seals(struct ql_survey **all, size_t count, size_t host_count)
 {
-	struct survey **scratch = calloc(count, sizeof(void *));
+	struct ql_survey **scratch = calloc(count, sizeof(void *));
 	bool *is_met = calloc(host_count + 1, sizeof(*is_met));
 	bool moved = false;
 
@@ -208,7 +87,7 @@ static bool sort_by_seals(struct survey **all, size_t count, size_t host_count)
 	return moved;
 }
 
-static bool are_rotations_of_one_name(struct survey *const *all, size_t count)
+static bool are_rotations_of_one_name(struct ql_survey *const *all, size_t count)
 {
 	const char *first = all[0]->file.path;
 	size_t stem = ql_rotation_of(first).stem_length;
@@ -227,7 +106,7 @@ static double apart(uint64_t a, uint64_t b)
 }
 
 /* Serials restart at a boot and clocks step, but seldom where a file ends. */
-static double distance(const struct survey *before, const struct survey *after)
+static double distance(const struct ql_survey *before, const struct ql_survey *after)
 {
 	if (!before || !after || !before->has_stamps || !after->has_stamps)
 		return FAR;
@@ -236,9 +115,9 @@ static double distance(const struct survey *before, const struct survey *after)
 }
 
 /* How many records are lacking before the first seal of all[slot]; -1 if the seals do not say. */
-static int64_t lacking_before(struct survey *const *all, size_t slot)
+static int64_t lacking_before(struct ql_survey *const *all, size_t slot)
 {
-	const struct landmark *next = &all[slot]->firsts[0], *last;
+	const struct ql_landmark *next = &all[slot]->firsts[0], *last;
 	uint64_t found = all[slot]->head;
 	size_t before = slot;
 
@@ -259,9 +138,9 @@ static int64_t lacking_before(struct survey *const *all, size_t slot)
 }
 
 /* One near neighbour is enough, but two, around a segment that lacks records, are better. */
-static double misfit(struct survey *const *all, size_t count, size_t slot)
+static double misfit(struct ql_survey *const *all, size_t count, size_t slot)
 {
-	const struct survey *file = all[count];
+	const struct ql_survey *file = all[count];
 	int64_t lacking = slot < count ? lacking_before(all, slot) : -1;
 	double back = distance(slot ? all[slot - 1] : NULL, file);
 	double forth = distance(file, slot < count ? all[slot] : NULL);
@@ -275,9 +154,9 @@ static double misfit(struct survey *const *all, size_t count, size_t slot)
 }
 
 /* Moves all[count], which has no seal, to just before a file that has, or leaves it last. */
-static void place_sealless(struct survey **all, size_t count)
+static void place_sealless(struct ql_survey **all, size_t count)
 {
-	struct survey *file = all[count];
+	struct ql_survey *file = all[count];
 	double least = misfit(all, count, count);
 	size_t best = count;
 
@@ -293,7 +172,7 @@ static void place_sealless(struct survey **all, size_t count)
 	all[best] = file;
 }
 
-static void order_by_content(struct survey **all, size_t count, size_t host_count)
+static void order_by_content(struct ql_survey **all, size_t count, size_t host_count)
 {
 	size_t sealed = 0;
 
@@ -303,14 +182,16 @@ static void order_by_content(struct survey **all, size_t count, size_t host_coun
 	for (int pass = 0;
 	     sealed && pass < SORTING_PASSES && sort_by_seals(all, sealed, host_count);)
 		pass++;
-	if (!sealed || sealed == count || !read_surveys(all, sealed, true))
+	if (!sealed || sealed == count)
 		return;
+	for (size_t i = 0; i < sealed; i++)
+		ql_survey_finish(all[i]);
 	for (size_t placed = sealed; placed < count; placed++)
 		place_sealless(all, placed);
 }
 
 /* Names are believed if a rotation gave them, or if the seals could have shown them wrong. */
-static bool order_by_names(struct survey **all, size_t count, size_t host_count)
+static bool order_by_names(struct ql_survey **all, size_t count, size_t host_count)
 {
 	size_t sealed = 0, rotations = 0, length;
 
@@ -329,23 +210,28 @@ static bool can_be_ordered(const struct ql_files *files)
 	for (size_t i = 0; i < files->count; i++)
 		if (!files->items[i].seekable)
 			return false;
-	return files->count > 1 && !files->order_is_fixed;
+	return files->count > 1;
 }
 
 void ql_files_order(struct ql_files *files, const struct ql_hosts *hosts)
 {
-	struct survey *surveys, **all;
+	struct ql_survey *surveys, **all;
 
 	if (!can_be_ordered(files))
 		return;
 	surveys = calloc(files->count, sizeof(*surveys));
 	all = calloc(files->count, sizeof(void *));
 	for (size_t i = 0; surveys && all && i < files->count; i++) {
-		surveys[i] = (struct survey){ .file = files->items[i], .given = i, .hosts = hosts };
+		surveys[i] =
+			(struct ql_survey){ .file = files->items[i], .given = i, .hosts = hosts };
 		all[i] = &surveys[i];
 	}
-	if (surveys && all && read_surveys(all, files->count, false)) {
-		if (!order_by_names(all, files->count, hosts->count))
+	if (surveys && all) {
+		for (size_t i = 0; i < files->count; i++)
+			ql_survey_start(all[i]);
+		files->count = ql_select_files(all, files->count, files);
+		if (files->count && !files->order_is_fixed &&
+		    !order_by_names(all, files->count, hosts->count))
 			order_by_content(all, files->count, hosts->count);
 		for (size_t i = 0; i < files->count; i++)
 			files->items[i] = all[i]->file;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/audit/pipeline.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -10,7 +11,9 @@
 #include "common/core/secret.h"
 #include "verifier/audit/ausearch.h"
 #include "verifier/audit/dispatch.h"
+#include "verifier/audit/shipped.h"
 #include "verifier/audit/splitter.h"
+#include "verifier/input/archive.h"
 #include "verifier/result/ledger.h"
 
 #ifndef QL_CHUNK_BYTES
@@ -33,6 +36,7 @@ struct chunk {
 	bool is_first, is_last;
 	struct ql_input description; /* if it is the last */
 	bool failed;
+	enum ql_problem_kind problem;
 	struct ql_error error;
 };
 
@@ -41,6 +45,7 @@ struct pipeline {
 	const struct ql_files *files;
 	size_t first_input;
 	uint64_t total_stored;
+	_Atomic uint64_t proven_records; /* in the file that is being judged */
 
 	pthread_mutex_t read_lock; /* over the next four */
 	struct ql_reader *reader;
@@ -56,7 +61,7 @@ struct pipeline {
 	/* These, and the judge, belong to the job whose turn it is. */
 	struct ql_audit audit;
 	struct ql_splitter splitter;
-	uint64_t text_bytes, verified_before, stored_before;
+	uint64_t verified_before, stored_before;
 	uint64_t last_progress;
 };
 
@@ -77,6 +82,10 @@ static bool advance_reader(struct pipeline *pipeline, struct chunk *chunk)
 			ql_reader_open(file, pipeline->judge->options->hash_inputs, &chunk->error);
 	if (!pipeline->reader)
 		return false;
+	/* Each job reads a chunk before the last one has proved anything. */
+	ql_reader_credit(pipeline->reader,
+			 pipeline->proven_records * BYTES_PROVEN_BY_A_RECORD +
+				 (uint64_t)pipeline->judge->options->jobs * QL_CHUNK_BYTES);
 	chunk->is_reserved =
 		ql_reader_reserve(pipeline->reader, QL_CHUNK_BYTES, &chunk->offset, &chunk->size);
 	if (!chunk->is_reserved && !ql_reader_read(pipeline->reader, chunk->text, QL_CHUNK_BYTES,
@@ -100,6 +109,7 @@ static bool claim_chunk(struct pipeline *pipeline, struct chunk *chunk)
 					 .text = chunk->text,
 					 .is_first = !pipeline->reader };
 		pipeline->read_failed = chunk->failed = !advance_reader(pipeline, chunk);
+		chunk->problem = ql_reader_problem(pipeline->reader);
 	}
 	if (claimed && chunk->is_last) {
 		ql_reader_close(pipeline->reader);
@@ -138,32 +148,26 @@ static void start_input(struct pipeline *pipeline, const struct chunk *chunk)
 	pipeline->audit.lines = pipeline->files->items[chunk->file].lines_skipped;
 	pipeline->audit.bytes = pipeline->files->items[chunk->file].skip;
 	pipeline->audit.parsed = 0;
-	pipeline->text_bytes = 0;
 	pipeline->verified_before = result->verified;
 	pipeline->judge->has_ausearch_marks |= ql_has_ausearch_marks(chunk->text, chunk->size);
 	if (ql_is_ausearch_display(chunk->text, chunk->size)) {
 		ql_ledger_problem(result, &(struct ql_problem){ .kind = QL_PROBLEM_INTERPRETED,
 								.place = ql_place_at(&origin, 0) });
 		result->stopped_early = true;
+	} else if (ql_starts_archive(chunk->text, chunk->size)) {
+		ql_error_set(&error, "give it a name that ends in .tar or .zip, or unpack it",
+			     "%s is an archive, but its name does not say so",
+			     result->inputs[origin.input].path);
+		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
+	} else if (!result->seals && !pipeline->files->items[chunk->file].filter &&
+		   ql_shipping_shows(chunk->text, chunk->size, &error)) {
+		ql_error_prefix(&error, "%s", result->inputs[origin.input].path);
+		ql_ledger_stop(result, QL_PROBLEM_USAGE, &error);
 	} else if (ql_has_bare_cr_lines(chunk->text, chunk->size)) {
 		ql_error_set(&error, "verify the original, or convert it with tr '\\r' '\\n'",
 			     "the lines of %s end in CR alone", result->inputs[origin.input].path);
 		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
 	}
-}
-
-/* Honest logs can compress very well too, so the limit is on text that has proved nothing. */
-static void check_expansion(struct pipeline *pipeline, const struct chunk *chunk)
-{
-	struct ql_result *result = pipeline->judge->result;
-	uint64_t proven = (result->verified - pipeline->verified_before) * BYTES_PROVEN_BY_A_RECORD;
-
-	pipeline->text_bytes += chunk->size;
-	if (pipeline->text_bytes > proven &&
-	    ql_is_overexpanded(pipeline->text_bytes - proven, chunk->stored))
-		ql_ledger_limit(result, "if it is no compression bomb, decompress it first",
-				"%s expands to over %u times its size",
-				pipeline->files->items[chunk->file].path, QL_EXPANSION_MAX);
 }
 
 static void show_progress(struct pipeline *pipeline, const struct chunk *chunk)
@@ -227,9 +231,8 @@ static void take_chunk(struct job *job)
 	if (!result->stopped_early)
 		take_text(pipeline, chunk, job->batch);
 	if (chunk->failed)
-		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &chunk->error);
-	else
-		check_expansion(pipeline, chunk);
+		ql_ledger_stop(result, chunk->problem, &chunk->error);
+	pipeline->proven_records = result->verified - pipeline->verified_before;
 	show_progress(pipeline, chunk);
 	describe_input(pipeline, chunk);
 }
@@ -348,7 +351,7 @@ static bool add_inputs(struct pipeline *pipeline)
 
 		if (ql_ledger_input(pipeline->judge->result, file->path, QL_ROLE_LOG) == QL_NONE)
 			return false;
-		pipeline->total_stored += file->end - file->start;
+		pipeline->total_stored += file->end;
 		all_seekable &= file->seekable;
 	}
 	if (!all_seekable)

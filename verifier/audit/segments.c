@@ -208,6 +208,9 @@ static bool is_cut_at_start(struct segment_check *segment_check, uint64_t found,
 	const struct ql_sighting *latest = latest_of_host(segment_check);
 	uint32_t expected = segment_check->segment.claim->seal.records;
 
+	/* What is left of a record that an excerpt has cut is no record. */
+	found -= found && segment_check->judge->starts_mid_line && !latest->stream &&
+		 segment_check->outcome != QL_SEGMENT_SOUND;
 	if (found >= expected)
 		return segment_check->outcome != QL_SEGMENT_SOUND && spans_two_logs(segment_check);
 	if (!latest->stream)

@@ -6,8 +6,10 @@
 #include "common/base/array.h"
 #include "verifier/audit/ausearch.h"
 #include "verifier/audit/forgeries.h"
+#include "verifier/audit/listing.h"
 #include "verifier/audit/order.h"
 #include "verifier/audit/pipeline.h"
+#include "verifier/audit/shipped.h"
 #include "verifier/audit/stand_in.h"
 #include "verifier/judge/wrapped_roots.h"
 #include "verifier/result/ledger.h"
@@ -80,6 +82,7 @@ void ql_audit_logs_check(struct ql_session *session, const struct ql_files *file
 		judge.files[i].host = QL_NONE;
 	ql_gate_files(&session->gate, files->count);
 	ql_pipeline_run(&judge, files);
+	ql_files_report(files, session->result);
 	ql_nodes_conclude(&judge);
 	ql_session_conclude(session);
 	ql_ausearch_conclude(session->result, judge.has_ausearch_marks);
@@ -91,6 +94,11 @@ void ql_audit_logs_verify(struct ql_session *session)
 	const struct ql_verify_options *options = session->options;
 	const struct ql_dialect *dialect =
 		ql_may_be_stand_in(options) ? &wary_dialect : &ql_kernel_dialect;
+	const struct ql_shipping shipping = ql_shipping_of(options->json_field);
+	const struct ql_audit_operands operands = {
+		options->log_paths, options->log_count, &session->archives,
+		options->format == QL_FORMAT_SHIPPED ? &shipping.filter : NULL
+	};
 	struct ql_files files = { 0 };
 	struct ql_error error;
 
@@ -98,9 +106,9 @@ void ql_audit_logs_verify(struct ql_session *session)
 	if (!ql_session_expect_hosts(session) ||
 	    !ql_session_load_evidence(session, dialect, &session->keyring))
 		return;
-	if (ql_files_open(&files, options->log_paths, options->log_count, &error)) {
+	if (ql_audit_files_open(&files, &operands, &error)) {
 		/* One host's names are all held against its seals, so a swap is found in any order. */
-		files.order_is_fixed &= session->result->host_count != 1;
+		files.order_is_fixed &= session->result->host_count != 1 && !options->numbers_rise;
 		ql_files_order(&files, &session->hosts);
 		ql_audit_logs_check(session, &files);
 		ql_stand_in_conclude(session);

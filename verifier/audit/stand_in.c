@@ -16,7 +16,7 @@ static bool means_audit_log(const char *path)
 
 	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 ||
 	       strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
-	       strcasestr(basename(path), "audit") ||
+	       strcasestr(basename(path), "audit") || !*basename(path) ||
 	       (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
 }
 

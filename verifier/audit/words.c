@@ -182,7 +182,7 @@ const struct ql_vocabulary ql_audit_words = {
 		.next_step = "Find out why auditd was away at this time: an intruder can stop it too.",
 	},
 	.problem_steps = {
-		[QL_PROBLEM_UNSIGNED] = "Run `quicklog status` on the host. If it signs, run `quicklog seal` and copy the log again. A file log needs its .seals beside it, and one with a .sig needs `quicklog public verify`. An intruder can also strip the seals.",
+		[QL_PROBLEM_UNSIGNED] = "Run `quicklog status` on the host. If it signs, run `quicklog seal` and copy the log again. A file log needs its .seals beside it, and one with a .sig needs `quicklog public verify`. If only the older lines lack node=, because auditd's name_format was set later, add --host NAME. An intruder can also strip the seals.",
 		[QL_PROBLEM_NO_GENUINE_SEAL] = "Verify auditd's own files, in case this copy was rewritten. If these are those files, the seals are forged.",
 		[QL_PROBLEM_UNKNOWN_TYPE] = "Verify on a machine whose libaudit is at least as new as the host's. If no libaudit has that name, the line was changed.",
 		[QL_PROBLEM_INTERPRETED] = "Verify auditd's own files, then read them with `quicklog cat ... | ausearch -i`.",

@@ -104,7 +104,7 @@ static void add(struct ql_file_findings *findings, const struct ql_log_entry *en
 	segment->claim = &claim;
 	segment->before = ql_interludes_take(&findings->interludes,
 					     (size_t)(entry - findings->layout->entries.items));
-	segment->records = entry->records;
+	segment->records = segment->state == QL_SPAN_UNPROVEN ? 0 : entry->records;
 	segment->seal = (struct ql_sighting){ .stream = entry->stream,
 					      .segment = entry->segment,
 					      .closes = entry->closes,
@@ -313,11 +313,42 @@ static void count_authentic(struct ql_file_findings *findings, const struct ql_l
 		hand_out(findings, entry, bytes);
 }
 
+/*
+ * A support tool keeps a file's last bytes. With --partial, the segments before the cut count as
+ * pruned, and what is left of the one that it went through is uncovered. Returns what remains of
+ * unsealed.
+ */
+static struct ql_extent pass_over_cut(struct ql_file_findings *findings, size_t end,
+				      const struct ql_extent *unsealed)
+{
+	struct ql_segment segment = { .place = unsealed->place, .state = QL_SPAN_UNPROVEN };
+	struct ql_extent rest = { .place = unsealed->place };
+	const struct ql_log_entry *cut;
+
+	while (end > findings->next && !ql_log_entry_has_bytes(entry_at(findings, end - 1)))
+		end--;
+	if (!session_of(findings)->options->partial || findings->has_started ||
+	    !findings->lacks_start || end == findings->next)
+		return *unsealed;
+	cut = entry_at(findings, end - 1);
+	if (size_of(unsealed) >= cut->range.length)
+		return *unsealed;
+	list_unsealed(findings, unsealed, cut);
+	ql_interludes_begin_mid_line(&findings->interludes);
+	findings->pruned_parts = cut->part;
+	findings->has_started = true;
+	findings->next = end;
+	add(findings, cut, &segment);
+	rest.place.first_byte = rest.place.end_byte;
+	return rest;
+}
+
 void ql_file_findings_found(struct ql_file_findings *findings, size_t index,
-			    const struct ql_extent *unsealed, const struct ql_place *place,
+			    const struct ql_extent *passed, const struct ql_place *place,
 			    const uint8_t *bytes)
 {
 	const struct ql_log_entry *entry = entry_at(findings, index);
+	const struct ql_extent rest = pass_over_cut(findings, index, passed), *unsealed = &rest;
 	struct stretch stretch = measure(findings, index, entry, unsealed);
 	struct ql_segment segment = {
 		.place = *place, .is_sound = true, .size = entry->range.length, .whole = true
@@ -375,9 +406,10 @@ static bool was_truncated(const struct ql_layout *layout, size_t end, enum ql_fi
 }
 
 void ql_file_findings_end_file(struct ql_file_findings *findings, size_t end,
-			       const struct ql_extent *unsealed, enum ql_file_end file)
+			       const struct ql_extent *passed, enum ql_file_end file)
 {
 	const struct ql_verify_options *options = session_of(findings)->options;
+	const struct ql_extent rest = pass_over_cut(findings, end, passed), *unsealed = &rest;
 	struct stretch stretch = measure(findings, end, NULL, unsealed);
 	bool is_cut = stretch.absent &&
 		      stretch.size < stretch.absent->range.length + stretch.skipped_bytes;
@@ -398,7 +430,7 @@ void ql_file_findings_end_file(struct ql_file_findings *findings, size_t end,
 		list_unsealed(findings, unsealed, entry_at(findings, end));
 	if (!stretch.absent && stretch.size > stretch.skipped_bytes && findings->has_added)
 		note_surplus(findings, unsealed, stretch.size - stretch.skipped_bytes);
-	findings->is_shifted = false;
+	findings->is_shifted = findings->lacks_start = false;
 }
 
 /* If a stream ends unclosed before the next sealed bytes, the file is that crash's leftover. */

@@ -1,26 +1,46 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/file/folder.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/base/array.h"
-#include "common/base/deadline.h"
-#include "common/base/rotated_name.h"
+#include "common/base/rotated_files.h"
 #include "common/format/file/seal.h"
-#include "verifier/input/files.h"
+#include "verifier/input/bundle.h"
 
-#define SETTLING_SECONDS 1
-
-/* One operand's folder. */
-struct listing {
-	char folder[PATH_MAX]; /* empty, or with a slash at its end */
-	struct dirent **entries;
-	int count;
+struct operands {
+	const char *const *paths;
+	size_t count;
 };
+
+static bool no_memory(struct ql_error *error)
+{
+	return ql_fail(error, NULL, "out of memory");
+}
+
+static bool add_name(struct ql_folder *names, const char *name)
+{
+	return ql_folder_add(names, name, strlen(name));
+}
+
+static bool has_name(const struct ql_folder *names, const char *name)
+{
+	return ql_folder_find(names, name) < names->count;
+}
+
+/* The longest of the names that fits, or NULL. */
+static const char *live_name(const struct ql_folder *lives, const char *name,
+			     bool (*fits)(const char *name, const char *live))
+{
+	const size_t found = ql_live_name_of(lives, name, fits);
+
+	return found < lives->count ? lives->names[found] : NULL;
+}
+
+static bool is_older_name(const char *name, const char *live)
+{
+	return strcmp(name, live) != 0 && ql_is_rotated_from(name, live);
+}
 
 /* Sets owner to the name of the file that a sidecar of this name belongs to. */
 static bool is_sidecar(const char *name, char owner[NAME_MAX + 1])
@@ -33,54 +53,44 @@ static bool is_sidecar(const char *name, char owner[NAME_MAX + 1])
 	return ql_is_rotated_from(suffix, QL_SIDECAR_SUFFIX);
 }
 
-static bool list(struct listing *listing, const char *path, int (*filter)(const struct dirent *))
-{
-	int length = (int)(basename(path) - path);
-
-	listing->entries = NULL;
-	listing->count = -1;
-	errno = ENAMETOOLONG;
-	if (length < PATH_MAX && strlen(path + length) <= NAME_MAX) {
-		snprintf(listing->folder, PATH_MAX, "%.*s", length, path);
-		listing->count =
-			scandir(length ? listing->folder : ".", &listing->entries, filter, NULL);
-	}
-	return listing->count >= 0;
-}
-
-static void unlist(struct listing *listing)
-{
-	for (int i = 0; i < listing->count; i++)
-		free(listing->entries[i]);
-	free(listing->entries);
-}
-
-/* The longest name that has a sidecar and that name is a rotation of. */
-static bool find_stem(const struct listing *listing, const char *name, char stem[NAME_MAX + 1])
+unsigned int ql_shows_file_log(const char *path, char log[NAME_MAX + 1])
 {
 	char owner[NAME_MAX + 1];
 
-	if (is_sidecar(name, stem))
-		return true;
-	stem[0] = '\0';
-	for (int i = 0; i < listing->count; i++)
-		if (is_sidecar(listing->entries[i]->d_name, owner) &&
-		    strlen(owner) > strlen(stem) && ql_is_rotated_from(name, owner))
-			memcpy(stem, owner, sizeof(owner));
-	return stem[0];
+	if (!is_sidecar(basename(path), owner) || ql_log_file_is_reserved(owner) ||
+	    strstr(path, QL_MOUNT_FOLDER "/"))
+		return 0;
+	memcpy(log, owner, sizeof(owner));
+	return QL_SIGN_SURE;
 }
 
-static bool is_listed(const struct listing *listing, const char *path)
+static bool list_owners(const struct ql_folder *names, struct ql_folder *owners)
 {
-	size_t length = (size_t)(basename(path) - path);
+	char owner[NAME_MAX + 1];
+	bool ok = true;
 
-	return listing->count >= 0 && length == strlen(listing->folder) &&
-	       strncmp(path, listing->folder, length) == 0;
+	ql_folder_free(owners);
+	for (size_t i = 0; ok && i < names->count; i++)
+		ok = !is_sidecar(names->names[i], owner) || add_name(owners, owner);
+	ql_folder_sort(owners);
+	return ok;
 }
 
-static int may_be_sidecar(const struct dirent *entry)
+/* The longest name that has a sidecar, and that name is a rotation of. NULL if there is none. */
+static const char *stem_of(const struct ql_folder *owners, const char *name,
+			   char room[NAME_MAX + 1])
 {
-	return strstr(entry->d_name, QL_SIDECAR_SUFFIX) != NULL;
+	const char *stem =
+		is_sidecar(name, room) ? room : live_name(owners, name, ql_is_rotated_from);
+
+	return stem && !ql_log_file_is_reserved(stem) ? stem : NULL;
+}
+
+static bool share_folder(const char *a, const char *b)
+{
+	const size_t length = (size_t)(basename(a) - a);
+
+	return length == (size_t)(basename(b) - b) && memcmp(a, b, length) == 0;
 }
 
 /* Whatever lies there: root could remove the sidecars, and sign an audit log in their place. */
@@ -92,247 +102,210 @@ static bool names_file_logs(const char *name)
 	       (is_sidecar(name, owner) && !ql_log_file_is_reserved(owner));
 }
 
-/* Thousands of audit logs in one folder cost one listing. */
-bool ql_any_has_sidecar(const char *const *paths, size_t count)
+bool ql_any_has_sidecar(struct ql_session *session)
 {
-	struct listing listing = { .count = -1 };
-	char stem[NAME_MAX + 1];
-	struct stat status;
+	const char *const *paths = session->options->log_paths, *listed = NULL;
+	struct ql_lister lister = { .archives = &session->archives };
+	struct ql_folder owners = { 0 };
+	char room[NAME_MAX + 1];
+	struct ql_error ignored;
 	bool found = false;
 
-	for (size_t i = 0; i < count && !found; i++) {
+	for (size_t i = 0; i < session->options->log_count && !found; i++) {
+		const struct ql_folder *names;
+
 		found = names_file_logs(basename(paths[i]));
-		if (found || strcmp(paths[i], "-") == 0 ||
-		    (!stat(paths[i], &status) && !S_ISREG(status.st_mode)))
+		if (found || ql_lister_kind(&lister, paths[i]) > QL_PATH_FILE ||
+		    !(names = ql_lister_beside(&lister, paths[i], &ignored)))
 			continue;
-		if (!is_listed(&listing, paths[i])) {
-			unlist(&listing);
-			list(&listing, paths[i], may_be_sidecar);
-		}
-		found = find_stem(&listing, basename(paths[i]), stem) &&
-			!ql_log_file_is_reserved(stem);
+		if (!listed || !share_folder(listed, paths[i]))
+			list_owners(names, &owners);
+		listed = paths[i];
+		found = stem_of(&owners, basename(paths[i]), room);
 	}
-	unlist(&listing);
+	ql_folder_free(&owners);
+	ql_lister_free(&lister);
 	return found;
 }
 
-static bool is_known(const struct ql_members *members, const struct ql_file *file)
+/* One look at the operands' folders. */
+struct look {
+	struct ql_lister *lister;
+	struct ql_folder owners; /* of the sidecars in the present folder */
+	struct ql_folder wanted; /* the stems of the operands there */
+	struct ql_folder stems; /* of all folders */
+	struct ql_folder strangers; /* the paths of the operands that have none */
+	struct ql_error *error;
+};
+
+static bool choose_member(struct look *look, const char *beside, const char *name, const char *stem,
+			  bool is_candidate)
 {
-	for (size_t i = 0; i < members->count; i++)
-		if (members->items[i].file.device == file->device &&
-		    members->items[i].file.inode == file->inode)
-			return true;
-	return false;
+	char path[PATH_MAX + NAME_MAX + 1];
+
+	snprintf(path, sizeof(path), "%.*s%s", (int)(basename(beside) - beside), beside, name);
+	if (ql_lister_kind(look->lister, path) == QL_PATH_FILE ||
+	    (!is_candidate && ql_lister_kind(look->lister, path) == QL_PATH_ABSENT))
+		return ql_lister_choose(look->lister, beside, name, stem, is_candidate,
+					look->error);
+	return is_candidate ||
+	       ql_fail(look->error, "name each file log, and verify audit logs on their own",
+		       "%s is not a regular file", path);
 }
 
-static void free_member(struct ql_member *member)
+static bool choose_relative(struct look *look, const char *beside, const char *name)
 {
-	ql_source_close(&member->file);
-	free(member->stem);
-	free(member->age);
+	char owner[NAME_MAX + 1], room[NAME_MAX + 1];
+	const char *stem = stem_of(&look->owners, name, room);
+
+	if (stem)
+		return !live_name(&look->wanted, is_sidecar(name, owner) ? owner : name,
+				  ql_is_rotated_from) ||
+		       ((add_name(&look->stems, stem) || no_memory(look->error)) &&
+			choose_member(look, beside, name, stem, false));
+	stem = live_name(&look->owners, name, ql_may_be_kin);
+	return !stem || !has_name(&look->wanted, stem) || strstr(name, QL_SIDECAR_SUFFIX) ||
+	       strstr(name, QL_SIGNATURES_SUFFIX) || choose_member(look, beside, name, stem, true);
 }
 
-static bool name_member(struct ql_member *member, const char *folder, const char *name,
-			const char *stem)
+/* For operands that lie in one folder. */
+static bool choose_families(struct look *look, const char *const *paths, size_t count)
 {
-	char owner[NAME_MAX + 1];
-	size_t length = strlen(name);
-	const char *age;
+	const struct ql_folder *names = ql_lister_beside(look->lister, *paths, look->error);
+	char room[NAME_MAX + 1];
+	bool ok = names && (list_owners(names, &look->owners) || no_memory(look->error));
 
-	member->is_sidecar = is_sidecar(name, owner);
-	member->is_compressed = strcmp(name, stem) != 0 && ql_without_compression(name) < length;
-	age = member->is_sidecar ? NULL : ql_rotation_age(name, stem, &length);
-	if (!age)
-		length = 0;
-	if (asprintf(&member->stem, "%s%s", folder, stem) < 0)
-		member->stem = NULL;
-	if (asprintf(&member->age, "x%.*s", (int)length, age ? age : "") < 0)
-		member->age = NULL;
-	return member->stem && member->age;
-}
+	ql_folder_free(&look->wanted);
+	for (size_t i = 0; ok && i < count; i++) {
+		const char *stem = stem_of(&look->owners, basename(paths[i]), room);
 
-static bool add(struct ql_members *members, const char *folder, const char *name, const char *stem,
-		struct ql_error *error)
-{
-	struct ql_member member = { .file.fd = -1 }, *items;
-	char path[PATH_MAX + NAME_MAX + 3];
-	struct stat status;
-
-	snprintf(path, sizeof(path), "%s%s", folder, name);
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-		return ql_fail(error, "name each file log, and verify audit logs on their own",
-			       "%s is not a regular file", path);
-	if (!ql_source_open(&member.file, path, error))
-		return false;
-	if (is_known(members, &member.file)) {
-		free_member(&member);
-		return true;
+		if (strcmp(paths[i], "-") == 0)
+			return ql_fail(look->error, "verify it on its own",
+				       "standard input is no file log");
+		ok = (stem ? add_name(&look->wanted, stem) :
+			     add_name(&look->strangers, paths[i])) ||
+		     no_memory(look->error);
 	}
-	items = ql_array_grow(members->items, members->count, sizeof(*items));
-	if (items)
-		members->items = items;
-	if (!items || !name_member(&member, folder, name, stem)) {
-		free_member(&member);
-		return ql_fail(error, NULL, "out of memory");
-	}
-	items[members->count++] = member;
-	return true;
-}
-
-static bool add_relatives(struct ql_members *members, const struct listing *listing,
-			  const char *stem, struct ql_error *error)
-{
-	char owner[NAME_MAX + 1];
-
-	for (int i = 0; i < listing->count; i++) {
-		const char *name = listing->entries[i]->d_name;
-
-		if (ql_is_rotated_from(is_sidecar(name, owner) ? owner : name, stem) &&
-		    find_stem(listing, name, owner) &&
-		    !add(members, listing->folder, name, owner, error))
-			return false;
-	}
-	return true;
-}
-
-/* Who asks for "app-20260131.log" alone may mean a log of that name, and not a newborn "app.log". */
-static void note_operand(struct ql_members *members, const char *path, const char *stem)
-{
-	char owner[NAME_MAX + 1];
-	bool is_stem = strcmp(basename(path), stem) == 0 || is_sidecar(basename(path), owner);
-
-	for (size_t i = 0; i < members->count; i++) {
-		struct ql_member *member = &members->items[i];
-
-		if (strcmp(basename(member->stem), stem) == 0 && (is_stem || !member->named_as))
-			member->named_as = is_stem ? member->stem : path;
-	}
+	ql_folder_sort(&look->wanted);
+	for (size_t i = 0; ok && look->wanted.count && i < names->count; i++)
+		ok = choose_relative(look, *paths, names->names[i]);
+	return ok;
 }
 
 /* A file without a sidecar, as in logrotate's olddir, goes with the log that it is named after. */
-static bool add_stranger(struct ql_members *members, const char *folder, const char *name,
-			 struct ql_error *error)
+static bool choose_stranger(struct look *look, const char *path)
 {
-	for (size_t i = 0; i < members->count; i++) {
-		const char *stem = basename(members->items[i].stem);
+	const char *name = basename(path), *stem = live_name(&look->stems, name, is_older_name);
 
-		if (strcmp(name, stem) != 0 && ql_is_rotated_from(name, stem))
-			return add(members, folder, name, stem, error);
+	return choose_member(look, path, name, stem ? stem : name, false);
+}
+
+static bool choose(struct ql_lister *lister, const void *context, struct ql_error *error)
+{
+	const struct operands *operands = context;
+	struct look look = { lister, .error = error };
+	bool ok = true;
+
+	for (size_t i = 0, end; ok && i < operands->count; i = end) {
+		for (end = i + 1; end < operands->count &&
+				  share_folder(operands->paths[i], operands->paths[end]);)
+			end++;
+		ok = choose_families(&look, operands->paths + i, end - i);
 	}
-	return add(members, folder, name, name, error);
-}
-
-static bool add_operand(struct ql_members *members, const char *path, bool strangers,
-			struct ql_error *error)
-{
-	const char *name = basename(path);
-	char stem[NAME_MAX + 1];
-	struct listing listing;
-	bool ok = true;
-
-	if (strcmp(path, "-") == 0)
-		return ql_fail(error, "verify it on its own", "standard input is no file log");
-	if (!list(&listing, path, NULL))
-		return ql_fail(error, "check the path, and the right to list its folder",
-			       "cannot look for the seals of %s: %m", path);
-	if (!find_stem(&listing, name, stem) || ql_log_file_is_reserved(stem))
-		ok = !strangers || add_stranger(members, listing.folder, name, error);
-	else if (strangers)
-		note_operand(members, path, stem);
-	else
-		ok = add_relatives(members, &listing, stem, error);
-	unlist(&listing);
-	return ok;
-}
-
-static bool open_all(struct ql_members *members, const char *const *paths, size_t count,
-		     struct ql_error *error)
-{
-	bool ok = true;
-
-	for (size_t i = 0; ok && i < count; i++)
-		ok = add_operand(members, paths[i], false, error);
-	for (size_t i = 0; ok && i < count; i++)
-		ok = add_operand(members, paths[i], true, error);
-	return ok;
-}
-
-static bool are_the_same(const struct ql_members *a, const struct ql_members *b)
-{
-	for (size_t i = 0; i < a->count && a->count == b->count; i++)
-		if (a->items[i].file.inode != b->items[i].file.inode ||
-		    strcmp(a->items[i].file.path, b->items[i].file.path) != 0)
-			return false;
-	return a->count == b->count;
-}
-
-/* A rotation under way shows as a difference between two looks. */
-static bool open_steadily(struct ql_members *members, const char *const *paths, size_t count,
-			  struct ql_error *error)
-{
-	struct ql_members again = { 0 };
-	bool ok = open_all(members, paths, count, error) && open_all(&again, paths, count, error) &&
-		  (are_the_same(members, &again) ||
-		   ql_fail(error, "verify a copy", "the files of %s keep changing", paths[0]));
-
-	ql_members_close(&again);
+	ql_folder_sort(&look.stems);
+	for (size_t i = 0; ok && i < look.strangers.count; i++)
+		ok = choose_stranger(&look, look.strangers.names[i]);
+	ql_folder_free(&look.owners);
+	ql_folder_free(&look.wanted);
+	ql_folder_free(&look.stems);
+	ql_folder_free(&look.strangers);
 	return ok;
 }
 
 /* A log and its sidecar that were renamed together are older than the log that they were. */
-static void inherit_ages(struct ql_members *members)
+static bool inherit_ages(struct ql_files *files)
 {
-	for (size_t i = 0; i < members->count; i++) {
-		struct ql_member *member = &members->items[i];
+	struct ql_folder stems = { 0 };
+	bool ok = true;
 
-		for (size_t j = 0; j < members->count && !member->age[1]; j++) {
-			const char *name = basename(member->stem);
-			size_t length;
-			const char *age =
-				ql_rotation_age(name, basename(members->items[j].stem), &length);
-			char *inherited;
+	for (size_t i = 0; ok && i < files->count; i++)
+		ok = add_name(&stems, basename(files->items[i].stem));
+	ql_folder_sort(&stems);
+	for (struct ql_file *file = files->items; ok && file < files->items + files->count;
+	     file++) {
+		const char *name = basename(file->stem);
+		const char *live = file->age[1] ? NULL : live_name(&stems, name, is_older_name);
+		size_t length = 0;
+		const char *age = live ? ql_rotation_age(name, live, &length) : NULL;
+		char *inherited;
 
-			if (age && length && asprintf(&inherited, "x%.*s", (int)length, age) >= 0) {
-				free(member->age);
-				member->age = inherited;
-			}
+		if (length && (ok = asprintf(&inherited, "x%.*s", (int)length, age) >= 0)) {
+			free(file->age);
+			file->age = inherited;
 		}
 	}
+	ql_folder_free(&stems);
+	return ok;
 }
 
-static int compare_ages(const void *left, const void *right)
+/* Who asks for "app-20260131.log" alone may mean a log of that name, and not a newborn "app.log". */
+static bool note_operands(struct ql_members *members, const struct operands *operands)
 {
-	const struct ql_member *a = left, *b = right;
-	int order = ql_rotation_compare(a->age, b->age);
+	struct ql_folder paths = { 0 }, names = { 0 };
+	char owner[NAME_MAX + 1];
+	bool ok = true;
 
-	return order ? order : strcmp(a->file.path, b->file.path);
+	for (size_t i = 0; ok && i < operands->count; i++) {
+		const char *name = basename(operands->paths[i]);
+
+		ok = add_name(&paths, operands->paths[i]) &&
+		     add_name(&names, is_sidecar(name, owner) ? owner : name);
+	}
+	ql_folder_sort(&paths);
+	ql_folder_sort(&names);
+	for (struct ql_member *each = members->items; each < members->items + members->count;
+	     each++) {
+		const char *stem = basename(each->file.stem);
+
+		each->is_operand = has_name(&paths, each->file.path);
+		each->named_as = has_name(&names, stem) ? each->file.stem : NULL;
+		for (size_t i = 0; !each->named_as && i < operands->count; i++)
+			if (ql_is_rotated_from(basename(operands->paths[i]), stem))
+				each->named_as = operands->paths[i];
+	}
+	ql_folder_free(&paths);
+	ql_folder_free(&names);
+	return ok;
 }
 
-bool ql_members_open(struct ql_members *members, const char *const *paths, size_t count,
-		     struct ql_error *error)
+bool ql_members_open(struct ql_members *members, struct ql_session *session,
+		     const char *const *paths, size_t count, struct ql_error *error)
 {
-	struct ql_patience patience = ql_patience_for(SETTLING_SECONDS);
+	const struct operands operands = { paths, count };
+	struct ql_files *files = &members->files;
+	char owner[NAME_MAX + 1];
 
 	*members = (struct ql_members){ 0 };
-	while (!open_steadily(members, paths, count, error)) {
-		ql_members_close(members);
-		if (!ql_patience_pause(&patience))
-			return false;
-	}
-	inherit_ages(members);
-	if (members->count)
-		qsort(members->items, members->count, sizeof(*members->items), compare_ages);
-	/* Newest first: a file grows until its successor does. */
-	for (size_t i = members->count; i--;)
+	if (!ql_files_gather(files, &session->archives, choose, &operands, error))
+		return false;
+	members->items = calloc(files->count + 1, sizeof(*members->items));
+	if (!members->items || !inherit_ages(files))
+		return no_memory(error);
+	ql_files_sort(files, session->options->numbers_rise);
+	members->count = files->count;
+	for (size_t i = files->count; i--;) {
+		members->items[i].is_sidecar = is_sidecar(basename(files->items[i].path), owner);
+		/* Newest first: a file grows until its successor does. */
 		if (!members->items[i].is_sidecar)
-			ql_source_measure(&members->items[i].file);
-	return true;
+			ql_source_measure(&files->items[i]);
+		members->items[i].file = files->items[i];
+	}
+	return note_operands(members, &operands) || no_memory(error);
 }
 
 void ql_members_close(struct ql_members *members)
 {
-	for (size_t i = 0; i < members->count; i++)
-		free_member(&members->items[i]);
+	ql_files_close(&members->files);
 	free(members->items);
 	*members = (struct ql_members){ 0 };
 }

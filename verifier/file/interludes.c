@@ -36,6 +36,13 @@ struct ql_interlude ql_interludes_take(struct ql_interludes *interludes, size_t 
 	return all;
 }
 
+void ql_interludes_begin_mid_line(struct ql_interludes *interludes)
+{
+	if (interludes->count && !interludes->taken &&
+	    interludes->placed->interlude.unproven.records)
+		interludes->placed->interlude.unproven.records--;
+}
+
 void ql_interludes_free(struct ql_interludes *interludes)
 {
 	ql_gatherer_free(&interludes->gatherer);

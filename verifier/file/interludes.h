@@ -22,6 +22,8 @@ struct ql_interludes {
 void ql_interludes_place(struct ql_interludes *interludes, size_t entry);
 /* What precedes that entry, and no earlier one has taken. */
 struct ql_interlude ql_interludes_take(struct ql_interludes *interludes, size_t entry);
+/* The first line of an excerpt may be the end of a record, and is not counted as one. */
+void ql_interludes_begin_mid_line(struct ql_interludes *interludes);
 void ql_interludes_free(struct ql_interludes *interludes);
 
 #endif

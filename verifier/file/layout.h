@@ -17,8 +17,11 @@ struct ql_part {
 };
 
 struct ql_layout {
+	struct ql_subjects *subjects;
+	struct ql_files *listed; /* is told of the files that are left out */
 	struct ql_log_entries entries;
-	const struct ql_member **files; /* oldest first, by their names */
+	const struct ql_member *
+		*files; /* oldest first, by their names, and candidates before all */
 	size_t file_count;
 
 	struct ql_part *parts;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
-#include "verifier/file/window.h"
+#include "common/core/secret.h"
 #include "verifier/result/ledger.h"
 
 #define DESCRIPTION_SIZE 256
@@ -17,34 +17,33 @@ struct line {
 	struct ql_log_seal seal;
 };
 
-static bool next_line(struct ql_window *window, struct line *line)
+static bool parse_line(const struct ql_text_line *text, struct line *line)
 {
-	size_t size = ql_window_peek(window, TEXT_BYTES_MAX);
-
-	if (!size)
-		return false;
-	line->length = ql_log_record_length(window->bytes, size, size);
-	memcpy(line->text, window->bytes, line->length);
-	ql_window_skip_line(window, UINT64_MAX);
-	while (line->length && strchr(" \t\r\n", line->text[line->length - 1]))
+	line->length = text->length;
+	memcpy(line->text, text->text, line->length);
+	while (line->length && strchr(" \t\r", line->text[line->length - 1]))
 		line->length--;
 	line->text[line->length] = '\0';
 	line->syntax = ql_log_seal_parse(line->text, line->length, &line->seal);
+	return line->syntax == QL_SEAL_WELL_FORMED;
+}
+
+static bool survey_line(void *subjects, const struct ql_text_line *text,
+			const struct ql_origin *origin)
+{
+	enum ql_refusal refusal;
+	struct line line;
+
+	(void)origin;
+	if (parse_line(text, &line) && !ql_subjects_find(subjects, &line.seal))
+		ql_subjects_authenticate(subjects, &line.seal, line.text, line.length, &refusal);
 	return true;
 }
 
 void ql_seals_survey(struct ql_subjects *subjects, const struct ql_member *sidecar)
 {
-	struct ql_window window;
-	enum ql_refusal refusal;
-	struct line line;
-
-	ql_window_open(&window, sidecar, false, subjects->session->result);
-	while (next_line(&window, &line))
-		if (line.syntax == QL_SEAL_WELL_FORMED && !ql_subjects_find(subjects, &line.seal))
-			ql_subjects_authenticate(subjects, &line.seal, line.text, line.length,
-						 &refusal);
-	ql_window_close(&window, QL_NONE);
+	ql_session_read_seals(subjects->session, &sidecar->file, QL_NONE, false, TEXT_BYTES_MAX,
+			      survey_line, subjects);
 }
 
 static void keep(struct ql_log_entries *entries, struct ql_result *result, struct ql_stream *stream,
@@ -108,38 +107,47 @@ static struct ql_stream *sort_line(struct ql_seals *seals, struct ql_subjects *s
 	return NULL;
 }
 
+struct reading {
+	struct ql_seals *seals;
+	struct ql_subjects *subjects;
+	size_t *room;
+	struct ql_extent torn;
+};
+
+static bool take_line(void *context, const struct ql_text_line *text,
+		      const struct ql_origin *origin)
+{
+	struct reading *reading = context;
+	struct ql_result *result = reading->subjects->session->result;
+	struct ql_stream *stream;
+	struct line line;
+
+	parse_line(text, &line);
+	stream = sort_line(reading->seals, reading->subjects, &line, origin, &reading->torn);
+	if (!stream)
+		return true;
+	if (!*reading->room) {
+		ql_ledger_limit(result, "rotate them, and verify in parts, chained by receipts",
+				"the sidecars hold more than %u seals", QL_ENTRIES_MAX);
+		return false;
+	}
+	--*reading->room;
+	settle_torn(reading->seals, &reading->torn, stream);
+	keep(&reading->seals->entries, result, stream, &line, origin);
+	return true;
+}
+
 void ql_seals_read(struct ql_seals *seals, struct ql_subjects *subjects,
 		   const struct ql_member *sidecar, size_t *room)
 {
-	struct ql_result *result = subjects->session->result;
-	size_t input = ql_ledger_input(result, sidecar->file.path, QL_ROLE_LOG);
-	struct ql_origin origin = { .input = (uint32_t)input };
-	struct ql_extent torn = { 0 };
-	struct ql_window window;
-	struct line line;
+	struct ql_session *session = subjects->session;
+	const size_t input = ql_ledger_input(session->result, sidecar->file.path, QL_ROLE_LOG);
+	struct reading reading = { seals, subjects, room, { 0 } };
 
-	ql_window_open(&window, sidecar, subjects->session->options->hash_inputs, result);
-	while (next_line(&window, &line)) {
-		struct ql_stream *stream;
-
-		origin.line++;
-		stream = sort_line(seals, subjects, &line, &origin, &torn);
-		if (!stream)
-			continue;
-		if (!*room) {
-			ql_ledger_limit(result,
-					"rotate them, and verify in parts, chained by receipts",
-					"the sidecars hold more than %u seals", QL_ENTRIES_MAX);
-			break;
-		}
-		--*room;
-		settle_torn(seals, &torn, stream);
-		keep(&seals->entries, result, stream, &line, &origin);
-	}
-	settle_torn(seals, &torn, NULL);
-	ql_window_close(&window, input);
-	/* A seal that is not genuine, or stands inside a stream, is a break. Other lines prove nothing. */
-	ql_session_file_read(subjects->session, input, 0);
+	if (input != QL_NONE)
+		ql_session_read_seals(session, &sidecar->file, input, true, TEXT_BYTES_MAX,
+				      take_line, &reading);
+	settle_torn(seals, &reading.torn, NULL);
 }
 
 static void report_forged(struct ql_result *result, const struct ql_log_entry *genuine,
@@ -213,6 +221,21 @@ bool ql_seals_report(const struct ql_seals *seals, struct ql_session *session,
 void ql_log_entry_parse(const struct ql_log_entry *entry, struct ql_log_seal *seal)
 {
 	ql_log_seal_parse(entry->text, strlen(entry->text), seal);
+}
+
+bool ql_log_entry_is_sound(struct ql_subjects *subjects, const struct ql_log_entry *entry,
+			   const uint8_t *bytes)
+{
+	struct ql_segment_keys room;
+	struct ql_log_check check;
+	struct ql_log_seal seal;
+	bool is_sound;
+
+	ql_log_entry_parse(entry, &seal);
+	check = ql_subjects_check(subjects, entry->stream, &seal, &room);
+	is_sound = ql_log_check_segment(&check, bytes);
+	ql_wipe(&room, sizeof(room));
+	return is_sound;
 }
 
 void ql_log_entries_free(struct ql_log_entries *entries)

@@ -46,6 +46,9 @@ bool ql_seals_report(const struct ql_seals *seals, struct ql_session *session,
 		     const struct ql_log_entry *genuine);
 
 void ql_log_entry_parse(const struct ql_log_entry *entry, struct ql_log_seal *seal);
+/* Whether these, as many as its range has, are the bytes that it signed. */
+bool ql_log_entry_is_sound(struct ql_subjects *subjects, const struct ql_log_entry *entry,
+			   const uint8_t *bytes);
 void ql_log_entries_free(struct ql_log_entries *entries);
 
 #endif

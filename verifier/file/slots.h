@@ -11,6 +11,8 @@ struct ql_slot {
 	struct ql_seals seals; /* if it is a sidecar */
 	const struct ql_stream *stream; /* any of its stem's log, or NULL */
 	size_t log; /* the subject that it goes with, or QL_NONE */
+	struct ql_slot *first_of_stem, *next_of_stem;
+	struct ql_slot *first_of_log, *next_of_log;
 	bool is_done;
 };
 

@@ -18,17 +18,12 @@ struct run {
 	struct ql_keystream_audit keystream;
 };
 
-bool ql_sidecar_claims(const struct ql_verify_options *options)
-{
-	return ql_any_has_sidecar(options->log_paths, options->log_count);
-}
-
 static bool open_members(struct run *run, const char *const *paths, size_t count)
 {
 	struct ql_error error;
 
 	ql_members_close(&run->members);
-	if (ql_members_open(&run->members, paths, count, &error))
+	if (ql_members_open(&run->members, run->subjects.session, paths, count, &error))
 		return run->members.count;
 	ql_ledger_stop(run->subjects.session->result, QL_PROBLEM_UNREADABLE, &error);
 	return false;
@@ -87,36 +82,41 @@ static bool read_sidecars(struct run *run)
 	return run->slots && !result->stopped_early;
 }
 
-static bool is_older(const struct ql_slot *a, const struct ql_slot *b)
+static int compare_first_seals(const void *a, const void *b)
 {
-	const struct ql_log_entry *left = a->seals.entries.items, *right = b->seals.entries.items;
+	const struct ql_slot *left = *(struct ql_slot *const *)a,
+			     *right = *(struct ql_slot *const *)b;
+	const struct ql_log_entry *ours = left->seals.entries.items,
+				  *theirs = right->seals.entries.items;
+	const int order =
+		ql_compare_positions(ours->stream, ours->segment, theirs->stream, theirs->segment);
 
-	return ql_compare_positions(left->stream, left->segment, right->stream, right->segment) < 0;
+	return order ? order : (left > right) - (left < right);
 }
 
-/* Moves the entries of the log's sidecars to the layout, by the first seal of each. */
-static bool join_entries(struct run *run, size_t log, struct ql_log_entries *all)
+/* Moves the entries of a log's sidecars to the layout, by the first seal of each. */
+static bool join_entries(struct ql_slot *first, size_t slot_count, struct ql_log_entries *all)
 {
-	for (;;) {
-		struct ql_slot *oldest = NULL;
-		struct ql_log_entries *more;
-		struct ql_log_entry *items;
+	struct ql_slot **sidecars = calloc(slot_count, sizeof(void *));
+	size_t count = 0, total = 0;
 
-		for (struct ql_slot *slot = run->slots; slot < run->slots + run->members.count;
-		     slot++)
-			if (slot->log == log && slot->seals.entries.count &&
-			    (!oldest || is_older(slot, oldest)))
-				oldest = slot;
-		if (!oldest)
-			return all->count;
-		more = &oldest->seals.entries;
-		items = reallocarray(all->items, all->count + more->count, sizeof(*items));
-		if (!items)
-			return false;
-		memcpy(items + all->count, more->items, more->count * sizeof(*items));
-		*all = (struct ql_log_entries){ items, all->count + more->count };
+	for (struct ql_slot *slot = first; sidecars && slot; slot = slot->next_of_log) {
+		total += slot->seals.entries.count;
+		if (slot->seals.entries.count)
+			sidecars[count++] = slot;
+	}
+	all->items = total ? calloc(total, sizeof(*all->items)) : NULL;
+	if (all->items)
+		qsort(sidecars, count, sizeof(void *), compare_first_seals);
+	for (size_t i = 0; all->items && i < count; i++) {
+		struct ql_log_entries *more = &sidecars[i]->seals.entries;
+
+		memcpy(all->items + all->count, more->items, more->count * sizeof(*more->items));
+		all->count += more->count;
 		more->count = 0;
 	}
+	free(sidecars);
+	return all->count;
 }
 
 static bool hear_record(void *context, const struct ql_authentic *authentic)
@@ -138,24 +138,32 @@ static void hear_seal(void *context, const struct ql_segment *segment,
 		run->listener->seal(run->listener->context, segment, seal);
 }
 
-static void check_log(struct run *run, size_t log)
+static size_t count_slots(const struct ql_slot *slot)
 {
+	size_t count = 1;
+
+	while ((slot = slot->next_of_log))
+		count++;
+	return count;
+}
+
+static void check_log(struct run *run, struct ql_slot *first)
+{
+	const size_t log = first->log, slot_count = count_slots(first);
 	struct ql_session *session = run->subjects.session;
 	bool is_parent = strcmp(session->result->hosts[log].log, QL_PARENT_LOG) == 0;
 	struct ql_sidecar_listener listener = { .seal = hear_seal, .context = run };
-	struct ql_layout layout = { .files = calloc(run->members.count, sizeof(void *)) };
+	struct ql_layout layout = { &run->subjects, &run->members.files,
+				    .files = calloc(slot_count, sizeof(void *)) };
 	struct ql_file_findings findings = { &run->subjects, &layout, &listener,
 					     .interludes.gatherer = ql_session_gatherer(session) };
 
 	if (is_parent || run->listener->record)
 		listener.record = hear_record;
-	if (!layout.files || !join_entries(run, log, &layout.entries))
+	if (!layout.files || !join_entries(first, slot_count, &layout.entries))
 		ql_ledger_no_memory(session->result);
-	for (size_t i = 0; layout.entries.count && layout.files && i < run->members.count; i++) {
-		struct ql_slot *slot = &run->slots[i];
-
-		if (slot->log != log)
-			continue;
+	for (struct ql_slot *slot = first; layout.entries.count && layout.files && slot;
+	     slot = slot->next_of_log) {
 		slot->is_done = true;
 		if (slot->member->is_sidecar)
 			ql_seals_report(&slot->seals, session, layout.entries.items);
@@ -176,7 +184,7 @@ static void refuse_stem(struct run *run, const struct ql_member *first)
 	bool is_explained = false;
 
 	for (struct ql_slot *slot = run->slots; slot < run->slots + run->members.count; slot++) {
-		if (strcmp(slot->member->stem, first->stem) != 0)
+		if (strcmp(slot->member->file.stem, first->file.stem) != 0)
 			continue;
 		slot->is_done = true;
 		if (slot->member->is_sidecar)
@@ -186,6 +194,15 @@ static void refuse_stem(struct run *run, const struct ql_member *first)
 		ql_ledger_input(session->result, first->file.path, QL_ROLE_LOG);
 	if (!is_explained)
 		ql_ledger_problem(session->result, &problem);
+}
+
+static size_t first_own(const struct run *run)
+{
+	size_t first = 0;
+
+	while (first + 1 < run->members.count && run->members.items[first].file.is_candidate)
+		first++;
+	return first;
 }
 
 static void check_logs(struct run *run)
@@ -199,11 +216,12 @@ static void check_logs(struct run *run)
 		if (!slot->is_done && slot->log == QL_NONE)
 			refuse_stem(run, slot->member);
 		else if (!slot->is_done)
-			check_log(run, slot->log);
+			check_log(run, slot->first_of_log);
 	}
+	ql_files_report(&run->members.files, run->subjects.session->result);
 	if (!run->listener->log && !result->stopped_early)
 		ql_slots_check_names(run->slots, run->members.count, &run->subjects);
-	ql_tree_conclude(&run->subjects, run->members.items[0].stem);
+	ql_tree_conclude(&run->subjects, run->members.items[first_own(run)].file.stem);
 	if (run->subjects.keystream && run->subjects.count)
 		ql_keystream_audit_conclude(&run->keystream,
 					    run->subjects.items[0].enrolment->host);

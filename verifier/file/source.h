@@ -10,7 +10,6 @@
  * Whether an operand is a file with a sidecar. A folder never is, nor a file that is named like the
  * kernel's log: an intruder could have a new file log born, and put it in that one's place.
  */
-bool ql_sidecar_claims(const struct ql_verify_options *options);
 void ql_sidecar_verify(struct ql_session *session);
 
 /* Hears a log in its order: a segment's authentic records, and then its seal. Either may be NULL. */

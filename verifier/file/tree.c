@@ -69,14 +69,16 @@ void ql_tree_check_name(struct ql_subjects *subjects, const struct ql_stream *st
 	struct ql_break misnamed;
 	bool is_excerpt;
 
+	for (size_t i = finding.host; i < subjects->count; i++)
+		if (subjects->items[i].enrolment->host == finding.host &&
+		    is_name_of(&subjects->items[i], stem))
+			return;
 	for (size_t i = 0; i < subjects->count; i++) {
 		const struct ql_log_subject *subject = &subjects->items[i];
 
 		if (strcmp(subject->line->line.name, stream->enrolment->line.name) != 0 ||
 		    !is_name_of(subject, stem))
 			continue;
-		if (subject->enrolment->host == finding.host)
-			return;
 		/* Under another log's name, it was not the auditor who renamed the copy. */
 		if (strchr(subject->log, '/') ||
 		    strcmp(subject->log,

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/array.h"
-#include "common/core/secret.h"
 #include "verifier/file/window.h"
 #include "verifier/judge/file_names.h"
 #include "verifier/result/ledger.h"
@@ -65,22 +64,21 @@ static struct ql_extent unsealed_of(const struct walk *walk)
 	};
 }
 
+static bool has_head(struct walk *walk, const struct ql_log_entry *entry)
+{
+	size_t size = ql_window_peek(&walk->window, QL_MIN(entry->range.length, QL_LOG_HEAD_BYTES));
+
+	return size && ql_log_head(walk->window.bytes, size) == entry->range.head;
+}
+
 static bool is_here(struct walk *walk, const struct ql_log_entry *entry)
 {
 	const struct ql_log_range *range = &entry->range;
-	size_t size = ql_window_peek(&walk->window, QL_MIN(range->length, QL_LOG_HEAD_BYTES));
-	struct ql_segment_keys room;
-	struct ql_log_check check;
-	struct ql_log_seal seal;
 	bool is_sound;
 
-	if (!size || ql_log_head(walk->window.bytes, size) != range->head ||
-	    ql_window_peek(&walk->window, range->length) < range->length)
+	if (!has_head(walk, entry) || ql_window_peek(&walk->window, range->length) < range->length)
 		return false;
-	ql_log_entry_parse(entry, &seal);
-	check = ql_subjects_check(walk->findings->subjects, entry->stream, &seal, &room);
-	is_sound = ql_log_check_segment(&check, walk->window.bytes);
-	ql_wipe(&room, sizeof(room));
+	is_sound = ql_log_entry_is_sound(walk->findings->subjects, entry, walk->window.bytes);
 	if (!is_sound)
 		walk->wasted += QL_MAX(range->length, GUESS_MIN_BYTES);
 	return is_sound;
@@ -230,6 +228,7 @@ static void find_segments(struct walk *walk)
 			ql_window_skip(window, entry->range.offset - window->position);
 		} else if (!take(walk, walk->next)) {
 			walk->is_damaged = true;
+			walk->findings->lacks_start = !window->position && !has_head(walk, entry);
 			gather(walk, &walk->heads);
 			gather(walk, &walk->offsets);
 		}
@@ -258,8 +257,8 @@ static void note_name(struct tour *tour, const struct ql_member *member, const s
 			.input = walk->input,
 			.host = walk->entries->stream->enrolment->host,
 			.is_signed = walk->unsealed_from,
-			.age = member->age,
-			.age_length = strlen(member->age),
+			.age = member->file.is_candidate ? NULL : member->file.age,
+			.age_length = strlen(member->file.age),
 		};
 }
 
@@ -333,7 +332,7 @@ static enum ql_file_end end_of(const struct ql_layout *layout, size_t file)
 {
 	if (file == QL_NONE)
 		return QL_END_ABSENT;
-	return layout->files[file]->age[1] ? QL_END_ROTATED : QL_END_LIVE;
+	return layout->files[file]->file.age[1] ? QL_END_ROTATED : QL_END_LIVE;
 }
 
 void ql_walk_log(struct ql_file_findings *findings)

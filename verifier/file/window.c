@@ -17,9 +17,8 @@ void ql_window_open(struct ql_window *window, const struct ql_member *member, bo
 
 	*window = (struct ql_window){ .result = result, .member = member };
 	window->bytes = window->buffer = malloc(BUFFER_BYTES + READ_BYTES);
-	window->reader = member->is_sidecar ? ql_reader_open(&member->file, hash, &error) :
-					      ql_reader_open_raw(&member->file, hash,
-								 member->is_compressed, &error);
+	window->reader =
+		ql_reader_open_raw(&member->file, hash, member->file.is_compressed, &error);
 	if (!window->buffer)
 		ql_ledger_no_memory(result);
 	else if (!window->reader)
@@ -50,16 +49,12 @@ static void read_more(struct ql_window *window)
 		window->bytes = memmove(window->buffer, window->bytes, window->size);
 		used = 0;
 	}
+	ql_reader_credit(window->reader, window->proven + QL_LOG_SEGMENT_BYTES_MAX);
 	if (!ql_reader_read(window->reader, window->buffer + used + window->size, READ_BYTES, &got,
 			    &error))
-		ql_ledger_stop(window->result, QL_PROBLEM_UNREADABLE, &error);
+		ql_ledger_stop(window->result, ql_reader_problem(window->reader), &error);
 	window->size += got;
 	window->has_ended = got < READ_BYTES;
-	if (ql_is_overexpanded(window->position - QL_MIN(window->proven, window->position),
-			       ql_reader_stored(window->reader)))
-		ql_ledger_limit(window->result, "if it is no compression bomb, decompress it first",
-				"%s expands to over %u times its size", window->member->file.path,
-				QL_EXPANSION_MAX);
 }
 
 size_t ql_window_peek(struct ql_window *window, size_t size)
@@ -120,6 +115,24 @@ void ql_window_skip(struct ql_window *window, uint64_t size)
 		advance(window, step);
 		size -= step;
 	}
+}
+
+void ql_window_seek(struct ql_window *window, uint64_t offset, size_t size)
+{
+	const struct ql_file *file = &window->member->file;
+	struct ql_error error;
+
+	if (file->is_compressed || !window->buffer) {
+		ql_window_skip(window, offset - window->position);
+		return;
+	}
+	size = QL_MIN(size, QL_LOG_SEGMENT_BYTES_MAX);
+	window->bytes = window->buffer;
+	window->size = offset < file->end ? QL_MIN(size, file->end - offset) : 0;
+	window->position = offset;
+	window->has_ended = true;
+	if (!ql_source_read_at(file, window->buffer, window->size, offset, &error))
+		window->size = 0;
 }
 
 void ql_window_skip_line(struct ql_window *window, uint64_t limit)

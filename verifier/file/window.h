@@ -32,6 +32,8 @@ void ql_window_close(struct ql_window *window, size_t input);
 size_t ql_window_peek(struct ql_window *window, size_t size);
 /* Moves on by size bytes, or to the end. */
 void ql_window_skip(struct ql_window *window, uint64_t size);
+/* Moves on to offset, for a look at size bytes. Afterwards only this and a peek may be called. */
+void ql_window_seek(struct ql_window *window, uint64_t offset, size_t size);
 /* Moves past the next LF, but by at most limit bytes. */
 void ql_window_skip_line(struct ql_window *window, uint64_t limit);
 

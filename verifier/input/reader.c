@@ -2,16 +2,17 @@
 #include "verifier/input/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <openssl/evp.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/array.h"
+#include "common/base/rotated_name.h"
 #include "verifier/input/unpacker.h"
 
 #define BUFFER_BYTES 65536
+#define LAYERS_MAX 4
 #define FREE_EXPANSION (64ULL << 20)
 #define STAMP_OPENING 0x617564697428ULL /* "audit(" */
 #define STAMP_OPENING_BYTES 6
@@ -24,106 +25,35 @@ struct lookahead {
 	size_t size;
 };
 
+/* One compression, and the bytes that it packs. */
+struct layer {
+	struct ql_reader *reader;
+	const struct ql_codec *codec;
+	struct ql_unpacker *unpacker;
+	struct lookahead ahead; /* of the packed bytes */
+};
+
 struct ql_reader {
 	const struct ql_file *file;
 	uint64_t stored;
 	uint64_t text_bytes;
 	bool has_ended;
 	EVP_MD_CTX *digest;
-	const struct ql_codec *codec;
-	struct ql_unpacker *unpacker;
+	struct layer layers[LAYERS_MAX]; /* the outermost first */
+	size_t layer_count;
+	uint64_t unpacked;
+	_Atomic uint64_t credit;
+	bool is_past_limit;
 	enum encoding encoding;
-	struct lookahead stored_ahead, plain_ahead, text_ahead;
+	struct lookahead plain_ahead, text_ahead;
+	struct ql_line_reader wrapped; /* if the file has a filter */
+	struct ql_text_line unwrapped; /* what is left of the last of those */
+	char *room; /* for that */
 	uint64_t wide_hidden;
 	uint64_t wide_latest; /* the last bytes taken from wide */
 	size_t wide_at, wide_size;
 	uint8_t wide[BUFFER_BYTES];
 };
-
-static bool cannot(struct ql_error *error, const char *verb, const char *path)
-{
-	const char *hint = "check the path and the disk";
-
-	if (errno == EACCES)
-		hint = "run as a user who may read it, or verify a copy";
-	else if (errno == EMFILE)
-		hint = "raise `ulimit -n`, or verify fewer files at a time, chained by receipts";
-	return ql_fail(error, hint, "cannot %s %s: %m", verb, path);
-}
-
-/* Such as /dev/zero. /dev/null is an empty file, and a terminal ends when its user says so. */
-static bool is_endless_device(int fd, const struct stat *status)
-{
-	struct stat null;
-
-	return S_ISCHR(status->st_mode) && !isatty(fd) &&
-	       (stat("/dev/null", &null) || null.st_rdev != status->st_rdev);
-}
-
-bool ql_source_open(struct ql_file *file, const char *path, struct ql_error *error)
-{
-	struct stat status;
-	off_t start;
-
-	*file = (struct ql_file){ .path = strdup(path), .fd = -1 };
-	if (file->path && strcmp(path, "-") == 0)
-		file->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if (file->path)
-		file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (file->fd < 0 || fstat(file->fd, &status)) {
-		cannot(error, "open", path);
-		ql_source_close(file);
-		return false;
-	}
-	if (is_endless_device(file->fd, &status)) {
-		ql_source_close(file);
-		return ql_fail(error, "name a file, a pipe or a directory of logs",
-			       "%s is a device", path);
-	}
-	start = S_ISREG(status.st_mode) ? lseek(file->fd, 0, SEEK_CUR) : -1;
-	file->seekable = start >= 0;
-	file->start = file->end = file->seekable ? (uint64_t)start : 0;
-	file->device = status.st_dev;
-	file->inode = status.st_ino;
-	ql_source_measure(file);
-	return true;
-}
-
-void ql_source_measure(struct ql_file *file)
-{
-	struct stat status;
-
-	if (file->seekable && !fstat(file->fd, &status))
-		file->end = QL_MAX(file->start, (uint64_t)status.st_size);
-}
-
-void ql_source_close(struct ql_file *file)
-{
-	int saved = errno;
-
-	if (file->fd >= 0)
-		close(file->fd);
-	free(file->path);
-	*file = (struct ql_file){ .fd = -1 };
-	errno = saved;
-}
-
-bool ql_source_read_at(const struct ql_file *file, void *data, size_t size, uint64_t offset,
-		       struct ql_error *error)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t got =
-			pread(file->fd, (char *)data + done, size - done, (off_t)(offset + done));
-
-		if (got == 0)
-			return ql_fail(error, "verify a copy of it", "%s shrank while it was read",
-				       file->path);
-		if (got < 0 && errno != EINTR)
-			return cannot(error, "read", file->path);
-		done += got > 0 ? (size_t)got : 0;
-	}
-	return true;
-}
 
 static size_t take_ahead(struct lookahead *ahead, uint8_t *data, size_t capacity)
 {
@@ -143,17 +73,15 @@ static ssize_t read_stored(struct ql_reader *reader, uint8_t *data, size_t capac
 			   struct ql_error *error)
 {
 	const struct ql_file *file = reader->file;
-	uint64_t offset = file->start + reader->stored;
+	uint64_t offset = reader->stored;
 	ssize_t got;
 
-	if (reader->stored_ahead.size)
-		return (ssize_t)take_ahead(&reader->stored_ahead, data, capacity);
 	if (file->seekable) {
 		got = (ssize_t)QL_MIN(capacity, file->end - offset);
 		if (!ql_source_read_at(file, data, (size_t)got, offset, error))
 			return -1;
 	} else if ((got = TEMP_FAILURE_RETRY(read(file->fd, data, capacity))) < 0) {
-		cannot(error, "read", file->path);
+		ql_source_cannot(error, "read", file->path);
 		return -1;
 	}
 	reader->stored += (size_t)got;
@@ -162,9 +90,35 @@ static ssize_t read_stored(struct ql_reader *reader, uint8_t *data, size_t capac
 	return got;
 }
 
-static ssize_t fetch_packed(void *reader, uint8_t *data, size_t capacity, struct ql_error *error)
+/* From below so many layers. An inner one can be a bomb too, so all their bytes count. */
+static ssize_t read_below(struct ql_reader *reader, size_t count, uint8_t *data, size_t capacity,
+			  struct ql_error *error)
 {
-	return read_stored(reader, data, capacity, error);
+	const uint64_t credit = reader->credit;
+	ssize_t got;
+
+	if (!count)
+		return read_stored(reader, data, capacity, error);
+	if (reader->unpacked > credit + ql_expansion_limit(reader->stored)) {
+		reader->is_past_limit = true;
+		ql_error_set(error, "if it is no compression bomb, decompress it first",
+			     "%s expands to over %u times its size", reader->file->path,
+			     QL_EXPANSION_MAX);
+		return -1;
+	}
+	got = ql_unpacker_read(reader->layers[count - 1].unpacker, data, capacity, error);
+	reader->unpacked += got > 0 ? (size_t)got : 0;
+	return got;
+}
+
+static ssize_t fetch_packed(void *context, uint8_t *data, size_t capacity, struct ql_error *error)
+{
+	struct layer *layer = context;
+
+	if (layer->ahead.size)
+		return (ssize_t)take_ahead(&layer->ahead, data, capacity);
+	return read_below(layer->reader, (size_t)(layer - layer->reader->layers), data, capacity,
+			  error);
 }
 
 static ssize_t read_plain(struct ql_reader *reader, uint8_t *data, size_t capacity,
@@ -172,8 +126,7 @@ static ssize_t read_plain(struct ql_reader *reader, uint8_t *data, size_t capaci
 {
 	if (reader->plain_ahead.size)
 		return (ssize_t)take_ahead(&reader->plain_ahead, data, capacity);
-	return reader->unpacker ? ql_unpacker_read(reader->unpacker, data, capacity, error) :
-				  read_stored(reader, data, capacity, error);
+	return read_below(reader, reader->layer_count, data, capacity, error);
 }
 
 static bool fill(struct ql_reader *reader, layer_fn *layer, uint8_t *data, size_t capacity,
@@ -250,14 +203,46 @@ static ssize_t read_utf16(struct ql_reader *reader, uint8_t *data, size_t capaci
 	return (ssize_t)take_ahead(&reader->text_ahead, data, capacity);
 }
 
-static bool look_ahead(struct ql_reader *reader, layer_fn *layer, struct lookahead *ahead,
-		       struct ql_error *error)
+static ssize_t fetch_text(void *context, uint8_t *data, size_t capacity, struct ql_error *error)
+{
+	struct ql_reader *reader = context;
+
+	return (reader->encoding == BYTES ? read_plain : read_utf16)(reader, data, capacity, error);
+}
+
+/* Each line gives a line, if only an empty one, so that the report's numbers are the file's. */
+static ssize_t read_text(struct ql_reader *reader, uint8_t *data, size_t capacity,
+			 struct ql_error *error)
+{
+	const struct ql_line_filter *filter = reader->file->filter;
+	struct ql_text_line *left = &reader->unwrapped, line;
+
+	if (!reader->room)
+		return fetch_text(reader, data, capacity, error);
+	if (!left->length) {
+		int got = ql_lines_next(&reader->wrapped, &line, error);
+
+		if (got <= 0)
+			return got;
+		left->text = reader->room;
+		left->length = filter->apply(filter, &line, reader->room);
+		if (line.has_end || !left->length)
+			reader->room[left->length++] = '\n';
+	}
+	capacity = QL_MIN(capacity, left->length);
+	memcpy(data, left->text, capacity);
+	left->text += capacity;
+	left->length -= capacity;
+	return (ssize_t)capacity;
+}
+
+static bool look_ahead(struct ql_reader *reader, struct ql_error *error)
 {
 	struct lookahead seen = { 0 };
 
-	if (!fill(reader, layer, seen.bytes, sizeof(seen.bytes), &seen.size, error))
+	if (!fill(reader, read_plain, seen.bytes, sizeof(seen.bytes), &seen.size, error))
 		return false;
-	*ahead = seen;
+	reader->plain_ahead = seen;
 	return true;
 }
 
@@ -266,15 +251,32 @@ static bool starts_with(const struct lookahead *ahead, const char *magic, size_t
 	return ahead->size >= length && memcmp(ahead->bytes, magic, length) == 0;
 }
 
+/*
+ * zcat undoes one layer, so a second would hide the text from those who read the log, unless the
+ * name tells of it. In a file log it could as well be the log's own bytes.
+ */
 static bool detect_compression(struct ql_reader *reader, struct ql_error *error)
 {
-	if (!look_ahead(reader, read_stored, &reader->stored_ahead, error))
-		return false;
-	reader->codec = ql_codec_of(reader->stored_ahead.bytes, reader->stored_ahead.size);
-	if (!reader->codec)
-		return true;
-	reader->unpacker = ql_unpacker_new(reader->codec, reader->file->path, fetch_packed, reader);
-	return reader->unpacker || ql_fail(error, NULL, "out of memory");
+	const size_t named = ql_compressions_named(reader->file->path);
+	struct lookahead *ahead = &reader->plain_ahead;
+
+	while (reader->layer_count < QL_MIN(QL_MAX(named, 1), LAYERS_MAX)) {
+		struct layer *layer = &reader->layers[reader->layer_count];
+
+		if (!look_ahead(reader, error))
+			return false;
+		*layer = (struct layer){ reader, ql_codec_of(ahead->bytes, ahead->size), NULL,
+					 *ahead };
+		if (!layer->codec)
+			break;
+		ahead->size = 0;
+		layer->unpacker =
+			ql_unpacker_new(layer->codec, reader->file->path, fetch_packed, layer);
+		if (!layer->unpacker)
+			return ql_fail(error, NULL, "out of memory");
+		reader->layer_count++;
+	}
+	return true;
 }
 
 static bool detect_encoding(struct ql_reader *reader, struct ql_error *error)
@@ -282,10 +284,9 @@ static bool detect_encoding(struct ql_reader *reader, struct ql_error *error)
 	struct lookahead *ahead = &reader->plain_ahead;
 	uint8_t mark[3];
 
-	if (!look_ahead(reader, read_plain, ahead, error))
+	if (!look_ahead(reader, error))
 		return false;
-	/* zcat undoes one layer, so a second would hide the text from those who read the log. */
-	if (reader->codec && ql_codec_of(ahead->bytes, ahead->size))
+	if (ql_codec_of(ahead->bytes, ahead->size))
 		return ql_fail(error, "decompress it once, and verify that",
 			       "%s is compressed twice", reader->file->path);
 	if (starts_with(ahead, "\xef\xbb\xbf", 3)) {
@@ -303,6 +304,15 @@ static bool start_digest(struct ql_reader *reader, struct ql_error *error)
 	if (reader->digest && EVP_DigestInit_ex(reader->digest, EVP_sha256(), NULL))
 		return true;
 	return ql_fail(error, "check OpenSSL's configuration", "cannot compute SHA-256");
+}
+
+static bool start_filter(struct ql_reader *reader, struct ql_error *error)
+{
+	if (!reader->file->filter)
+		return true;
+	reader->room = malloc(QL_FILTERED_LINE_MAX + 1);
+	return (reader->room || ql_fail(error, NULL, "out of memory")) &&
+	       ql_lines_open(&reader->wrapped, fetch_text, reader, QL_FILTERED_LINE_MAX, error);
 }
 
 static bool skip_text(struct ql_reader *reader, struct ql_error *error)
@@ -325,7 +335,7 @@ struct ql_reader *ql_reader_open_raw(const struct ql_file *file, bool hash, bool
 	struct ql_reader *reader = malloc(sizeof(*reader));
 
 	if (!reader) {
-		cannot(error, "read", file->path);
+		ql_source_cannot(error, "read", file->path);
 		return NULL;
 	}
 	memset(reader, 0, offsetof(struct ql_reader, wide));
@@ -341,7 +351,8 @@ struct ql_reader *ql_reader_open(const struct ql_file *file, bool hash, struct q
 {
 	struct ql_reader *reader = ql_reader_open_raw(file, hash, true, error);
 
-	if (!reader || (detect_encoding(reader, error) && skip_text(reader, error)))
+	if (!reader || (detect_encoding(reader, error) && start_filter(reader, error) &&
+			skip_text(reader, error)))
 		return reader;
 	ql_reader_close(reader);
 	return NULL;
@@ -351,7 +362,10 @@ void ql_reader_close(struct ql_reader *reader)
 {
 	if (!reader)
 		return;
-	ql_unpacker_free(reader->unpacker);
+	for (size_t i = 0; i < reader->layer_count; i++)
+		ql_unpacker_free(reader->layers[i].unpacker);
+	ql_lines_close(&reader->wrapped);
+	free(reader->room);
 	EVP_MD_CTX_free(reader->digest);
 	free(reader);
 }
@@ -359,8 +373,7 @@ void ql_reader_close(struct ql_reader *reader)
 bool ql_reader_read(struct ql_reader *reader, void *data, size_t capacity, size_t *size,
 		    struct ql_error *error)
 {
-	bool ok = fill(reader, reader->encoding == BYTES ? read_plain : read_utf16, data, capacity,
-		       size, error);
+	bool ok = fill(reader, read_text, data, capacity, size, error);
 
 	reader->text_bytes += *size;
 	reader->has_ended |= ok && *size < capacity;
@@ -371,11 +384,12 @@ bool ql_reader_reserve(struct ql_reader *reader, size_t capacity, uint64_t *offs
 {
 	const struct ql_file *file = reader->file;
 
-	if (!file->seekable || reader->codec || reader->digest || reader->encoding != BYTES)
+	if (!file->seekable || reader->layer_count || reader->digest || reader->room ||
+	    reader->encoding != BYTES)
 		return false;
 	reader->stored -= reader->plain_ahead.size;
 	reader->plain_ahead.size = 0;
-	*offset = file->start + reader->stored;
+	*offset = reader->stored;
 	*size = QL_MIN(capacity, file->end - *offset);
 	reader->stored += *size;
 	reader->text_bytes += *size;
@@ -393,17 +407,41 @@ bool ql_reader_describe(struct ql_reader *reader, struct ql_input *input, struct
 	if (!reader->has_ended)
 		return ql_fail(error, "report this fault in quicklog", "%s was not read to its end",
 			       reader->file->path);
-	input->compression = reader->codec ? reader->codec->name : NULL;
+	input->compression = reader->layer_count ? reader->layers->codec->name : NULL;
 	input->bytes = reader->stored;
 	input->text_bytes = reader->text_bytes;
-	input->hidden_bytes =
-		reader->wide_hidden + (reader->codec ? ql_unpacker_hidden(reader->unpacker) : 0);
+	input->hidden_bytes = reader->wide_hidden + reader->file->hidden_bytes;
+	for (size_t i = 0; i < reader->layer_count; i++)
+		input->hidden_bytes += ql_unpacker_hidden(reader->layers[i].unpacker);
 	input->has_sha256 =
 		reader->digest && EVP_DigestFinal_ex(reader->digest, input->sha256, NULL);
 	return true;
 }
 
-bool ql_is_overexpanded(uint64_t text_bytes, uint64_t stored_bytes)
+void ql_reader_credit(struct ql_reader *reader, uint64_t proven_bytes)
 {
-	return text_bytes > FREE_EXPANSION + stored_bytes * QL_EXPANSION_MAX;
+	reader->credit = proven_bytes;
+}
+
+enum ql_problem_kind ql_reader_problem(const struct ql_reader *reader)
+{
+	return reader && reader->is_past_limit ? QL_PROBLEM_LIMIT : QL_PROBLEM_UNREADABLE;
+}
+
+static ssize_t fetch_for_lines(void *reader, uint8_t *data, size_t capacity, struct ql_error *error)
+{
+	size_t size;
+
+	return ql_reader_read(reader, data, capacity, &size, error) ? (ssize_t)size : -1;
+}
+
+bool ql_reader_lines(struct ql_reader *reader, struct ql_line_reader *lines, size_t longest,
+		     struct ql_error *error)
+{
+	return ql_lines_open(lines, fetch_for_lines, reader, longest, error);
+}
+
+uint64_t ql_expansion_limit(uint64_t stored_bytes)
+{
+	return FREE_EXPANSION + stored_bytes * QL_EXPANSION_MAX;
 }

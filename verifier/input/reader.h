@@ -6,30 +6,9 @@
 #ifndef QL_VERIFIER_INPUT_READER_H
 #define QL_VERIFIER_INPUT_READER_H
 
-#include <sys/types.h>
-
-#include "common/base/error.h"
+#include "verifier/input/lines.h"
+#include "verifier/input/stored.h"
 #include "verifier/result/result.h"
-
-struct ql_file {
-	char *path; /* "-" for standard input */
-	int fd;
-	bool seekable; /* then it can be read again, and is read from start to end only */
-	uint64_t start;
-	uint64_t end;
-	uint64_t skip; /* bytes of its text that a reader passes over */
-	uint64_t lines_skipped;
-	dev_t device;
-	ino_t inode;
-};
-
-bool ql_source_open(struct ql_file *file, const char *path, struct ql_error *error);
-/* Moves end to where the file ends now. */
-void ql_source_measure(struct ql_file *file);
-void ql_source_close(struct ql_file *file);
-/* Reads exactly size bytes of a seekable file. Thread-safe. */
-bool ql_source_read_at(const struct ql_file *file, void *data, size_t size, uint64_t offset,
-		       struct ql_error *error);
 
 struct ql_reader;
 
@@ -58,7 +37,20 @@ uint64_t ql_reader_stored(const struct ql_reader *reader);
  */
 bool ql_reader_describe(struct ql_reader *reader, struct ql_input *input, struct ql_error *error);
 
-/* Whether so much text from so few stored bytes is past QL_EXPANSION_MAX. */
-bool ql_is_overexpanded(uint64_t text_bytes, uint64_t stored_bytes);
+/*
+ * A read fails once the text is over QL_EXPANSION_MAX times the stored bytes. Honest logs can
+ * compress very well too, so this many bytes of it, which seals have proved, do not count.
+ * Any thread may call it.
+ */
+void ql_reader_credit(struct ql_reader *reader, uint64_t proven_bytes);
+/* What a failure of this reader, which may be NULL, counts as. */
+enum ql_problem_kind ql_reader_problem(const struct ql_reader *reader);
+
+/* The most text that so many stored bytes may yield without that credit. */
+uint64_t ql_expansion_limit(uint64_t stored_bytes);
+
+/* The lines of a reader's text, each of at most longest bytes. Free it with ql_lines_close(). */
+bool ql_reader_lines(struct ql_reader *reader, struct ql_line_reader *lines, size_t longest,
+		     struct ql_error *error);
 
 #endif

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/input/seal_search.h"
 
+#include <errno.h>
+#include <fts.h>
 #include <string.h>
 
 #include "common/base/array.h"
@@ -131,10 +133,6 @@ static bool search_all(struct search *search, struct ql_reader *reader, struct q
 		text_bytes += got;
 		is_last = search->size < WINDOW_BYTES;
 		job->has_text |= has_more_than_blanks(search->window, search->size);
-		if (ql_is_overexpanded(text_bytes, ql_reader_stored(reader)))
-			return ql_fail(error, "if it is no compression bomb, decompress it first",
-				       "%s expands to over %u times its size", job->path,
-				       QL_EXPANSION_MAX);
 		if (job->is_receipt && text_bytes > RECEIPT_BYTES_MAX)
 			return ql_fail(error, "check the path", "%s is too large for a receipt",
 				       job->path);
@@ -151,5 +149,37 @@ bool ql_seal_search(struct ql_seal_search *job, struct ql_reader *reader, struct
 				  ql_fail(error, NULL, "out of memory");
 
 	free(search.window);
+	return ok;
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+bool ql_witness_walk(const char *path, bool (*visit)(void *context, const char *path),
+		     void *context, struct ql_error *error)
+{
+	char *const roots[] = { (char *)path, NULL };
+	FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+	bool ok = true, goes_on = true;
+	const FTSENT *entry;
+
+	while (walk && goes_on && (errno = 0, entry = fts_read(walk))) {
+		const int kind = entry->fts_info;
+
+		if (kind == FTS_D || kind == FTS_DP)
+			continue;
+		if (kind == FTS_F || (entry->fts_level == FTS_ROOTLEVEL && kind != FTS_DNR))
+			goes_on = visit(context, entry->fts_path);
+		else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
+			ok = ql_fail(error, "check the path, and who may read it",
+				     "cannot read the witness %s: %s", entry->fts_path,
+				     strerror(entry->fts_errno));
+	}
+	if (goes_on && errno)
+		ok = ql_fail(error, "check the path", "cannot read the witness %s: %m", path);
+	if (walk)
+		fts_close(walk);
 	return ok;
 }

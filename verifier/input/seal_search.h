@@ -21,6 +21,13 @@ struct ql_seal_search {
 
 bool ql_seal_search(struct ql_seal_search *job, struct ql_reader *reader, struct ql_error *error);
 
+/*
+ * Calls back with path, which may be a pipe, or with each regular file below it if it is a folder,
+ * until that returns false. Goes on past what cannot be listed, and then fails.
+ */
+bool ql_witness_walk(const char *path, bool (*visit)(void *context, const char *path),
+		     void *context, struct ql_error *error);
+
 /* For a dialect: from "audit(" before text[marker] to the end of " mac=", within most bytes. */
 bool ql_seal_text_around(const char *text, size_t size, size_t marker, size_t most,
 			 struct ql_record *seal);

@@ -7,13 +7,8 @@
 #ifndef QL_VERIFIER_INPUT_UNPACKER_H
 #define QL_VERIFIER_INPUT_UNPACKER_H
 
-#include <sys/types.h>
-
-#include "common/base/error.h"
 #include "verifier/input/codecs.h"
-
-/* Returns some stored bytes, 0 at their end, or -1. */
-typedef ssize_t ql_fetch_fn(void *context, uint8_t *data, size_t capacity, struct ql_error *error);
+#include "verifier/input/stored.h"
 
 struct ql_unpacker;
 

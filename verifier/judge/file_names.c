@@ -9,9 +9,11 @@
 #include "verifier/result/ledger.h"
 
 #define NUMBER_DIGITS_MAX 5
+#define NUMBERS 100000
 #define MONTH_DIGITS 6
 #define HOUR_DIGITS 10
 #define SECONDS_DIGITS 10 /* since 1970 */
+#define TAI64_DIGITS 16
 #define DIGITS_MAX 19
 
 enum form {
@@ -61,9 +63,18 @@ static struct age age_of(const struct ql_named_file *file, const char *path)
 {
 	struct age age = { .is_compressed = ql_without_compression(path) < strlen(path),
 			   .folder_length = (size_t)(basename(path) - path) };
+	const char *stamp = file->age ? memchr(file->age, '@', file->age_length) : NULL;
 	bool is_padded = false;
 
-	for (size_t i = 0; i < file->age_length; i++) {
+	if (stamp) {
+		char seconds[TAI64_DIGITS + 1] = "";
+
+		age.value = age.hour = strtoull(memcpy(seconds, stamp + 1, TAI64_DIGITS), NULL, 16);
+		age.form = TIME;
+		return age;
+	}
+	/* What follows a plus is a time zone. */
+	for (size_t i = 0; file->age && i < file->age_length && file->age[i] != '+'; i++) {
 		if (!isdigit((unsigned char)file->age[i]))
 			continue;
 		is_padded |= age.digits == 1 && !age.value;
@@ -94,18 +105,27 @@ static const char *path_of(const struct check *check, size_t file)
 }
 
 /* "10" goes on from "09". auditd gives a compressed file's number to a newer file as well. */
-static void compare_numbers(struct check *check)
+static bool compare_numbers(struct check *check)
 {
-	for (struct age *age = check->ages; age < check->ages + check->count; age++) {
-		for (const struct age *other = check->ages;
-		     age->form == NUMBER && other < check->ages + check->count; other++) {
-			if (other->form == COUNTER && other->digits == age->digits)
-				age->form = COUNTER;
-			check->has_number_twice |= other->form == NUMBER &&
-						   other->value == age->value &&
-						   other->is_compressed != age->is_compressed;
-		}
+	uint8_t *forms_of = calloc(NUMBERS, 1); /* a bit for plain, and one for compressed */
+	const bool has_room = forms_of;
+	unsigned int counter_digits = 0;
+
+	for (size_t i = 0; i < check->count; i++)
+		if (check->ages[i].form == COUNTER)
+			counter_digits |= 1U << check->ages[i].digits;
+	for (struct age *age = check->ages; forms_of && age < check->ages + check->count; age++) {
+		if (age->form == NUMBER && counter_digits >> age->digits & 1)
+			age->form = COUNTER;
+		if (age->form != NUMBER)
+			continue;
+		forms_of[age->value] |= 1 << age->is_compressed;
+		check->has_number_twice |= forms_of[age->value] == 3;
+		if (check->session->options->numbers_rise)
+			age->value = NUMBERS - age->value;
 	}
+	free(forms_of);
+	return has_room;
 }
 
 static bool are_comparable(const struct check *check, size_t left, size_t right)
@@ -209,7 +229,8 @@ void ql_file_names_check(struct ql_session *session, const struct ql_named_file 
 		goto out;
 	for (size_t i = 0; i < count; i++)
 		check.ages[i] = age_of(&files[i], path_of(&check, i));
-	compare_numbers(&check);
+	if (!compare_numbers(&check))
+		ql_ledger_no_memory(session->result);
 	for (size_t i = 0; i < count; i++) {
 		if (files[i].is_signed)
 			check_signed(&check, i);

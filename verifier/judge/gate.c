@@ -363,14 +363,15 @@ static unsigned int follow(struct ql_gate *gate, struct ql_gate_log *log,
 }
 
 /*
- * Before the first seal there may be what rotation leaves of one segment, or what precedes a
+ * Before the first seal there may be what rotation or an excerpt leaves of one segment, or what precedes a
  * stream. Any more would be a past that nobody signed, put in place of one that was.
  */
 static unsigned int flaws_of_lead(const struct ql_gate *gate, const struct ql_checked *seal,
 				  uint64_t records)
 {
 	if (!records ||
-	    (records < seal->records && (seal->is_sound || gate->rules.has_seals_inline)))
+	    (records < seal->records &&
+	     (seal->is_sound || gate->rules.has_seals_inline || gate->policy.allows_open_start)))
 		return 0;
 	if (!seal->is_sound)
 		return flaws_of_segment(seal, records);

@@ -36,6 +36,7 @@ struct ql_range_request {
 enum ql_format {
 	QL_FORMAT_UNSAID, /* a file log if it has a sidecar, and otherwise an audit log */
 	QL_FORMAT_AUDIT,
+	QL_FORMAT_SHIPPED, /* an audit log's lines, behind a syslog prefix or in json_field */
 };
 
 struct ql_verify_options {
@@ -60,6 +61,8 @@ struct ql_verify_options {
 	const char *const *log_paths; /* files, directories, or "-" */
 	size_t log_count;
 	enum ql_format format;
+	const char *json_field;
+	bool numbers_rise; /* in the names of rotated files, a higher number is newer */
 	bool partial;
 	bool allows_open_end; /* as partial does, but the start must still be proven */
 	bool hash_inputs;

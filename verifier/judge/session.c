@@ -6,7 +6,9 @@
 
 #include "common/base/array.h"
 #include "common/base/cpu.h"
+#include "verifier/input/seal_search.h"
 #include "verifier/judge/ends.h"
+#include "verifier/judge/receipt.h"
 #include "verifier/result/ledger.h"
 
 struct ql_subject {
@@ -36,6 +38,7 @@ bool ql_session_open(struct ql_session *session, const struct ql_verify_options 
 	*session = (struct ql_session){
 		.options = options,
 		.result = result,
+		.archives.spool_folders = options->spool_folders,
 		.gate.policy = { .needs_answer = options->nonce,
 				 .allows_open_start = options->partial,
 				 .allows_open_end = options->partial || options->allows_open_end },
@@ -71,6 +74,7 @@ void ql_session_close(struct ql_session *session)
 	ql_gate_free(&session->gate);
 	ql_keyring_free(&session->keyring);
 	ql_hosts_free(&session->hosts);
+	ql_archives_close(&session->archives);
 	for (struct ql_subject *next; session->subjects; session->subjects = next) {
 		next = session->subjects->next;
 		free(session->subjects);
@@ -218,10 +222,19 @@ struct ql_enrolment *ql_session_expect_log(struct ql_session *session, const str
 	return &subject->enrolment;
 }
 
+static bool load_witness(void *context, const char *path)
+{
+	struct ql_session *session = context;
+
+	ql_evidence_load(&session->evidence, path, QL_ROLE_WITNESS);
+	return !session->result->stopped_early;
+}
+
 bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialect *dialect,
 			      void *context)
 {
 	const struct ql_verify_options *options = session->options;
+	struct ql_error error;
 
 	session->gate.rules = dialect->rules;
 	session->evidence.dialect = dialect;
@@ -229,7 +242,8 @@ bool ql_session_load_evidence(struct ql_session *session, const struct ql_dialec
 	if (options->since_path)
 		ql_evidence_load(&session->evidence, options->since_path, QL_ROLE_RECEIPT);
 	for (size_t i = 0; i < options->witness_count && !session->result->stopped_early; i++)
-		ql_evidence_load(&session->evidence, options->witness_paths[i], QL_ROLE_WITNESS);
+		if (!ql_witness_walk(options->witness_paths[i], load_witness, session, &error))
+			stop(session, QL_PROBLEM_UNREADABLE, &error);
 	if (options->add_evidence && !session->result->stopped_early) {
 		options->add_evidence(session);
 		ql_evidence_sort(&session->evidence);
@@ -339,4 +353,49 @@ void ql_session_conclude(struct ql_session *session)
 	for (size_t i = 0; i < result->host_count; i++)
 		result->hosts[i].grounds.gate_is_open = ql_gate_log_opens(&session->gate, i);
 	result->grounds.gate_is_open = ql_gate_opens(&session->gate);
+}
+
+static bool has_bare_cr_lines(const struct ql_text_line *first)
+{
+	const char *end = memchr(first->text, '\r', first->length);
+
+	return end && (first->is_cut || !first->has_end) &&
+	       memmem(end, (size_t)(first->text + first->length - end), QL_RECEIPT_MARKER,
+		      strlen(QL_RECEIPT_MARKER));
+}
+
+/* A seal that is not genuine, or stands inside a stream, is a break. Other lines prove nothing. */
+bool ql_session_read_seals(struct ql_session *session, const struct ql_file *file, size_t input,
+			   bool is_final, size_t longest, ql_seal_line_fn *visit, void *context)
+{
+	struct ql_result *result = session->result;
+	struct ql_origin origin = { .input = (uint32_t)input };
+	struct ql_line_reader lines = { 0 };
+	struct ql_text_line line;
+	struct ql_error error;
+	struct ql_reader *reader =
+		ql_reader_open(file, is_final && session->options->hash_inputs, &error);
+	int got = reader && ql_reader_lines(reader, &lines, longest, &error) ? 1 : -1;
+
+	while (got > 0 && !result->stopped_early &&
+	       (got = ql_lines_next(&lines, &line, &error)) > 0) {
+		if (!origin.line++ && has_bare_cr_lines(&line)) {
+			ql_error_set(&error,
+				     "verify the original, or convert it with tr '\\r' '\\n'",
+				     "the lines of %s end in CR alone", file->path);
+			got = -1;
+		} else if (!visit(context, &line, &origin)) {
+			break;
+		}
+	}
+	if (is_final)
+		result->inputs[input].lines = origin.line;
+	if (got < 0 ||
+	    (!got && is_final && !ql_reader_describe(reader, &result->inputs[input], &error)))
+		stop(session, ql_reader_problem(reader), &error);
+	else if (!got && is_final)
+		ql_session_file_read(session, input, 0);
+	ql_lines_close(&lines);
+	ql_reader_close(reader);
+	return !got && !result->stopped_early;
 }

@@ -7,6 +7,7 @@
 #ifndef QL_VERIFIER_JUDGE_SESSION_H
 #define QL_VERIFIER_JUDGE_SESSION_H
 
+#include "verifier/input/archive.h"
 #include "verifier/judge/continuity.h"
 #include "verifier/judge/options.h"
 
@@ -17,6 +18,7 @@ struct ql_subject;
 struct ql_session {
 	const struct ql_verify_options *options;
 	struct ql_result *result;
+	struct ql_archives archives;
 	struct ql_hosts hosts;
 	struct ql_keyring keyring;
 	struct ql_gate gate;
@@ -80,5 +82,16 @@ void ql_session_uncovered(struct ql_session *session, size_t host, enum ql_uncov
 
 /* Once the logs are read: settles what waited, judges each start and end, and asks the gate. */
 void ql_session_conclude(struct ql_session *session);
+
+/* False to hear no more. */
+typedef bool ql_seal_line_fn(void *context, const struct ql_text_line *line,
+			     const struct ql_origin *origin);
+
+/*
+ * Hands out the lines of a file that holds a log's seals. With is_final, it then describes that
+ * input and tells the gate of it; otherwise input may be QL_NONE. Returns whether it got to the end.
+ */
+bool ql_session_read_seals(struct ql_session *session, const struct ql_file *file, size_t input,
+			   bool is_final, size_t longest, ql_seal_line_fn *visit, void *context);
 
 #endif

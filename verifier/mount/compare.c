@@ -383,7 +383,8 @@ static bool was_set_aside(const struct judge *judge, const struct ql_signed_file
 			  strncmp(first, last, stem) == 0;
 
 	return successor && successor != file &&
-	       (!is_rotated || is_hidden(file->path) != is_hidden(file->first_path));
+	       (!(is_rotated || (strcmp(first, last) != 0 && ql_is_rotated_from(last, first))) ||
+		is_hidden(file->path) != is_hidden(file->first_path));
 }
 
 #define RENAMING "$p was first called $t, and got its name through the mount at $w."

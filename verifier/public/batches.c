@@ -83,7 +83,7 @@ static void submit(const struct ql_batches *batches, const struct ql_heard *hear
 		.size = outcome.is_found ? seal->bytes : 0,
 		.whole = true,
 		.state = outcome.state,
-		.records = seal->records,
+		.records = outcome.state == QL_SPAN_UNPROVEN ? 0 : seal->records,
 		.damage_count = outcome.has_damage,
 	};
 	struct ql_finding *finding = &segment.damages[0].finding;
@@ -476,6 +476,28 @@ static bool add_found(struct ql_batches *batches, const struct ql_heard *heard, 
 	return true;
 }
 
+/* What an excerpt has of the batch that it cut is uncovered, and its first line is no record. */
+static void add_cut_short(struct ql_batches *batches, const struct ql_heard *heard)
+{
+	const struct ql_public_seal *seal = &heard->seal;
+	struct ql_unproven *passed = &batches->desk->gatherer->so_far.unproven;
+
+	pass_to(batches, seal->at + seal->bytes + batches->shift);
+	passed->records -= passed->records > 0;
+	report_stray_before_batch(batches);
+	submit(batches, heard,
+	       (struct outcome){ .place = place_of(batches, heard), .state = QL_SPAN_UNPROVEN });
+}
+
+bool ql_batches_precede_cut(const struct ql_batches *batches, const struct ql_public_seal *seal)
+{
+	const struct ql_public_files *files = batches->files;
+	const size_t text = ql_public_files_text_of(files, seal->file);
+
+	return !batches->newest.stream && files->cut_bytes &&
+	       (text == QL_NONE || (!text && seal->at + seal->bytes <= files->cut_bytes));
+}
+
 bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 		    struct ql_place *place)
 {
@@ -496,7 +518,11 @@ bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 		return false;
 	}
 	follow_sequence(batches, heard);
-	if (!seal->records && !batches->unplaced_count) {
+	if (is_first)
+		batches->shift -= batches->files->cut_bytes;
+	if (is_first && !batches->wanted && seal->at < batches->files->cut_bytes) {
+		add_cut_short(batches, heard);
+	} else if (!seal->records && !batches->unplaced_count) {
 		if (seal->why == QL_WHY_OPEN)
 			pass_to_stream(batches, seal, is_first);
 		submit(batches, heard, (struct outcome){ .place = place_of(batches, heard) });

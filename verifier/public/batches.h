@@ -39,6 +39,8 @@ void ql_claim_of(const struct ql_public_seal *seal, const char *text, size_t len
 
 /* Start from all zero, with the first two fields set. */
 void ql_batches_start(struct ql_batches *batches);
+/* Whether an excerpt has cut off all that this seal speaks of. Then it is not to be added. */
+bool ql_batches_precede_cut(const struct ql_batches *batches, const struct ql_public_seal *seal);
 /* True if its records are authentic. Then they are in the desk's buffer, and place says where. */
 bool ql_batches_add(struct ql_batches *batches, const struct ql_heard *heard,
 		    struct ql_place *place);

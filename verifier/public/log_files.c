@@ -2,81 +2,103 @@
 #include "verifier/public/log_files.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 #include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/rotated_files.h"
 #include "common/base/rotated_name.h"
+#include "verifier/input/bundle.h"
 #include "verifier/judge/file_names.h"
 #include "verifier/result/ledger.h"
 
-#define ATTEMPTS 50
-#define WINDOW_BYTES 32768U
 #define VOLUMES_MAX 100000U
+#define TEXTS_TRIED 8 /* once one has a head of the volume */
 #define PROBES_MAX (1U << 18)
 #define CHECKS_MAX (1LL << 28) /* in bytes hashed */
 
-static void close_all(struct ql_text **texts, size_t *count)
+/* "log.1.sig" holds the signatures of another log. */
+static bool is_signatures_of(const char *name, const char *live)
 {
-	while (*count)
-		ql_text_close(&(*texts)[--*count]);
-	free(*texts);
-	*texts = NULL;
+	return strncmp(name, live, strlen(live)) == 0 &&
+	       ql_is_rotated_from(name + strlen(live), QL_SIGNATURES_SUFFIX);
 }
 
-/* Fails with ENOENT if a rotation came between. */
-static bool open_members(const struct ql_rotated *set, struct ql_text **texts, size_t *count,
-			 struct ql_error *error)
+static unsigned int shows_public_log(const char *path, char log[NAME_MAX + 1])
 {
-	*texts = calloc(set->count + 1, sizeof(**texts));
-	if (!*texts)
-		return ql_fail(error, NULL, "out of memory");
-	for (size_t i = 0; i < set->count; i++) {
-		const struct ql_rotated_file *member = &set->members[i];
-		struct ql_text *text;
+	const char *name = basename(path), *suffix = strstr(name, QL_SIGNATURES_SUFFIX);
 
-		/* Only one of the two would be checked, and a reader might trust the other. */
-		errno = EEXIST;
-		if (member->is_being_compressed)
-			return ql_fail(error, "wait for the compressor, or move one of them away",
-				       "%s is there twice, once compressed", member->path);
-		text = &(*texts)[(*count)++];
-		text->is_compressed = member->is_compressed;
-		text->is_live = member->is_live;
-		if (!ql_source_open(&text->file, member->path, error))
-			return false;
-		errno = ENOENT;
-		if (text->file.inode != member->status.st_ino)
-			return ql_fail(error, "verify a copy", "%s keeps being renamed",
-				       member->path);
-	}
-	return true;
+	snprintf(log, NAME_MAX + 1, "%.*s", suffix ? (int)(suffix - name) : 0, name);
+	return *log && is_signatures_of(name, log) ? QL_SIGN_SURE : 0;
 }
 
-static bool open_set(const char *path, const char *suffix, struct ql_text **texts, size_t *count,
-		     struct ql_error *error)
+static bool choose_signatures(struct ql_lister *lister, const void *path, struct ql_error *error)
 {
-	bool ok = false, is_rotating = true;
+	const struct ql_folder *names = ql_lister_beside(lister, path, error);
+	char live[NAME_MAX + sizeof(QL_SIGNATURES_SUFFIX)];
+	bool ok = names;
 
-	for (int attempt = 0; !ok && is_rotating && attempt < ATTEMPTS; attempt++) {
-		struct ql_rotated set;
-
-		close_all(texts, count);
-		is_rotating = ql_rotated_list(&set, path, suffix, error);
-		ok = is_rotating && open_members(&set, texts, count, error);
-		is_rotating &= errno == ENOENT;
-		ql_rotated_free(&set);
-	}
-	for (size_t i = 0; i < *count; i++)
-		ql_source_measure(&(*texts)[i].file);
+	snprintf(live, sizeof(live), "%s" QL_SIGNATURES_SUFFIX, basename(path));
+	for (size_t i = 0; ok && i < names->count; i++)
+		ok = !is_signatures_of(names->names[i], basename(path)) ||
+		     ql_lister_choose(lister, path, names->names[i], live, false, error);
 	return ok;
 }
 
-/* The signatures first: then a live log has all the bytes that they speak of. */
-static bool open_files(struct ql_public_files *files, const char *given, struct ql_error *error)
+/*
+ * A file with signatures of its own is another log, and so is no candidate. Behind a link, the live
+ * file is the one that the link has given already.
+ */
+static bool choose_family(struct ql_lister *lister, const char *path, bool is_behind_link,
+			  struct ql_error *error)
 {
+	const struct ql_folder *names = ql_lister_beside(lister, path, error);
+	const char *live = basename(path);
+	char other[PATH_MAX + NAME_MAX + sizeof(QL_SIGNATURES_SUFFIX)];
+	bool ok = names;
+
+	for (size_t i = 0; ok && i < names->count; i++) {
+		const char *name = names->names[i];
+		const bool is_candidate = !ql_is_rotated_from(name, live);
+
+		snprintf(other, sizeof(other), "%s" QL_SIGNATURES_SUFFIX, name);
+		if (is_behind_link && strcmp(name, live) == 0)
+			continue;
+		if (is_candidate &&
+		    (!ql_may_be_kin(name, live) || strstr(name, QL_SIGNATURES_SUFFIX) ||
+		     ql_folder_find(names, other) < names->count))
+			continue;
+		snprintf(other, sizeof(other), "%.*s%s", (int)(live - path), path, name);
+		ok = ql_lister_kind(lister, other) != QL_PATH_FILE ||
+		     ql_lister_choose(lister, path, name, live, is_candidate, error);
+	}
+	return ok;
+}
+
+static bool choose_texts(struct ql_lister *lister, const void *path, struct ql_error *error)
+{
+	char other[PATH_MAX];
+
+	return choose_family(lister, path, false, error) &&
+	       (!ql_link_rotates_as(path, other) || choose_family(lister, other, true, error));
+}
+
+static bool open_set(struct ql_session *session, ql_choose_fn *choose, const char *path,
+		     struct ql_files *set, struct ql_error *error)
+{
+	ql_files_close(set);
+	if (!ql_files_gather(set, &session->archives, choose, path, error))
+		return false;
+	ql_files_sort(set, session->options->numbers_rise && choose == choose_texts);
+	ql_files_measure(set);
+	return true;
+}
+
+/* The signatures first: then a live log has all the bytes that they speak of. */
+static bool open_files(struct ql_public_files *files, struct ql_session *session, const char *given,
+		       struct ql_error *error)
+{
+	struct ql_files *signatures = &files->signatures;
 	char path[PATH_MAX];
 	struct stat status;
 
@@ -84,108 +106,46 @@ static bool open_files(struct ql_public_files *files, const char *given, struct 
 	    !ql_path_join(path, given, "audit.log"))
 		snprintf(path, sizeof(path), "%.*s", (int)ql_without_compression(given), given);
 	/* A live log may have a name that only looks compressed. */
-	if (!open_set(given, QL_SIGNATURES_SUFFIX, &files->signatures, &files->signature_count,
-		      error))
+	if (!open_set(session, choose_signatures, given, signatures, error))
 		return false;
-	if (files->signature_count)
+	if (signatures->count)
 		snprintf(path, sizeof(path), "%s", given);
-	else if (!open_set(path, QL_SIGNATURES_SUFFIX, &files->signatures, &files->signature_count,
-			   error))
+	else if (!open_set(session, choose_signatures, path, signatures, error))
 		return false;
-	if (!files->signature_count)
+	if (!signatures->count)
 		return ql_fail(
 			error,
 			"name the live log, and keep its signature files beside it. An intruder can also delete them",
 			"there is no %s" QL_SIGNATURES_SUFFIX, path);
-	if (!open_set(path, "", &files->texts, &files->text_count, error))
-		return false;
-	for (struct ql_text *text = files->texts; text < files->texts + files->text_count; text++)
-		text->age = ql_rotation_age(basename(text->file.path), basename(path),
-					    &text->age_length);
-	return true;
+	return open_set(session, choose_texts, path, &files->listed, error);
 }
 
 struct listener {
 	ql_entry_fn *visit;
 	void *context;
-	struct ql_origin origin;
-	bool is_too_long;
-	bool is_done;
 };
 
-static void hand_out(struct listener *listener, const char *line, size_t length)
+static bool hand_out(void *context, const struct ql_text_line *line, const struct ql_origin *origin)
 {
-	while (length && isspace((unsigned char)line[length - 1]))
+	const struct listener *listener = context;
+	size_t length = line->is_cut ? 0 : line->length;
+
+	while (length && isspace((unsigned char)line->text[length - 1]))
 		length--;
-	listener->origin.line++;
-	if (length || listener->is_too_long)
-		listener->is_done =
-			!listener->visit(listener->context, line,
-					 listener->is_too_long ? 0 : length, &listener->origin);
-	listener->is_too_long = false;
-}
-
-static bool has_bare_cr_lines(const char *text, size_t size)
-{
-	return !memchr(text, '\n', size) &&
-	       memmem(text, size, "\r" QL_ENTRY_MARKER, strlen("\r" QL_ENTRY_MARKER));
-}
-
-static bool read_lines(struct ql_reader *reader, const char *path, struct listener *listener,
-		       struct ql_error *error)
-{
-	char window[WINDOW_BYTES];
-	size_t held = 0, got = 1;
-
-	for (uint64_t total = 0; got && !listener->is_done; total += got) {
-		const char *at = window, *end;
-
-		if (ql_is_overexpanded(total, ql_reader_stored(reader)))
-			return ql_fail(error, "signatures hardly compress: distrust this file",
-				       "%s grows over %u-fold", path, QL_EXPANSION_MAX);
-		if (!ql_reader_read(reader, window + held, sizeof(window) - held, &got, error))
-			return false;
-		held += got;
-		if (!total && has_bare_cr_lines(window, held))
-			return ql_fail(error,
-				       "verify the original, or convert it with tr '\\r' '\\n'",
-				       "the lines of %s end in CR alone", path);
-		for (; !listener->is_done && (end = memchr(at, '\n', held)); at = end + 1) {
-			hand_out(listener, at, (size_t)(end - at));
-			held -= (size_t)(end + 1 - at);
-		}
-		listener->is_too_long |= held > QL_ENTRY_MAX;
-		held = listener->is_too_long ? 0 : held;
-		memmove(window, at, held);
-	}
-	if (!listener->is_done && (held || listener->is_too_long))
-		hand_out(listener, window, held);
-	return true;
+	return (!length && !line->is_cut) ||
+	       listener->visit(listener->context, line->text, length, origin);
 }
 
 void ql_public_files_each_entry(const struct ql_public_files *files, const struct ql_desk *desk,
 				bool describe, ql_entry_fn *visit, void *context)
 {
-	struct listener listener = { .visit = visit, .context = context };
-	struct ql_result *result = desk->session->result;
-	struct ql_error error;
+	struct listener listener = { visit, context };
 
-	for (size_t i = 0; i < files->signature_count && !listener.is_done; i++) {
-		const struct ql_text *text = &files->signatures[i];
-		struct ql_input *input = &result->inputs[text->input];
-		struct ql_reader *reader = ql_reader_open(
-			&text->file, describe && desk->session->options->hash_inputs, &error);
-
-		listener.origin = (struct ql_origin){ .input = (uint32_t)text->input };
-		if (!reader || !read_lines(reader, text->file.path, &listener, &error) ||
-		    (describe && !listener.is_done && !ql_reader_describe(reader, input, &error)))
-			ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
-		input->lines = listener.origin.line;
-		if (describe && !listener.is_done)
-			ql_session_file_read(desk->session, text->input, 0);
-		listener.is_done |= result->stopped_early;
-		ql_reader_close(reader);
-	}
+	for (size_t i = 0; i < files->signatures.count; i++)
+		if (!ql_session_read_seals(desk->session, &files->signatures.items[i],
+					   files->first_signatures + i, describe, 2 * QL_ENTRY_MAX,
+					   hand_out, &listener))
+			return;
 }
 
 struct survey {
@@ -247,13 +207,14 @@ static size_t best_match(const struct ql_public_files *files, const struct ql_de
 	size_t best = QL_NONE;
 	int most = 0;
 
-	for (size_t i = end; i-- && ++effort->probes < PROBES_MAX;) {
+	for (size_t i = end;
+	     i-- && ++effort->probes < PROBES_MAX && (end - i <= TEXTS_TRIED || !most);) {
 		const struct ql_text *text = &files->texts[i];
 		int ends = ql_text_has_head(desk, text, volume->first.at, &volume->first) +
 			   ql_text_has_head(desk, text, volume->last.at, &volume->last);
 
-		if (ends == 2 &&
-		    ((!i && ends > most) || holds_last_batch(desk, text, &volume->last, effort)))
+		if (ends == 2 && ((!i && ends > most && !files->waiting) ||
+				  holds_last_batch(desk, text, &volume->last, effort)))
 			return i;
 		if (ends > most) {
 			best = i;
@@ -272,26 +233,113 @@ static bool holds_both_ends(const struct ql_desk *desk, const struct ql_text *te
 	       holds_last_batch(desk, text, &volume->last, effort);
 }
 
+/* Moves a text to the place end, which is before it, for the volume of that index. */
+static void move_text(struct ql_public_files *files, size_t index, size_t from, size_t end)
+{
+	const struct ql_text text = files->texts[from];
+
+	memmove(files->texts + end + 1, files->texts + end, (from - end) * sizeof(text));
+	files->texts[end] = text;
+	for (size_t later = index + 1; later < files->volume_count; later++)
+		files->volumes[later].text += files->volumes[later].text < from;
+}
+
 /*
  * Moves a text that holds a volume, but is named as newer than a later volume's, to before that
  * one. Else a swap of names would pass for pruning. The names are judged once the bytes are.
+ * A candidate, which waits behind all texts, is taken only next to a volume that is there: an old
+ * backup would turn the files that were pruned since into a hole.
  */
 static bool fetch_back(struct ql_public_files *files, const struct ql_desk *desk, size_t index,
 		       size_t end, struct effort *effort)
 {
-	for (size_t i = end; i < files->text_count; i++) {
-		const struct ql_text text = files->texts[i];
+	const bool is_adjacent = index + 1 == files->volume_count ||
+				 files->volumes[index + 1].text != QL_NONE || end;
 
-		if (text.has_volume ||
-		    !holds_both_ends(desk, &text, &files->volumes[index], effort))
+	for (size_t i = end; i < files->text_count + (is_adjacent ? files->waiting : 0); i++) {
+		if (files->texts[i].has_volume ||
+		    !holds_both_ends(desk, &files->texts[i], &files->volumes[index], effort))
 			continue;
-		memmove(files->texts + end + 1, files->texts + end, (i - end) * sizeof(text));
-		files->texts[end] = text;
-		for (size_t later = index + 1; later < files->volume_count; later++)
-			files->volumes[later].text += files->volumes[later].text < i;
+		if (i >= files->text_count) {
+			files->text_count++;
+			files->waiting--;
+		}
+		move_text(files, index, i, end);
 		return true;
 	}
 	return false;
+}
+
+static const struct ql_text *original_of(const struct ql_public_files *files,
+					 const struct ql_text *text)
+{
+	for (size_t i = 0; !text->has_volume && !text->is_live && i < files->text_count; i++) {
+		const struct ql_text *other = &files->texts[i];
+
+		if (other->has_volume && other->file.end == text->file.end && text->file.end &&
+		    ql_file_is_copy(text->stored, other->stored))
+			return other;
+		if (other->has_volume && other->stored->inode == text->stored->inode &&
+		    other->stored->device == text->stored->device)
+			return other;
+	}
+	return NULL;
+}
+
+/* Two days' files can be equal, so a copy is known only once each volume has its text. */
+static void leave_out_rest(struct ql_public_files *files)
+{
+	const size_t count = files->text_count + files->waiting;
+	size_t kept = 0, volume = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct ql_text *original = original_of(files, &files->texts[i]);
+
+		files->texts[i].is_left_out = original || i >= files->text_count;
+		if (files->texts[i].is_left_out)
+			ql_files_leave_out(&files->listed, files->texts[i].stored,
+					   original ? original->stored : NULL);
+	}
+	for (size_t i = 0; i < count; i++) {
+		while (volume < files->volume_count && files->volumes[volume].text == QL_NONE)
+			volume++;
+		if (volume < files->volume_count && files->volumes[volume].text == i)
+			files->volumes[volume++].text = kept;
+		if (!files->texts[i].is_left_out)
+			files->texts[kept++] = files->texts[i];
+	}
+	files->text_count = kept;
+	files->waiting = 0;
+}
+
+/*
+ * A support tool keeps a file's last bytes. The oldest text is such an excerpt if it lacks its
+ * volume's first record, and has the last batch earlier than the seal says.
+ */
+static void find_cut(struct ql_public_files *files, const struct ql_desk *desk)
+{
+	struct ql_text *text = files->texts;
+	struct ql_volume *volume = files->volumes;
+	size_t entry;
+
+	if (!desk->session->options->partial || !files->text_count || !files->volume_count)
+		return;
+	while (volume + 1 < files->volumes + files->volume_count && volume->text &&
+	       (volume[1].text == QL_NONE || !volume[1].text))
+		volume++;
+	if ((text->has_volume && volume->text) || (volume->text && volume->text != QL_NONE) ||
+	    ql_text_has_head(desk, text, volume->first.at, &volume->first))
+		return;
+	entry = ql_text_look_up(desk, text, volume->last.head, volume->last.at);
+	while (entry-- && text->index[entry].head == volume->last.head) {
+		if (ql_text_check(desk, text, text->index[entry].offset, &volume->last) !=
+		    QL_GENUINE)
+			continue;
+		files->cut_bytes = volume->last.at - text->index[entry].offset;
+		text->has_volume = true;
+		volume->text = 0;
+		return;
+	}
 }
 
 /* Rotation renames files, so they are known by their content; damaged ones, by their order. */
@@ -311,6 +359,8 @@ static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 		end = volume->text;
 		files->texts[end].has_volume = true;
 	}
+	leave_out_rest(files);
+	find_cut(files, desk);
 	for (; pruned < files->volume_count && files->volumes[pruned].text == QL_NONE &&
 	       files->volumes[pruned].last.file < files->newest_number;
 	     pruned++)
@@ -337,24 +387,54 @@ static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 	}
 }
 
-bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, const char *path)
+/* Candidates wait behind the texts. One that cannot be read is left out. */
+static bool prepare_texts(struct ql_public_files *files, struct ql_desk *desk,
+			  struct ql_error *error)
 {
-	struct ql_result *result = desk->session->result;
-	struct ql_error error;
+	struct ql_files *listed = &files->listed;
+	size_t candidates = 0;
 
-	if (!open_files(files, path, &error))
+	files->texts = calloc(listed->count + 1, sizeof(*files->texts));
+	if (!files->texts)
+		return ql_fail(error, NULL, "out of memory");
+	while (candidates < listed->count && listed->items[candidates].is_candidate)
+		candidates++;
+	for (size_t i = candidates; i < listed->count; i++)
+		if (!ql_text_prepare(desk, &files->texts[files->text_count++], &listed->items[i],
+				     error))
+			return false;
+	for (size_t i = candidates; i--;)
+		if (ql_text_prepare(desk, &files->texts[files->text_count + files->waiting],
+				    &listed->items[i], error))
+			files->waiting++;
+		else
+			ql_files_leave_out(listed, &listed->items[i], NULL);
+	return true;
+}
+
+bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, const char *operand)
+{
+	struct ql_session *session = desk->session;
+	struct ql_result *result = session->result;
+	struct ql_error error;
+	char *path = ql_bundle_resolve(&session->archives, operand, shows_public_log, &error);
+
+	if (!path || !open_files(files, session, path, &error) ||
+	    !prepare_texts(files, desk, &error))
 		ql_ledger_stop(result, QL_PROBLEM_UNREADABLE, &error);
-	ql_gate_files(&desk->session->gate, files->text_count + files->signature_count);
-	for (size_t i = 0; i < files->text_count && !result->stopped_early; i++)
-		ql_text_prepare(desk, &files->texts[i]);
-	for (size_t i = 0; i < files->signature_count && !result->stopped_early; i++)
-		files->signatures[i].input =
-			ql_ledger_input(result, files->signatures[i].file.path, QL_ROLE_LOG);
+	free(path);
 	if (!result->stopped_early)
 		ql_public_files_each_entry(files, desk, false, note_seal,
 					   &(struct survey){ files, desk });
 	if (!result->stopped_early)
 		pair_up(files, desk);
+	ql_gate_files(&session->gate, files->text_count + files->signatures.count);
+	for (size_t i = 0; i < files->text_count && !result->stopped_early; i++)
+		ql_text_enter(desk, &files->texts[i]);
+	files->first_signatures = result->input_count;
+	for (size_t i = 0; i < files->signatures.count && !result->stopped_early; i++)
+		ql_ledger_input(result, files->signatures.items[i].path, QL_ROLE_LOG);
+	ql_files_report(&files->listed, result);
 	return !result->stopped_early;
 }
 
@@ -368,10 +448,12 @@ void ql_public_files_check_names(const struct ql_public_files *files, struct ql_
 		const struct ql_text *text = &files->texts[i];
 
 		if (text->has_batch || (text->file.end && !text->has_volume))
-			named[count++] = (struct ql_named_file){ .input = text->input,
-								 .is_signed = text->has_batch,
-								 .age = text->age,
-								 .age_length = text->age_length };
+			named[count++] = (struct ql_named_file){
+				.input = text->input,
+				.is_signed = text->has_batch,
+				.age = text->stored->is_candidate ? NULL : text->stored->age,
+				.age_length = strlen(text->stored->age)
+			};
 	}
 	if (named)
 		ql_file_names_check(session, named, count, NULL);
@@ -382,8 +464,11 @@ void ql_public_files_check_names(const struct ql_public_files *files, struct ql_
 
 void ql_public_files_close(struct ql_public_files *files)
 {
-	close_all(&files->texts, &files->text_count);
-	close_all(&files->signatures, &files->signature_count);
+	for (size_t i = 0; i < files->text_count; i++)
+		ql_text_drop_index(&files->texts[i]);
+	free(files->texts);
+	ql_files_close(&files->listed);
+	ql_files_close(&files->signatures);
 	free(files->volumes);
 }
 

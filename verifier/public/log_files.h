@@ -12,18 +12,21 @@ struct ql_volume {
 };
 
 struct ql_public_files {
+	struct ql_files listed; /* the log's files, as they are stored */
 	struct ql_text *texts; /* oldest first */
 	size_t text_count;
-	struct ql_text *signatures; /* of these, only file and input are used */
-	size_t signature_count;
+	size_t waiting; /* candidates, behind those */
+	struct ql_files signatures;
+	size_t first_signatures; /* among the inputs */
 	struct ql_volume *volumes; /* by rising number */
 	size_t volume_count;
 	uint64_t newest_number;
 	uint64_t first_kept; /* files with lower numbers have been pruned */
+	uint64_t cut_bytes; /* that an excerpt lacks at the start of its first text */
 };
 
-/* path is the live log, or a folder that holds audit.log. Close the files in any case. */
-bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, const char *path);
+/* The live log, a folder that holds audit.log, or an archive. Close the files in any case. */
+bool ql_public_files_open(struct ql_public_files *files, struct ql_desk *desk, const char *operand);
 void ql_public_files_close(struct ql_public_files *files);
 
 /* Call once the batches are found. */

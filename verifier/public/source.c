@@ -247,7 +247,8 @@ static void take_entry(struct run *run, enum ql_entry_kind kind, struct ql_heard
 	if (judgement == QL_FORGED) {
 		run->flaw = run->forged.count ? run->flaw : run->checker->flaw;
 		ql_extent_add(&run->forged, &heard->origin, 0);
-	} else if (judgement == QL_GENUINE && kind == QL_ENTRY_KEY) {
+	} else if (judgement == QL_GENUINE &&
+		   (kind == QL_ENTRY_KEY || ql_batches_precede_cut(&run->batches, &heard->seal))) {
 		extend_trail(run, &heard->seal, false);
 	} else if (judgement == QL_GENUINE) {
 		take_seal(run, heard);

@@ -2,7 +2,6 @@
 #include "verifier/public/text.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/array.h"
 #include "common/base/file.h"
@@ -17,61 +16,30 @@ static bool stop(const struct ql_desk *desk, const struct ql_error *error)
 	return false;
 }
 
-static bool copy_out(const struct ql_desk *desk, struct ql_reader *reader, struct ql_file *copy,
-		     struct ql_error *error)
+/* Reads it through, for its description. A compressed file's text goes to the spool. */
+static bool read_whole(const struct ql_desk *desk, struct ql_text *text, struct ql_error *error)
 {
-	size_t size = PIECE_BYTES;
+	const struct ql_file *stored = text->stored;
+	struct ql_reader *reader = ql_reader_open_raw(stored, desk->session->options->hash_inputs,
+						      stored->is_compressed, error);
+	bool ok = reader && (!stored->is_compressed ||
+			     ql_archives_spool(&desk->session->archives, &text->file, error));
 
-	while (size == PIECE_BYTES) {
-		if (!ql_reader_read(reader, desk->buffer, PIECE_BYTES, &size, error))
-			return false;
-		copy->end += size;
-		if (ql_is_overexpanded(copy->end, ql_reader_stored(reader)))
-			return ql_fail(error,
-				       "decompress it yourself, if it is no compression bomb",
-				       "%s grows over %u-fold", copy->path, QL_EXPANSION_MAX);
-		if (copy->fd < 0 || !ql_write_all(copy->fd, desk->buffer, size))
-			return ql_fail(error, "set TMPDIR to a writable folder with free space",
-				       "cannot decompress %s into a temporary file: %m",
-				       copy->path);
+	for (size_t size = PIECE_BYTES; ok && size == PIECE_BYTES;) {
+		ok = ql_reader_read(reader, desk->buffer, PIECE_BYTES, &size, error);
+		if (!ok || !stored->is_compressed)
+			continue;
+		text->file.end += size;
+		ok = ql_write_all(text->file.fd, desk->buffer, size) ||
+		     ql_fail(error, "set TMPDIR to a writable folder with free space",
+			     "cannot decompress %s into a temporary file: %m", stored->path);
 	}
-	return true;
-}
-
-static bool decompress(const struct ql_desk *desk, struct ql_text *text, struct ql_input *input)
-{
-	const struct ql_verify_options *options = desk->session->options;
-	struct ql_file copy = { .path = text->file.path, .seekable = true };
-	struct ql_reader *reader;
-	struct ql_error error;
-	bool ok;
-
-	reader = ql_reader_open_raw(&text->file, options->hash_inputs, true, &error);
-	copy.fd = ql_file_open_unlinked(options->spool_folders);
-	ok = reader && copy_out(desk, reader, &copy, &error) &&
-	     ql_reader_describe(reader, input, &error);
+	ok = ok && ql_reader_describe(reader, &text->description, error);
 	ql_reader_close(reader);
-	close(text->file.fd);
-	text->file = copy;
-	return ok || stop(desk, &error);
+	return ok;
 }
 
-static bool hash_whole(const struct ql_desk *desk, const struct ql_text *text,
-		       struct ql_input *input)
-{
-	struct ql_error error;
-	struct ql_reader *reader = ql_reader_open_raw(&text->file, true, false, &error);
-	size_t size = PIECE_BYTES;
-	bool ok = reader != NULL;
-
-	while (ok && size)
-		ok = ql_reader_read(reader, desk->buffer, PIECE_BYTES, &size, &error);
-	ok = ok && ql_reader_describe(reader, input, &error);
-	ql_reader_close(reader);
-	return ok || stop(desk, &error);
-}
-
-static bool make_room(struct ql_desk *desk, uint64_t size)
+static bool make_room(struct ql_desk *desk, uint64_t size, struct ql_error *error)
 {
 	size = QL_MIN(size, QL_BATCH_BYTES_MAX);
 	if (size <= desk->capacity)
@@ -79,27 +47,33 @@ static bool make_room(struct ql_desk *desk, uint64_t size)
 	free(desk->buffer);
 	desk->buffer = malloc(size);
 	desk->capacity = desk->buffer ? size : 0;
-	if (!desk->buffer)
-		ql_ledger_no_memory(desk->session->result);
-	return desk->buffer;
+	return desk->buffer || ql_fail(error, NULL, "out of memory");
 }
 
-bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text)
+bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text, const struct ql_file *stored,
+		     struct ql_error *error)
+{
+	*text = (struct ql_text){ .stored = stored,
+				  .file = *stored,
+				  .description = { .bytes = stored->end,
+						   .text_bytes = stored->end,
+						   .hidden_bytes = stored->hidden_bytes },
+				  .is_live = strcmp(stored->path, stored->stem) == 0 };
+	if ((stored->is_compressed || desk->session->options->hash_inputs) &&
+	    (!make_room(desk, PIECE_BYTES, error) || !read_whole(desk, text, error)))
+		return false;
+	return make_room(desk, text->file.end, error);
+}
+
+void ql_text_enter(const struct ql_desk *desk, struct ql_text *text)
 {
 	struct ql_result *result = desk->session->result;
-	struct ql_input *input;
 
 	text->input = ql_ledger_input(result, text->file.path, QL_ROLE_LOG);
 	if (text->input == QL_NONE)
-		return false;
-	input = &result->inputs[text->input];
-	if (text->is_compressed)
-		return make_room(desk, PIECE_BYTES) && decompress(desk, text, input) &&
-		       make_room(desk, text->file.end);
-	input->bytes = input->text_bytes = text->file.end;
-	return make_room(desk, text->file.end) &&
-	       (!desk->session->options->hash_inputs ||
-		(make_room(desk, PIECE_BYTES) && hash_whole(desk, text, input)));
+		return;
+	text->description.path = result->inputs[text->input].path;
+	result->inputs[text->input] = text->description;
 }
 
 void ql_text_drop_index(struct ql_text *text)
@@ -107,12 +81,6 @@ void ql_text_drop_index(struct ql_text *text)
 	free(text->index);
 	text->index = NULL;
 	text->indexed = 0;
-}
-
-void ql_text_close(struct ql_text *text)
-{
-	ql_text_drop_index(text);
-	ql_source_close(&text->file);
 }
 
 bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,

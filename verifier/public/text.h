@@ -4,7 +4,7 @@
 #define QL_VERIFIER_PUBLIC_TEXT_H
 
 #include "common/format/public/entry.h"
-#include "verifier/input/reader.h"
+#include "verifier/input/files.h"
 #include "verifier/judge/session.h"
 #include "verifier/public/scheme.h"
 #include "verifier/result/place.h"
@@ -24,10 +24,11 @@ struct ql_indexed {
 };
 
 struct ql_text {
-	struct ql_file file; /* if the log is compressed, an unlinked copy */
-	bool is_compressed, is_live;
-	const char *age; /* in its path: what a rotation added to the live name */
-	size_t age_length;
+	const struct ql_file *stored;
+	struct ql_file file; /* a view of that, or if it is compressed, of its text in the spool */
+	struct ql_input description;
+	bool is_live;
+	bool is_left_out;
 	bool has_batch; /* that is authentic */
 	bool has_volume; /* some seal's batch is looked for in it */
 	size_t input;
@@ -46,10 +47,12 @@ struct ql_desk {
 	size_t capacity;
 };
 
-/* Enters the file, which is open, among the inputs, and decompresses it if need be. */
-bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text);
+/* Decompresses the file if need be. A failure of this one does not stop the run. */
+bool ql_text_prepare(struct ql_desk *desk, struct ql_text *text, const struct ql_file *stored,
+		     struct ql_error *error);
+/* Among the inputs. */
+void ql_text_enter(const struct ql_desk *desk, struct ql_text *text);
 void ql_text_drop_index(struct ql_text *text);
-void ql_text_close(struct ql_text *text);
 
 /* Into the desk's buffer. */
 bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,

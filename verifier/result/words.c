@@ -116,7 +116,7 @@ static const struct ql_vocabulary shared = {
 		[QL_CAUSE_FILE_ORDER] = {
 			.name = "file-order",
 			.sentence = "This file is named as older than $t, but was signed later.",
-			.next_step = "If you renamed the files, restore their order. Otherwise, treat the host as compromised.",
+			.next_step = "If you renamed the files, restore their order. If the program that rotates them gives newer files higher numbers, as log4j2 does, add --rising-numbers. Otherwise, treat the host as compromised.",
 		},
 		[QL_CAUSE_SEGMENT_TWICE] = {
 			.name = "segment-twice",

@@ -96,8 +96,8 @@ def test_ordering_files_hides_no_reordering(desk, host):
         assert "reordered" in desk.verify(*names, witness=log[-1:]).outcome
 
 
-def test_a_copy_of_a_file_is_a_duplicate(desk, host):
-    desk.write("copy", host.lines)
+def test_a_copy_of_a_part_of_a_file_is_a_duplicate(desk, host):
+    desk.write("copy", host.lines[:15])
     report = desk.check(host.lines, "copy")
     assert (report.outcome, report["verified"]) == ("tampered duplicate", 16)
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "verifier/audit/listing.h"
 #include "verifier/audit/order.h"
 #include "verifier/fleet/report/findings.h"
 
@@ -53,7 +54,7 @@ static bool open_all(struct ql_files *files, const char *path, char *const *name
 	for (size_t i = 0; i < count; i++)
 		if (!is_safe_to_open(names[i], error))
 			return false;
-	if (!ql_files_open(files, &path, 1, error))
+	if (!ql_audit_files_open(files, &(struct ql_audit_operands){ &path, 1, NULL, NULL }, error))
 		return false;
 	ql_files_order(files, hosts);
 	return true;
@@ -108,7 +109,7 @@ static bool walk_back(struct ql_logs *logs, char *const *names, const struct ql_
 	while (at && (!count || found < count)) {
 		struct ql_file *file = &logs->files.items[--at];
 
-		if (file->fd < 0 &&
+		if (!file->path &&
 		    (!is_safe_to_open(names[at], error) || !ql_source_open(file, names[at], error)))
 			return false;
 		logs->heads[at] = ql_sample_at(file, 0);

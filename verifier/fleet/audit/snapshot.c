@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "verifier/input/files.h"
+#include "verifier/audit/listing.h"
 
 static bool holds_draft(const char *folder)
 {

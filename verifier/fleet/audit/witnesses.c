@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/fleet/audit/witnesses.h"
 
-#include <fts.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -178,8 +177,9 @@ static bool read_news(struct gathering *gathering, const struct ql_file *file)
 	return ok;
 }
 
-static void gather_file(struct gathering *gathering, const char *path)
+static bool gather_file(void *context, const char *path)
 {
+	struct gathering *gathering = context;
 	struct ql_audit_run *run = gathering->run;
 	struct ql_error error;
 	struct ql_file file;
@@ -187,47 +187,22 @@ static void gather_file(struct gathering *gathering, const char *path)
 
 	if (!ql_source_open(&file, path, &error)) {
 		fail(run, ql_concern_of_error(NULL, &error));
-		return;
+		return true;
 	}
 	mark = mark_of(&file);
 	if ((!seek_news(&file, &mark, &run->shard.marks) || read_news(gathering, &file)) &&
 	    mark.head)
 		ql_marks_add(&run->new_marks, mark);
 	ql_source_close(&file);
-}
-
-/* A path that was named may be a pipe. In a folder, only regular files count. */
-static void gather_entry(struct gathering *gathering, const FTSENT *entry)
-{
-	struct ql_error error;
-
-	if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP)
-		return;
-	if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS) {
-		ql_error_set(&error, "check the path, and who may read it",
-			     "cannot read the witness %s: %s", entry->fts_path,
-			     strerror(entry->fts_errno));
-		fail(gathering->run, ql_concern_of_error(NULL, &error));
-	} else if (entry->fts_info == FTS_F || entry->fts_level == FTS_ROOTLEVEL) {
-		gather_file(gathering, entry->fts_path);
-	}
+	return true;
 }
 
 static void gather_path(struct gathering *gathering, const char *path)
 {
-	char *const roots[] = { (char *)path, NULL };
-	FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-	const FTSENT *entry;
 	struct ql_error error;
 
-	while (walk && (errno = 0, entry = fts_read(walk)))
-		gather_entry(gathering, entry);
-	if (errno) {
-		ql_error_set(&error, "check the path", "cannot read the witness %s: %m", path);
+	if (!ql_witness_walk(path, gather_file, gathering, &error))
 		fail(gathering->run, ql_concern_of_error(NULL, &error));
-	}
-	if (walk)
-		fts_close(walk);
 }
 
 /* A file that is away for a day need not be read again when it is back. */

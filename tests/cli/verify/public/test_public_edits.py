@@ -142,4 +142,7 @@ def test_a_forged_file_cannot_hide_as_the_compressed_twin_of_a_true_one(site):
     assert site.verify_to_nonce().outcome == "intact"
     site.desk.write("log.1.gz", gzip.compress(b"forged\n"))
     report = site.verify_to_nonce()
-    assert report["verdict"] == "unverifiable" and "log.1 is there twice" in str(report["problems"])
+    assert (report.outcome, report.finding("unsealed")["file"]) == (
+        "incomplete unsealed",
+        "log.1.gz",
+    )

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Takes audit lines out of what a log shipper made of them: a line behind a syslog prefix, or a
+ * field of a JSON object. Unwrapping only proposes bytes to the check, so a wrong guess can only
+ * fail. A line that a reader would take for an audit record is never passed over.
+ */
+#ifndef QL_VERIFIER_AUDIT_SHIPPED_H
+#define QL_VERIFIER_AUDIT_SHIPPED_H
+
+#include "verifier/input/lines.h"
+
+struct ql_shipping {
+	struct ql_line_filter filter;
+	const char *field; /* such as "result._raw"; NULL for syslog */
+};
+
+struct ql_shipping ql_shipping_of(const char *field);
+
+/* Whether text, the start of an input, has only wrapped seals. Then the error names the option. */
+bool ql_shipping_shows(const uint8_t *text, size_t size, struct ql_error *error);
+
+#endif
