@@ -97,7 +97,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct ql_journal_standing standing = { 0 };
 	struct ql_result result;
 	struct ql_replay replay = { .result = &result, .spool = tmpfile() };
-	bool ok = ql_ledger_open(&result);
+	struct ql_session session = { .options = &options, .result = &result };
+	bool ok = ql_ledger_open(&result) && ql_gate_expect(&session.gate, 1);
 
 	if (!has_folder)
 		make_folder();
@@ -111,11 +112,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	replay_lines(&replay, &standing, (const char *)data, size);
 	check_no_overlap(&replay);
 	if (!result.stopped_early)
-		ql_mount_judge(&options, folder, &replay, &standing);
+		ql_mount_judge(&session, folder, &replay, &standing);
 	assert(!replay.impossible || result.stopped_early ||
 	       ql_result_verdict(&result) == QL_TAMPERED);
 	fclose(replay.spool);
 	ql_replay_free(&replay);
+	ql_gate_free(&session.gate);
 	ql_result_free(&result);
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Two names, cut apart at a slash. An age lies within its name, and the index finds its log. */
 #include <limits.h>
+#include <stdio.h>
 
 #include "common/base/rotated_name.h"
 #include "tests/fuzz/fuzz.h"

@@ -145,9 +145,9 @@ TEST(test_what_may_precede_the_first_seal)
 	assert_true(opens(cut, AUDIT(LIVE, .receipt = &at_cut)));
 	assert_false(opens(cut, AUDIT(LIVE, .has_seals_apart = true, .receipt = &at_cut)));
 	assert_true(opens(LOG({ AT(0, 1), .is_unsound = true }),
-			  AUDIT(PARTIAL, .has_seals_apart = true)));
+			  AUDIT(LIVE, .has_seals_apart = true, .receipt = &at_cut)));
 	assert_true(opens(LOG({ AT(0, 1), .unproven = RECORDS - 1 }),
-			  AUDIT(PARTIAL, .has_seals_apart = true)));
+			  AUDIT(LIVE, .has_seals_apart = true, .receipt = &at_cut)));
 	assert_true(opens(LOG({ AT(0, 0), .unproven = 1000000 }), AUDIT(LIVE)));
 	assert_false(opens(LOG({ AT(0, 0), .is_unsound = true }), AUDIT(LIVE)));
 	assert_true(opens_since(LOG({ AT(1, 0), .unproven = AFTER_CLOSE }), at_late));
