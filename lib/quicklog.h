@@ -58,7 +58,7 @@ struct quicklog *quicklog_open(const char *state, const char *path,
  * Appends any bytes, unchanged. Each line is a record, and so is what follows the last LF, though
  * that costs a seal. On return every record is written and signed, and its key is erased; it is
  * synced with its seal. After a failure, such as a full disk, the first lines may be in the log,
- * and the log stays usable.
+ * and the log stays usable. A line that a failure or an earlier run left unfinished gets an LF first.
  */
 int quicklog_append(struct quicklog *log, const void *bytes, size_t size,
 		    struct quicklog_error *error);
