@@ -264,7 +264,7 @@ bool ql_public_append(const struct ql_sign_options *options, struct ql_error *er
 		.options = options,
 		.error = error,
 		.owes_answer = true,
-		.relay = { appender.folder, appender.socket, &appender, take_over },
+		.relay = { appender.folder, appender.socket, &appender, take_over, NULL },
 		.listener = -1,
 	};
 	bool ok;

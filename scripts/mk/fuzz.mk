@@ -20,6 +20,11 @@ fuzz-programs: | test-packages
 		CFLAGS='-O1 -g' CPPFLAGS=-DQL_CHUNK_BYTES=4096 \
 		$(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%.fuzzer)
 
+# Instrumented, the AES back ends' unrolled loops take clang many minutes to compile.
+ifneq ($(findstring fuzzer,$(SANITIZE)),)
+$(BUILD)/common/core/backend_%.o: QL_CFLAGS += -mllvm -pragma-unroll-threshold=0 -Wno-pass-failed
+endif
+
 $(BUILD)/%.fuzzer: $(BUILD)/tests/fuzz/%.o $(LAYERS)
 	$(LINK) -fsanitize=fuzzer $(QL_LIBS)
 

@@ -621,7 +621,7 @@ void ql_mount_judge(struct ql_session *session, const char *folder, struct ql_re
 {
 	struct judge judge = {
 		.options = session->options,
-		.coverage = { session, &judge.copy, standing->host },
+		.coverage = { .session = session, .copy = &judge.copy, .host = standing->host },
 		.standing = standing,
 		.result = replay->result,
 		.replay = replay,
