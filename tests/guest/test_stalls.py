@@ -123,6 +123,17 @@ def test_b_0_makes_no_endless_queue_without_audit_1(new_host, target, failure):
     assert number_from(host, script) <= 16384 + 10
 
 
+@on_patched_x86
+def test_a_stall_that_begins_while_kauditd_sleeps_is_bounded_too(new_host, target):
+    """A lower limit fills the hold queue, as do the unread records of a daemon that stops."""
+    host = start(new_host, target)
+    script = (
+        f"stop_auditd; workload {WATCHED_FILE} 20; auditctl -b 64; began=$(now)\n"
+        f"workload {WATCHED_FILE} 20; echo $(($(now) - began))"
+    )
+    assert 4 <= number_from(host, script) <= 6
+
+
 @pytest.mark.slow
 @on_patched_x86
 def test_a_reused_pid_is_not_taken_for_a_starting_daemon(new_host, target):
