@@ -28,8 +28,9 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(addsuffix /*.c,$(1)) $
 archives = $(1:%=$(BUILD)/%.a)
 COMMON := $(call archives,common/format common/base common/core)
 HOST := $(call archives,host/audit host/file host/public host/feed host/follow host/store)
-VERIFIER := $(call archives,verifier/fleet verifier/verify verifier/mount verifier/audit \
-	verifier/file verifier/public verifier/judge verifier/input verifier/report verifier/result)
+VERIFIER := $(call archives,verifier/fleet verifier/compare verifier/verify verifier/mount \
+	verifier/audit verifier/file verifier/public verifier/judge verifier/input verifier/report \
+	verifier/result)
 LAYERS := $(VERIFIER) $(HOST) $(COMMON)
 LINK = $(CC) $(QL_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 

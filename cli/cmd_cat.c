@@ -1,83 +1,83 @@
 // SPDX-License-Identifier: MIT
+/* quicklog cat: verifies, and prints the records that pass its filters. */
 #include <string.h>
-#include <unistd.h>
 
+#include "cli/records.h"
 #include "cli/verification.h"
-#include "common/base/escape.h"
-#include "common/format/record_type.h"
+#include "common/base/time_text.h"
+#include "verifier/result/place.h"
 
-#define NAMES_KEPT 64
-
-struct printer {
-	bool to_terminal;
-	struct {
-		uint16_t type;
-		char text[sizeof("type= msg=") + QL_TYPE_NAME_SIZE];
-	} prefixes[NAMES_KEPT];
+struct filter {
+	struct cli_printer
+		printer; /* first, since it is the context of cli_print_authentic() too */
+	ql_time from, to; /* or 0 */
+	bool as_json, takes_all;
 };
 
-/* The number is what was signed, so the name comes from it and not from the line. */
-static const char *prefix_of(struct printer *printer, uint16_t type)
+/* A line without a time lies in no period. */
+static bool is_in_period(const struct filter *filter, const struct ql_record *record)
 {
-	size_t slot = type % NAMES_KEPT;
-	char *text = printer->prefixes[slot].text, name[QL_TYPE_NAME_SIZE];
+	const ql_time time = ql_record_time(record);
 
-	if (!text[0] || printer->prefixes[slot].type != type)
-		snprintf(text, sizeof(printer->prefixes[slot].text),
-			 "type=%s msg=", ql_record_type_name(name, type));
-	printer->prefixes[slot].type = type;
-	return text;
+	return (!filter->from && !filter->to) ||
+	       (time && time >= filter->from && (!filter->to || time < filter->to));
 }
 
-/* node= is not signed. It stands only if it is the enrolled name, or that up to a dot. */
-static const char *node_of(const struct ql_authentic *authentic)
+static bool print_judged(void *context, const struct ql_judged *judged)
 {
-	size_t length = strlen(authentic->node);
+	struct filter *filter = context;
+	struct cli_printer *printer = &filter->printer;
 
-	if (strncmp(authentic->node, authentic->host, length) == 0 &&
-	    authentic->host[length] == '.')
-		return authentic->node;
-	return authentic->host;
+	if (judged->status == QL_STATUS_SEAL ||
+	    (judged->status != QL_STATUS_AUTHENTIC && !filter->takes_all) ||
+	    !is_in_period(filter, &judged->record))
+		return true;
+	return filter->as_json ? cli_print_json(printer, cli_judged_json(printer, judged)) :
+				 cli_print_line(printer, judged);
 }
 
-/* As the bytes that went in, so that a line in several records comes out whole. */
-static bool print_bytes(const struct printer *printer, const struct ql_record *record)
+static bool print_file_record(void *printer, const struct ql_authentic *authentic)
 {
-	bool ends_line = record->text[record->length - 1] == '\n';
-
-	if (!printer->to_terminal)
-		return fwrite_unlocked(record->text, 1, record->length, stdout) == record->length;
-	ql_escape_print(stdout, (const char *)record->text, record->length - ends_line);
-	if (ends_line)
-		putchar_unlocked('\n');
-	return !ferror_unlocked(stdout);
+	return cli_print_json(printer, cli_authentic_json(printer, authentic));
 }
 
-static bool print_record(void *context, const struct ql_authentic *authentic)
+static bool take_time(const struct cli_call *call, const char *name, ql_time *time)
 {
-	const struct ql_record *record = &authentic->record;
-	struct printer *printer = context;
+	const char *text = cli_value(call, name);
+	struct ql_error error;
 
-	if (authentic->log)
-		return print_bytes(printer, record);
-	if (authentic->node)
-		printf("node=%s ", node_of(authentic));
-	fputs_unlocked(prefix_of(printer, record->type), stdout);
-	if (printer->to_terminal)
-		ql_escape_print(stdout, (const char *)record->text, record->length);
-	else
-		fwrite_unlocked(record->text, 1, record->length, stdout);
-	putchar_unlocked('\n');
-	return !ferror_unlocked(stdout);
+	if (!text || ql_time_parse(text, time, &error))
+		return true;
+	cli_usage_error(call, "--%s: %s; %s", name, error.cause, error.hint);
+	return false;
 }
 
 static int run(const struct cli_call *call)
 {
-	static char buffer[65536];
-	struct printer printer = { .to_terminal = isatty(STDOUT_FILENO) };
+	static struct filter filter;
+	const char *output = cli_value(call, "output");
+	struct ql_verify_options preset = { .authentic_context = &filter };
 
-	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
-	return cli_verification_run(call, stderr, print_record, &printer);
+	filter.as_json = output && strcmp(output, "jsonl") == 0;
+	filter.takes_all = cli_flag(call, "all");
+	if (!take_time(call, "from", &filter.from) || !take_time(call, "to", &filter.to))
+		return CLI_EXIT_USAGE;
+	if (filter.to && filter.to < filter.from)
+		return cli_usage_error(call, "--to is earlier than --from");
+	if (output && !filter.as_json && strcmp(output, "raw") != 0)
+		return cli_usage_error(call, "--output takes raw or jsonl");
+	if (filter.takes_all && !filter.as_json)
+		return cli_usage_error(
+			call,
+			"--all needs --output jsonl, which marks the records that are not authentic");
+	preset.audit_option = filter.from      ? "--from" :
+			      filter.to	       ? "--to" :
+			      filter.takes_all ? "--all" :
+						 NULL;
+	preset.authentic = filter.as_json ? print_file_record : cli_print_authentic;
+	preset.judged = filter.as_json || preset.audit_option ? print_judged : NULL;
+	cli_printer_start(&filter.printer);
+	return cli_verification_run_with(call, stderr, &preset, NULL);
 }
 
 const struct cli_command cli_cat = {
@@ -93,8 +93,22 @@ const struct cli_command cli_cat = {
 		"On a terminal, control characters are escaped.\n"
 		"\n"
 		"Exit status: 0 intact, 1 tampered, 2 unverifiable, 3 incomplete.\n",
-	.options = cli_verify_options,
+	.options =
+		(const struct cli_option[]){
+			CLI_VERIFY_OPTIONS,
+			{ .name = "from", "TIME", "print records from this time on" },
+			{ .name = "to", "TIME", "print records before this time" },
+			{ .name = "output",
+			  "KIND",
+			  "raw (default), or jsonl: one object for each record" },
+			{ .name = "all",
+			  NULL,
+			  "with jsonl: damaged and uncovered records too, marked so" },
+			{ 0 },
+		},
 	.examples =
-		"  quicklog cat --key auditor.key --hosts hosts --witness seals.log logs/ | ausearch -i\n",
+		"  quicklog cat --key auditor.key --hosts hosts --witness seals.log logs/ | ausearch -i\n"
+		"  quicklog cat --key auditor.key --hosts hosts --output jsonl --all \\\n"
+		"      --from 2026-12-25T10:00:00Z --to 2026-12-25T11:00:00Z logs/\n",
 	.run = run,
 };

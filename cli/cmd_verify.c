@@ -3,7 +3,7 @@
 
 static int run(const struct cli_call *call)
 {
-	return cli_verification_run(call, stdout, NULL, NULL);
+	return cli_verification_run_with(call, stdout, &(struct ql_verify_options){ 0 }, NULL);
 }
 
 const struct cli_command cli_verify = {
@@ -19,7 +19,7 @@ const struct cli_command cli_verify = {
 		"Only --nonce or --witness can prove that the end of a log was not cut off.\n"
 		"\n"
 		"Exit status: 0 intact, 1 tampered, 2 unverifiable, 3 incomplete.\n",
-	.options = cli_verify_options,
+	.options = (const struct cli_option[]){ CLI_VERIFY_OPTIONS, { 0 } },
 	.examples =
 		"  quicklog verify --key auditor.key --hosts hosts --host web01 --nonce \"$nonce\" logs/\n"
 		"  quicklog verify --key auditor.key --hosts hosts --witness seals.log \\\n"

@@ -16,7 +16,7 @@
 static const struct cli_group groups[] = {
 	{ "For the auditor, to watch hosts", COMMANDS(&cli_init, &cli_add, &cli_check) },
 	{ "For the auditor, to deal with a finding",
-	  COMMANDS(&cli_audit_accept, &cli_audit_retire, &cli_verify, &cli_cat) },
+	  COMMANDS(&cli_audit_accept, &cli_audit_retire, &cli_verify, &cli_cat, &cli_compare) },
 	{ "For the auditor, step by step",
 	  COMMANDS(&cli_keygen, &cli_collect, &cli_audit, &cli_audit_merge, &cli_keystream) },
 	{ "For root, on an audited host",

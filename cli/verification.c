@@ -22,37 +22,6 @@
 #define DEFAULT_JOBS_MAX 8
 #define HEAP_KEPT_BYTES (4 << 20)
 
-const struct cli_option cli_verify_options[] = {
-	{ "key", "FILE", "an auditor's private key; repeat it for several", .required = true,
-	  .repeats = true, .unless = "keystream", .fallback = cli_default_key },
-	{ "hosts", "FILE", "the lines that `quicklog enroll` printed", .required = true,
-	  .unless = "keystream", .fallback = cli_default_hosts },
-	CLI_OPTION_DIR,
-	{ .name = "keystream", "FILE", "the auditor's copy of a keystream, in place of those two" },
-	{ .name = "burnt", "FILE", "the host's copy of it, which shows where the log must end" },
-	{ .name = "mount", "NAME", "the operand is a copy of the sealed folder of this name" },
-	{ .name = "range",
-	  "FILE[:A-B]",
-	  "with --mount: check this file alone, or these bytes of it" },
-	{ .name = "format",
-	  "KIND",
-	  "an audit log of any name: audit, or as shipped, syslog or json:FIELD" },
-	CLI_OPTION_RISING_NUMBERS,
-	{ .name = "host", "NAME", "expect this host alone, and leave other nodes out" },
-	{ "witness", "FILE", "any text with seals that was kept off the host, or a folder of them",
-	  .repeats = true },
-	{ .name = "until", "TIME", "leave out witness seals that are newer than this" },
-	{ .name = "nonce", "HEX", "the fresh nonce that `quicklog seal` was given" },
-	{ .name = "since", "RECEIPT", "start from an earlier audit's receipt" },
-	{ .name = "receipt", "FILE", "write a receipt, if the verdict is intact" },
-	{ .name = "accept", NULL, "write the receipt in spite of findings" },
-	{ .name = "partial", NULL, "accept an unproven start and end" },
-	{ .name = "json", NULL, "report as one JSON object" },
-	{ .name = "html", "FILE", "also write the report as one self-contained page" },
-	{ .name = "jobs", "N", "threads (default: one a CPU, at most 8)" },
-	{ 0 },
-};
-
 struct request {
 	const struct cli_call *call;
 	struct ql_verify_options options;
@@ -112,6 +81,20 @@ static bool take_until(struct request *request)
 	if (ql_time_parse(text, &request->options.until, &request->error))
 		return true;
 	ql_error_prefix(&request->error, "--until");
+	return false;
+}
+
+static bool take_max_gap(struct request *request)
+{
+	const char *text = cli_value(request->call, "max-gap");
+
+	if (!text)
+		return true;
+	request->options.has_max_gap = true;
+	request->options.audit_option = "--max-gap";
+	if (ql_duration_parse(text, &request->options.max_gap, &request->error))
+		return true;
+	ql_error_prefix(&request->error, "--max-gap");
 	return false;
 }
 
@@ -241,8 +224,8 @@ static bool take_options(struct request *request)
 	if (options->accept && !options->wants_receipt)
 		return ql_fail(&request->error, "add --receipt FILE", "--accept needs --receipt");
 	return take_jobs(request) && take_nonce(request) && take_witnesses(request) &&
-	       take_until(request) && take_keystream(request) && take_mount(request) &&
-	       take_format(request) && reads_stdin_once(request) &&
+	       take_until(request) && take_max_gap(request) && take_keystream(request) &&
+	       take_mount(request) && take_format(request) && reads_stdin_once(request) &&
 	       spares_inputs(request, QL_SAVED_RECEIPT) && spares_inputs(request, QL_SAVED_PAGE);
 }
 
@@ -338,13 +321,4 @@ int cli_verification_run_with(const struct cli_call *call, FILE *out,
 	ql_result_free(&result);
 	free(request.witnesses);
 	return (int)verdict;
-}
-
-int cli_verification_run(const struct cli_call *call, FILE *out, ql_authentic_fn *authentic,
-			 void *context)
-{
-	const struct ql_verify_options preset = { .authentic = authentic,
-						  .authentic_context = context };
-
-	return cli_verification_run_with(call, out, &preset, NULL);
 }

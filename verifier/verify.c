@@ -66,6 +66,19 @@ static bool look_into_archives(struct ql_session *session, struct ql_verify_opti
 	return true;
 }
 
+static void verify_signed_files(struct ql_session *session, ql_source_fn *source)
+{
+	struct ql_error error;
+
+	if (!session->options->audit_option) {
+		source(session);
+		return;
+	}
+	ql_error_set(&error, "leave it out", "%s is for audit logs, and this is a signed file",
+		     session->options->audit_option);
+	ql_ledger_stop(session->result, QL_PROBLEM_USAGE, &error);
+}
+
 static void verify_operands(struct ql_session *session, struct ql_verify_options *options)
 {
 	struct ql_folder paths = { 0 };
@@ -73,11 +86,11 @@ static void verify_operands(struct ql_session *session, struct ql_verify_options
 	if (options->source)
 		options->source(session);
 	else if (options->mount && !options->format)
-		ql_mount_verify(session);
+		verify_signed_files(session, ql_mount_verify);
 	else if (!look_into_archives(session, options, &paths))
 		session->result->vocabulary = &ql_audit_words;
 	else if (!options->format && (options->keystream_path || ql_any_has_sidecar(session)))
-		ql_sidecar_verify(session);
+		verify_signed_files(session, ql_sidecar_verify);
 	else
 		ql_audit_logs_verify(session);
 	options->log_count = 0;

@@ -30,7 +30,7 @@ _quicklog() {
 
 	case $argument:$word in
 	:-*) mapfile -t COMPREPLY < <(compgen -W "$(cut -d' ' -f1 <<<"$help")" -- "$word") ;;
-	HEX:* | COMMAND:* | N:* | NAME:* | SECONDS:* | TIME:*) ;;
+	DURATION:* | HEX:* | KIND:* | COMMAND:* | N:* | NAME:* | SECONDS:* | TIME:*) ;;
 	DIR:*) mapfile -t COMPREPLY < <(compgen -d -- "$word") ;;
 	*) mapfile -t COMPREPLY < <(compgen -f -- "$word") ;;
 	esac

@@ -75,3 +75,22 @@ bool ql_time_parse(const char *text, uint64_t *millis, struct ql_error *error)
 	*millis = (uint64_t)seconds * 1000 + fraction;
 	return true;
 }
+
+bool ql_duration_parse(const char *text, uint64_t *millis, struct ql_error *error)
+{
+	static const char units[] = "smhd";
+	static const uint64_t seconds[] = { 1, 60, 3600, 86400 };
+	struct ql_scanner scanner = { text, text + strlen(text) };
+	const char *unit;
+	uint64_t number;
+
+	*millis = 0;
+	while (ql_scan_number(&scanner, UINT32_MAX, &number) && *scanner.at &&
+	       (unit = strchr(units, *scanner.at))) {
+		*millis += number * seconds[unit - units] * 1000;
+		if (++scanner.at == scanner.end)
+			return true;
+	}
+	return strcmp(text, "0") == 0 ||
+	       ql_fail(error, "write it as 90s, 10m, 1h30m or 2d", "'%s' is not a duration", text);
+}

@@ -22,9 +22,10 @@ def listed_options(help_text):
 
 def documented_options(page):
     text = section(page.read_text().replace("\\-", "-"), ".SH OPTIONS", "\n.SH")
+    own = set(re.findall(rf"\.TP\n\.BI? ({OPTION})", text))
     if "Those of\n.BR quicklog-verify" in text:
-        return documented_options(page.with_name("quicklog-verify.1"))
-    return set(re.findall(rf"\.TP\n\.BI? ({OPTION})", text))
+        return own | documented_options(page.with_name("quicklog-verify.1"))
+    return own
 
 
 def first_words(helps):

@@ -18,6 +18,7 @@ _EVENT = [
     ("PATH", 1302, 'item=0 name="/etc/{r:x}" inode=24 dev=00:02 mode=0100644', 'OUID="root"'),
     ("PROCTITLE", 1327, "proctitle=636174002F{r:08X}", ""),
 ]
+_MESSAGES = {"USER": 1005, "USER_START": 1105, "USER_END": 1106, "USER_LOGIN": 1112}
 
 
 def is_seal(line: bytes) -> bool:
@@ -49,14 +50,14 @@ class Machine:
         self.lines: list[bytes] = []
         self.next_stream = 0
         self.clock_ms = 1_798_000_000_000
-        self._serial = self._position = 0
+        self.serial = self._position = 0
         self._event_stamp = ""
         self.stream: Stream
 
     def stamp(self) -> str:
-        self._serial += 1
+        self.serial = (self.serial + 1) % 2**32
         self.clock_ms += self.rng.randrange(2000)
-        return f"{self.clock_ms // 1000}.{self.clock_ms % 1000:03}:{self._serial}"
+        return f"{self.clock_ms // 1000}.{self.clock_ms % 1000:03}:{self.serial}"
 
     def write(self, name: str, text: bytes, enrichment: bytes = b"") -> bytes:
         line = f"node={self.node} ".encode() if self.node else b""
@@ -111,3 +112,13 @@ class Machine:
         self.start()
         self.records(records)
         return self.seal("open")
+
+    def reboot(self, records: int = 4) -> bytes:
+        """As `boot`, where the kernel also counts its serials from 1 again."""
+        self.serial = self._position = 0
+        return self.boot(records)
+
+    def message(self, name: str, text: str, auid: int = 1000, ses: int = 4, pid: int = 70) -> bytes:
+        """A record that a program sends."""
+        body = f"pid={pid} uid=0 auid={auid} ses={ses} subj=unconfined msg='{text}'"
+        return self.record(name, _MESSAGES[name], body.encode())

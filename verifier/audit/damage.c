@@ -45,6 +45,7 @@ struct study {
 	bool *present; /* by index */
 	struct ql_finding piles[PILES];
 	bool raised[PILES];
+	uint64_t fates[QL_FATE_UNPROVEN + 1];
 };
 
 static const struct ql_seal *fields_of(const struct ql_case *open_case)
@@ -136,12 +137,17 @@ static void mark_record(struct study *study, const struct ql_record *record,
 	if (member->kinship) {
 		mark->nature = (uint8_t)nature_of(study, member);
 		mark->index = member->kinship == QL_KIN_OWN ? member->index : 0;
-		ql_groups_count(open_case->judge, open_case->node, member, record);
+		if (ql_groups_count(open_case->judge, open_case->node, member, record, origin))
+			study->open_case->stretch->strayed += mark->nature == STRAY;
 	} else if (origin->form == QL_FORM_UNKNOWN_TYPE && (has_trailer || fields->tags > 1)) {
 		mark->nature = UNCHECKED;
 	}
 	if (has_trailer && trailer.segment == fields->segment && trailer.index <= study->expected)
 		mark->index = trailer.index;
+	if (mark->nature == REPEAT || mark->nature >= UNCHECKED)
+		ql_node_unproven(open_case->judge, open_case->node,
+				 mark->nature == UNCHECKED ? NULL : &open_case->segment->seal,
+				 record, origin);
 	study->authentic += mark->nature <= STRAY && mark->nature != REPEAT;
 }
 
@@ -238,6 +244,8 @@ static void name_record(struct study *study, enum pile pile, struct ql_named_rec
 			NULL;
 	struct ql_origin origin = { .input = (uint32_t)record.input, .line = record.line };
 
+	record.segment = fields_of(study->open_case)->segment;
+	study->fates[record.fate] += record.count;
 	reach(study, pile, &origin, record.time);
 	if (records) {
 		finding->records = records;
@@ -253,7 +261,7 @@ static void name_run(struct study *study, enum pile pile, enum ql_fate fate,
 {
 	name_record(study, pile,
 		    (struct ql_named_record){ fate, first->index, count, first->origin.input,
-					      first->origin.line, first->time });
+					      first->origin.line, .time = first->time });
 	reach(study, pile, &last->origin, last->time);
 }
 
@@ -398,8 +406,10 @@ static void name_holes(struct study *study)
 	size_t next = 0;
 
 	for (uint32_t index = 1, end; index <= study->expected; index = end + 1) {
-		struct ql_named_record hole = { QL_FATE_REMOVED, index,		  0,
-						seal->input,	 seal->last_line, seal->last_time };
+		struct ql_named_record hole = {
+			QL_FATE_REMOVED, index,		  0,
+			seal->input,	 seal->last_line, .time = seal->last_time
+		};
 
 		for (end = index; end <= study->expected && !study->present[end];)
 			end++;
@@ -494,6 +504,40 @@ static void count_records(struct study *study)
 	open_case->judge->result->damaged += study->found - study->authentic - unchecked.count;
 }
 
+/* Without trailers only the whole tells what its lines are, so they are handed out last. */
+static void hand_out_lines(const struct ql_case *open_case)
+{
+	const uint64_t sound = open_case->last_n_are_sound ? fields_of(open_case)->records : 0;
+	const struct ql_segment *segment = open_case->segment;
+	struct ql_walk *walk =
+		start_walk(open_case, QL_SELECT_ADMITTED, open_case->start, open_case->end - sound);
+
+	while (ql_walk_next(walk))
+		for (size_t i = 0; i < walk->count; i++)
+			ql_node_unproven(open_case->judge, open_case->node,
+					 segment->damage_count ? &segment->seal : NULL,
+					 &walk->records[i], &walk->origins[i]);
+}
+
+/* A count can hide a removal behind an addition. Only a tag on each record tells exactly. */
+static struct ql_toll toll_of(const struct study *study)
+{
+	const uint64_t *fates = study->fates, found = study->found, expected = study->expected;
+
+	if (fields_of(study->open_case)->tags == 1)
+		return (struct ql_toll){ .gone = fates[QL_FATE_REMOVED],
+					 .changed = fates[QL_FATE_ALTERED],
+					 .added = fates[QL_FATE_ADDED] + fates[QL_FATE_REPEATED] +
+						  study->open_case->shed,
+					 .may_be_more = study->unchecked };
+	return (struct ql_toll){
+		.gone = expected - QL_MIN(expected, found),
+		.changed = found == expected && study->raised[SUM],
+		.added = found - QL_MIN(expected, found),
+		.may_be_more = study->authentic < QL_MIN(expected, found),
+	};
+}
+
 void ql_damage_assess(struct ql_case *open_case)
 {
 	struct ql_segment *segment = open_case->segment;
@@ -525,4 +569,7 @@ void ql_damage_assess(struct ql_case *open_case)
 	segment->state = segment->damage_count ? QL_SPAN_DAMAGED : QL_SPAN_UNPROVEN;
 	segment->records = study.found;
 	count_records(&study);
+	open_case->stretch->toll = toll_of(&study);
+	if (!fields_of(open_case)->tags)
+		hand_out_lines(open_case);
 }

@@ -13,6 +13,7 @@ struct ql_case {
 	struct ql_judge *judge;
 	struct ql_node *node;
 	struct ql_segment *segment;
+	struct ql_stretch_found *stretch; /* takes its toll */
 	uint64_t start, end;
 	uint64_t shed; /* surplus records before them, which are no longer pending */
 	bool follows_directly; /* the seal before it is the one for the segment before */

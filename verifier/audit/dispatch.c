@@ -71,6 +71,10 @@ static void take_uncovered(struct ql_audit *audit, const struct ql_entry *entry,
 	struct ql_extent extent = { 0 };
 
 	ql_extent_add(&extent, &line->origin, ql_record_time(line->records));
+	if (entry->kind == QL_LINE_UNSIGNED || entry->torn)
+		ql_node_aside(audit->judge, node, line->records, &line->origin);
+	node->was_reconfigured |= line->records->type == AUDIT_DAEMON_CONFIG ||
+				  line->records->type == AUDIT_DAEMON_START;
 	if (entry->kind == QL_LINE_UNSIGNED)
 		ql_node_uncovered(audit->judge, node, QL_UNCOVERED_UNSIGNED_TYPE, &extent);
 	else if (entry->torn)

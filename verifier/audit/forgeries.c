@@ -39,12 +39,14 @@ void ql_forgeries_add(struct ql_judge *judge, struct ql_node *node, const struct
 }
 
 static void report_forged(struct ql_judge *judge, const struct ql_sighting *neighbour,
-			  enum ql_cause cause, const struct ql_extent *seals, const char *text)
+			  enum ql_cause cause, const struct ql_extent *seals, const char *text,
+			  size_t hole)
 {
 	struct ql_finding finding = ql_finding_at(QL_FORGED_SEAL, cause, neighbour);
 
 	if (!seals->count)
 		return;
+	finding.hole = hole;
 	finding.has_position = false;
 	finding.place = seals->place;
 	finding.found = seals->count;
@@ -60,19 +62,20 @@ static bool are_torn_seals(const struct ql_node *node, const struct ql_sighting 
 }
 
 void ql_forgeries_report(struct ql_judge *judge, struct ql_node *node,
-			 const struct ql_sighting *next)
+			 const struct ql_sighting *next, size_t hole)
 {
 	const struct ql_sighting *neighbour = next ? next : &node->seal;
 
 	if (next && next->stream == node->seal.stream && !are_torn_seals(node, next))
-		report_forged(judge, next, QL_CAUSE_MALFORMED_SEAL, &node->malformed, NULL);
+		report_forged(judge, next, QL_CAUSE_MALFORMED_SEAL, &node->malformed, NULL, hole);
 	else
 		ql_ledger_uncovered(judge->result, QL_UNCOVERED_MALFORMED_SEAL, node->name,
 				    &node->malformed);
 	node->malformed.count = node->spliced_seals = 0;
 	if (!neighbour->stream)
 		return;
-	report_forged(judge, neighbour, node->forged_cause, &node->forged.lines, node->forged.text);
+	report_forged(judge, neighbour, node->forged_cause, &node->forged.lines, node->forged.text,
+		      hole);
 	node->forged.lines.count = 0;
 }
 
@@ -169,6 +172,15 @@ static void unlist_left_out(struct ql_judge *judge)
 	result->uncovered_range_count = kept;
 }
 
+/* Under a name that the host has given up, its log does not end. */
+static void announce_end(struct ql_judge *judge, const struct ql_node *node)
+{
+	const size_t host = node->seal.stream->enrolment->host;
+
+	if (judge->continuity->histories[host].latest.node == node->name)
+		ql_incident_announce_end(&judge->incident, host, node->shed + node->pending.count);
+}
+
 void ql_nodes_conclude(struct ql_judge *judge)
 {
 	struct ql_result *result = judge->result;
@@ -184,8 +196,9 @@ void ql_nodes_conclude(struct ql_judge *judge)
 			result->lines_left_out += node->lines;
 			continue;
 		}
-		ql_forgeries_report(judge, node, NULL);
+		ql_forgeries_report(judge, node, NULL, 0);
 		if (node->seal.stream) {
+			announce_end(judge, node);
 			ql_unsealed_end(judge, node, QL_UNCOVERED_AFTER_END);
 			raise_remarks(judge, node);
 		} else {

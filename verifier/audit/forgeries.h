@@ -11,7 +11,7 @@ void ql_forgeries_add(struct ql_judge *judge, struct ql_node *node, const struct
 
 /* Reports those since the node's last genuine seal. next is its next one, or NULL at the end. */
 void ql_forgeries_report(struct ql_judge *judge, struct ql_node *node,
-			 const struct ql_sighting *next);
+			 const struct ql_sighting *next, size_t hole);
 
 /* Once the logs are read: ends each node, and says why any cannot be verified. */
 void ql_nodes_conclude(struct ql_judge *judge);

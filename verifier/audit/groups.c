@@ -229,9 +229,17 @@ struct ql_membership *ql_groups_find(const struct ql_group_search *search)
 	return members;
 }
 
-void ql_groups_count(struct ql_judge *judge, const struct ql_node *node,
-		     const struct ql_membership *member, const struct ql_record *record)
+bool ql_groups_count(struct ql_judge *judge, const struct ql_node *node,
+		     const struct ql_membership *member, const struct ql_record *record,
+		     const struct ql_origin *origin)
 {
-	ql_node_authentic(judge, node, member->stream, member->segment, member->index, record, 1,
-			  member->tags);
+	const struct ql_proven_run run = { .stream = member->stream,
+					   .segment = member->segment,
+					   .index = member->index,
+					   .tags = member->tags,
+					   .records = record,
+					   .count = 1,
+					   .origins = origin };
+
+	return ql_node_authentic(judge, node, &run);
 }

@@ -43,8 +43,9 @@ struct ql_group_search {
  */
 struct ql_membership *ql_groups_find(const struct ql_group_search *search);
 
-/* Counts a record that has a kinship as authentic. */
-void ql_groups_count(struct ql_judge *judge, const struct ql_node *node,
-		     const struct ql_membership *member, const struct ql_record *record);
+/* Counts a record that has a kinship as authentic. False if it was counted before. */
+bool ql_groups_count(struct ql_judge *judge, const struct ql_node *node,
+		     const struct ql_membership *member, const struct ql_record *record,
+		     const struct ql_origin *origin);
 
 #endif

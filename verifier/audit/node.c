@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "verifier/audit/labels.h"
 #include "verifier/result/ledger.h"
 
 static int compare_names(const void *left, const void *right)
@@ -111,42 +112,115 @@ static uint64_t record_number(uint64_t segment, uint32_t index)
 	return segment * QL_SEGMENT_MAX + index - 1;
 }
 
-static void hand_out(struct ql_judge *judge, const struct ql_node *node,
-		     const struct ql_stream *stream, const struct ql_record *record,
-		     bool has_trailer)
+static void check_output(struct ql_judge *judge, bool is_written)
 {
-	struct ql_authentic authentic = { .host = stream->enrolment->line.name,
-					  .node = node->name,
-					  .record = *record };
 	struct ql_error error;
 
-	if (has_trailer)
-		authentic.record.length =
-			(uint32_t)((const uint8_t *)memrchr(record->text, ' ', record->length) -
-				   record->text);
-	if (judge->options->authentic(judge->options->authentic_context, &authentic))
+	if (is_written)
 		return;
 	ql_error_set(&error, "check where it goes, and that there is free space",
 		     "cannot write the records: %m");
 	ql_ledger_stop(judge->result, QL_PROBLEM_UNREADABLE, &error);
 }
 
-void ql_node_authentic(struct ql_judge *judge, const struct ql_node *node, struct ql_stream *stream,
-		       uint64_t segment, uint32_t index, const struct ql_record *records,
-		       size_t count, uint32_t tags)
+static void hand_out(struct ql_judge *judge, const struct ql_node *node, struct ql_judged judged,
+		     const struct ql_origin *origin)
 {
-	uint64_t start = record_number(segment, index);
+	const struct ql_enrolment *signer = judged.stream ? judged.stream->enrolment : node->signer;
+
+	if (!judge->options->judged || judge->result->stopped_early ||
+	    (!signer && ql_labels_leave_out(judge, node)))
+		return;
+	judged.host = signer ? signer->line.name : NULL;
+	judged.node = node->name;
+	judged.path = judge->result->inputs[origin->input].path;
+	judged.line = origin->line;
+	check_output(judge, judge->options->judged(judge->options->authentic_context, &judged));
+}
+
+static void hand_out_authentic(struct ql_judge *judge, const struct ql_node *node,
+			       const struct ql_proven_run *run, size_t at)
+{
+	const struct ql_verify_options *options = judge->options;
+	const struct ql_record *whole = &run->records[at];
+	struct ql_authentic authentic = { .host = run->stream->enrolment->line.name,
+					  .node = node->name,
+					  .record = ql_proven_record(run, at) };
+	const struct ql_origin origin = ql_proven_origin(run, at);
+
+	if (!options->judged) {
+		check_output(judge, options->authentic(options->authentic_context, &authentic));
+		return;
+	}
+	hand_out(judge, node,
+		 (struct ql_judged){ .status = QL_STATUS_AUTHENTIC,
+				     .record = authentic.record,
+				     .trailer_length = whole->length - authentic.record.length,
+				     .stream = run->stream,
+				     .segment = run->segment,
+				     .index = run->index + (uint32_t)at },
+		 &origin);
+}
+
+size_t ql_node_authentic(struct ql_judge *judge, const struct ql_node *node,
+			 const struct ql_proven_run *run)
+{
+	const bool is_wanted = judge->options->authentic || judge->options->judged;
+	const uint64_t start = record_number(run->segment, run->index), count = run->count;
+	struct ql_stream *stream = run->stream;
 	uint64_t repeats = ql_ranges_overlap(&stream->counted, start, start + count);
 	struct ql_result *result = judge->result;
 
 	if (repeats == count || result->stopped_early)
-		return;
-	for (size_t i = 0; judge->options->authentic && i < count && !result->stopped_early; i++)
+		return 0;
+	for (size_t i = 0; is_wanted && i < count && !result->stopped_early; i++)
 		if (!repeats || !ql_ranges_overlap(&stream->counted, start + i, start + i + 1))
-			hand_out(judge, node, stream, &records[i], tags && (index + i) % tags == 0);
+			hand_out_authentic(judge, node, run, i);
+	ql_incident_authentic(&judge->incident, run);
 	result->verified += count - repeats;
 	result->hosts[stream->enrolment->host].verified += count - repeats;
 	ql_keyring_note(judge->keyring, &stream->counted, start, start + count);
+	return count - repeats;
+}
+
+void ql_node_aside(struct ql_judge *judge, const struct ql_node *node, const struct ql_record *line,
+		   const struct ql_origin *origin)
+{
+	hand_out(judge, node, (struct ql_judged){ .status = QL_STATUS_UNCOVERED, .record = *line },
+		 origin);
+}
+
+void ql_node_unproven(struct ql_judge *judge, const struct ql_node *node,
+		      const struct ql_sighting *seal, const struct ql_record *line,
+		      const struct ql_origin *origin)
+{
+	if (node->signer)
+		ql_incident_unproven(&judge->incident, node->signer->host,
+				     seal ? seal->stream : NULL, line, origin);
+	if (seal)
+		hand_out(judge, node,
+			 (struct ql_judged){ .status = QL_STATUS_DAMAGED,
+					     .record = *line,
+					     .stream = seal->stream,
+					     .segment = seal->segment },
+			 origin);
+	else
+		ql_node_aside(judge, node, line, origin);
+}
+
+void ql_node_seal(struct ql_judge *judge, const struct ql_node *node,
+		  const struct ql_segment *segment)
+{
+	const struct ql_sighting *seal = &segment->seal;
+
+	if (judge->options->judged)
+		hand_out(judge, node,
+			 (struct ql_judged){ .status = QL_STATUS_SEAL,
+					     .record = segment->claim->text,
+					     .stream = seal->stream,
+					     .segment = seal->segment },
+			 &(struct ql_origin){ .input = (uint32_t)seal->place.input,
+					      .line = seal->place.last_line });
 }
 
 void ql_node_segment_ends(struct ql_judge *judge, struct ql_stream *stream, uint64_t segment,

@@ -3,6 +3,7 @@
 #ifndef QL_VERIFIER_AUDIT_NODE_H
 #define QL_VERIFIER_AUDIT_NODE_H
 
+#include "verifier/audit/incident/incident.h"
 #include "verifier/audit/pending.h"
 #include "verifier/audit/repeats.h"
 #include "verifier/audit/scheme.h"
@@ -20,6 +21,7 @@ struct ql_node {
 	size_t name_length;
 	struct ql_pending pending;
 	struct ql_sighting seal; /* the last genuine one */
+	const struct ql_enrolment *signer; /* of that, or of the one being judged; or NULL */
 	uint64_t shed; /* records since that seal which had to leave pending */
 	struct ql_extent unsealed; /* no longer pending, not authentic, and not yet listed */
 	uint64_t lines;
@@ -33,6 +35,7 @@ struct ql_node {
 	struct ql_remark forged;
 	enum ql_cause forged_cause;
 	struct ql_extent malformed;
+	bool was_reconfigured; /* auditd says so, in a line that nobody signed */
 	uint64_t spliced_seals; /* those of them that run into another line */
 
 	/* In the whole log. */
@@ -53,6 +56,7 @@ struct ql_judge {
 	size_t node_count;
 	void *nodes_by_name;
 	struct ql_repeats repeats;
+	struct ql_incident incident;
 	size_t first_input;
 	struct ql_named_file *files; /* one for each input from that on */
 	size_t file_count;
@@ -74,13 +78,19 @@ struct ql_uncovered *ql_node_uncovered(struct ql_judge *judge, struct ql_node *n
 				       enum ql_uncovered_reason reason,
 				       const struct ql_extent *records);
 
-/*
- * Counts and hands out records of a segment, from number index on, that were not seen before.
- * Those whose number is a multiple of tags still have their trailers.
- */
-void ql_node_authentic(struct ql_judge *judge, const struct ql_node *node, struct ql_stream *stream,
-		       uint64_t segment, uint32_t index, const struct ql_record *records,
-		       size_t count, uint32_t tags);
+/* Counts and hands out those of the records that were not seen before. Returns how many. */
+size_t ql_node_authentic(struct ql_judge *judge, const struct ql_node *node,
+			 const struct ql_proven_run *run);
+/* Hands out a line that is not authentic. seal ends its damaged segment, or is NULL if none does. */
+void ql_node_unproven(struct ql_judge *judge, const struct ql_node *node,
+		      const struct ql_sighting *seal, const struct ql_record *line,
+		      const struct ql_origin *origin);
+/* The same for an uncovered line that is no record, and so says nothing about a hole. */
+void ql_node_aside(struct ql_judge *judge, const struct ql_node *node, const struct ql_record *line,
+		   const struct ql_origin *origin);
+/* Hands out a genuine seal. */
+void ql_node_seal(struct ql_judge *judge, const struct ql_node *node,
+		  const struct ql_segment *segment);
 /* Notes that the segment has no records beyond its n, so that the set of counted ones stays small. */
 void ql_node_segment_ends(struct ql_judge *judge, struct ql_stream *stream, uint64_t segment,
 			  uint32_t records);

@@ -23,6 +23,7 @@ struct segment_check {
 	struct ql_judge *judge;
 	struct ql_node *node;
 	struct ql_segment segment;
+	struct ql_stretch_found stretch;
 	enum ql_outcome outcome;
 	int64_t work;
 };
@@ -123,14 +124,16 @@ static size_t host_of(const struct ql_sighting *seal)
 
 /* They are from one input. */
 static void count_sound(struct segment_check *segment_check, uint32_t index,
-			const struct ql_record *records, size_t count, size_t input)
+			const struct ql_record *records, size_t count,
+			const struct ql_origin *origins, bool are_adjacent)
 {
 	const struct ql_sighting *seal = &segment_check->segment.seal;
+	const struct ql_proven_run run = { seal->stream, seal->segment, index,	 seal->tags,
+					   records,	 count,		origins, are_adjacent };
 
-	ql_node_authentic(segment_check->judge, segment_check->node, seal->stream, seal->segment,
-			  index, records, count, segment_check->segment.claim->seal.tags);
+	ql_node_authentic(segment_check->judge, segment_check->node, &run);
 	ql_coverage_signed(segment_check->judge, segment_check->node, host_of(seal), records, count,
-			   input);
+			   origins->input);
 	/* An honest log has no damage that waits for an excuse, and is spared the search. */
 	if (segment_check->judge->continuity->histories[host_of(seal)].suspicions ||
 	    segment_check->node->seal.stream != seal->stream ||
@@ -149,7 +152,7 @@ static void count_last_n(struct segment_check *segment_check)
 			for (end = walk->count; walk->origins[end - 1].input != input;)
 				end--;
 			count_sound(segment_check, index + (uint32_t)first, walk->records + first,
-				    end - first, input);
+				    end - first, walk->origins + first, false);
 		}
 	}
 }
@@ -250,6 +253,18 @@ static void admit_torn(struct segment_check *segment_check, struct ql_case *open
 		ql_damage_admit_torn(open_case);
 }
 
+static void announce(struct segment_check *segment_check, uint64_t lines)
+{
+	struct ql_node *node = segment_check->node;
+
+	node->signer = segment_check->segment.seal.stream->enrolment;
+	segment_check->stretch.lines = lines;
+	segment_check->stretch.signs = (node->was_reconfigured ? QL_SIGN_RECONFIGURED : 0) |
+				       (node->malformed.count ? QL_SIGN_TORN : 0);
+	node->was_reconfigured = false;
+	ql_incident_announce(&segment_check->judge->incident, &segment_check->segment, lines);
+}
+
 static void judge_pending(struct segment_check *segment_check, uint64_t left_behind)
 {
 	struct ql_node *node = segment_check->node;
@@ -258,11 +273,13 @@ static void judge_pending(struct segment_check *segment_check, uint64_t left_beh
 		.judge = segment_check->judge,
 		.node = node,
 		.segment = &segment_check->segment,
+		.stretch = &segment_check->stretch,
 		.follows_directly = follows_directly(segment_check),
 		.last_n_are_sound = segment_check->outcome == QL_SEGMENT_SOUND,
 	};
 
 	admit_torn(segment_check, &open_case);
+	announce(segment_check, node->shed + ql_pending_count(&node->pending));
 	ql_unsealed_list_torn(segment_check->judge, node);
 	open_case.end = ql_pending_count(&node->pending);
 	segment_check->segment.whole = open_case.end >= fields->records;
@@ -303,7 +320,9 @@ static void conclude(struct segment_check *segment_check)
 	if (!ql_ranges_overlap(&seal->stream->sealed, seal->segment, seal->segment + 1))
 		segment_check->work -= 4 * (QL_SEEK_WORK + fields->records);
 	ql_node_segment_ends(judge, seal->stream, seal->segment, fields->records);
-	ql_forgeries_report(judge, node, seal);
+	ql_node_seal(judge, node, &segment_check->segment);
+	ql_incident_seal(&judge->incident, &segment_check->segment, &segment_check->stretch);
+	ql_forgeries_report(judge, node, seal, segment_check->segment.hole);
 	ql_coverage_hand_over(judge, node, &segment_check->segment);
 	ql_coverage_signed(judge, node, host_of(seal), NULL, 0, seal->place.input);
 	segment_check->segment.size = 1 + (segment_check->segment.is_sound ? fields->records : 0);
@@ -320,11 +339,12 @@ static void accept_proven(struct segment_check *segment_check, const struct ql_l
 {
 	leave_old_node(segment_check);
 	segment_check->segment.is_sound = true;
+	announce(segment_check, segment_check->segment.claim->seal.records);
 	if (run) {
 		segment_check->segment.place =
 			ql_place_at(&run->origin, ql_record_time(run->records));
 		ql_place_extend(&segment_check->segment.place, &segment_check->segment.seal.place);
-		count_sound(segment_check, 1, run->records, run->count, run->origin.input);
+		count_sound(segment_check, 1, run->records, run->count, &run->origin, true);
 	}
 	conclude(segment_check);
 }

@@ -69,6 +69,7 @@ void ql_audit_logs_check(struct ql_session *session, const struct ql_files *file
 			   .folders = session->options->spool_folders,
 			   .fd = -1 },
 		.repeats.session = session,
+		.incident.session = session,
 		.first_input = session->result->input_count,
 		.files = calloc(files->count + 1, sizeof(struct ql_named_file)),
 		.file_count = files->count,
@@ -85,6 +86,7 @@ void ql_audit_logs_check(struct ql_session *session, const struct ql_files *file
 	ql_files_report(files, session->result);
 	ql_nodes_conclude(&judge);
 	ql_session_conclude(session);
+	ql_incident_conclude(&judge.incident);
 	ql_ausearch_conclude(session->result, judge.has_ausearch_marks);
 	ql_judge_free(&judge);
 }

@@ -12,9 +12,10 @@ static void settle_one(struct ql_judge *judge, struct ql_node *node,
 	struct ql_extent torn = { 0 };
 
 	if (member && member->kinship) {
-		ql_groups_count(judge, node, member, record);
+		ql_groups_count(judge, node, member, record, origin);
 		return;
 	}
+	ql_node_unproven(judge, node, NULL, record, origin);
 	ql_extent_add(origin->torn ? &torn : &node->unsealed, origin, ql_record_time(record));
 	ql_node_uncovered(judge, node, QL_UNCOVERED_TORN_LINE, &torn);
 }
@@ -30,7 +31,7 @@ void ql_unsealed_settle(struct ql_judge *judge, struct ql_node *node,
 						.seeks_unsealed = true };
 	struct ql_membership *members = node->seal.stream ? ql_groups_find(&search) : NULL;
 	struct ql_walk *walk = &judge->walk;
-	bool one_by_one = node->seal.stream || node->pending.torn;
+	bool one_by_one = node->seal.stream || node->pending.torn || judge->options->judged;
 
 	ql_walk_start(walk, &judge->store, &node->pending, selection, 0, count);
 	for (uint64_t seen = 0; ql_walk_next(walk); seen += walk->count) {

@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/audit/words.h"
 
+#include "verifier/result/hole.h"
+
+#define FULL_DISK_RUNS_MAX 4
+
+#define ASK_WHO \
+	"Ask whoever had that session why, and look to other sources for what happened meanwhile."
+#define FIND_HIDDEN \
+	"Unless another source confirms an accident, treat the host as compromised. With a copy that was kept elsewhere, `quicklog compare` shows what is gone."
 #define LOOK_FOR_LOSS \
 	"Look for a full disk, a crash or an auditd restart at this time. If there was none, treat the host as compromised."
 #define PROVE_END \
@@ -59,8 +67,74 @@ static const struct ql_explanation other_hosts = {
 	"other-hosts", "The hosts file lists hosts whose logs were not meant to be in this check."
 };
 
-static void fit_advice(struct ql_advice *advice, const struct ql_finding *finding)
+static const struct ql_explanation write_logs_off = {
+	"write-logs-off",
+	"auditd was started or reconfigured here, and ran with write_logs = no for a while. The line that says so is not signed."
+};
+static const struct ql_explanation older_file_left_out = {
+	"file-left-out", "The host has older files of this log, which were left out of this check."
+};
+static const struct ql_explanation maintenance = { "maintenance",
+						   "An administrator did this on purpose." };
+static const struct ql_explanation slept = {
+	"slept", "The host hibernated, or QuickLog's service was restarted."
+};
+
+/* A disk that is nearly full may fill a few times, but it picks no records and changes none. */
+static bool fits_full_disk(const struct ql_hole *hole)
 {
+	return (hole->signs & (QL_SIGN_TORN | QL_SIGN_AT_BOOT)) ||
+	       ((hole->toll.gone || hole->toll.seals_gone) && !hole->toll.changed &&
+		hole->absent_count <= FULL_DISK_RUNS_MAX);
+}
+
+static void rule_out(struct ql_advice *advice, const struct ql_hole *hole,
+		     const struct ql_finding *finding)
+{
+	if (!(hole->signs & (QL_SIGN_STREAM_DIES | QL_SIGN_TORN)))
+		ql_advice_remove(advice, &crash_hole);
+	if (!(hole->signs & QL_SIGN_RECENT))
+		ql_advice_remove(advice, &fault_not_yet_logged);
+	if (!(hole->signs & QL_SIGN_SPANS_FILES))
+		ql_advice_remove(advice, &ql_if_file_left_out);
+	if (!fits_full_disk(hole))
+		ql_advice_remove(advice, &full_disk);
+	if ((hole->signs & QL_SIGN_RECONFIGURED) && finding->kind == QL_MISSING)
+		ql_advice_prepend(advice, &write_logs_off);
+	if (finding->kind == QL_MISSING || finding->cause == QL_CAUSE_WITNESS_SEAL_ABSENT)
+		advice->next_step =
+			hole->signs & QL_SIGN_SPANS_FILES ?
+				"Check that every rotated file was given. " FIND_HIDDEN :
+				FIND_HIDDEN;
+	if (finding->cause != QL_CAUSE_WITNESS_SEAL_ABSENT)
+		return;
+	ql_advice_remove(advice, &ql_if_witness_read_late);
+	if (hole->signs & QL_SIGN_SPANS_FILES)
+		ql_advice_prepend(advice, &ql_if_file_left_out);
+}
+
+static void fit_to_hole(struct ql_advice *advice, const struct ql_hole *hole,
+			const struct ql_finding *finding)
+{
+	if (hole->site == QL_HOLE_EVERYWHERE || (hole->signs & QL_SIGN_YOUNG_LOG))
+		*advice = (struct ql_advice){
+			{ &older_file_left_out },
+			1,
+			"Look on the host for audit.log.1 and older files. If it has none, the log was wiped: treat the host as compromised."
+		};
+	else if (hole->site == QL_HOLE_INSIDE || finding->kind == QL_MISSING)
+		rule_out(advice, hole, finding);
+	else if (finding->other_causes >> QL_CAUSE_NO_ANSWER & 1)
+		ql_advice_prepend(advice, &ql_if_copied_before_answer);
+}
+
+static void fit_advice(struct ql_advice *advice, const struct ql_result *result,
+		       const struct ql_finding *finding)
+{
+	const struct ql_hole *hole = ql_hole_of(result, finding);
+
+	if (hole && hole->is_described)
+		fit_to_hole(advice, hole, finding);
 	if (finding->was_discarded)
 		*advice = (struct ql_advice){
 			{ &auditd_discarded },
@@ -77,6 +151,7 @@ static void fit_advice(struct ql_advice *advice, const struct ql_finding *findin
 }
 
 const struct ql_vocabulary ql_audit_words = {
+	.has_stamped_records = true,
 	.tampered = "The log is not what the kernel signed.",
 	.causes = {
 		[QL_CAUSE_SUM] = {
@@ -175,6 +250,27 @@ const struct ql_vocabulary ql_audit_words = {
 			.sentence = "The hosts file expects this host, but the logs hold no genuine seal of it.",
 			.explanations = { &other_hosts },
 			.next_step = "Add this host's logs, or check one host with --host NAME.",
+		},
+		[QL_CAUSE_AUDITING_OFF] = {
+			.name = "auditing-off",
+			.sentence = "Auditing was off for longer than is allowed.",
+			.measure = { "seconds", false },
+			.explanations = { &maintenance },
+			.next_step = ASK_WHO " `auditctl -e 2` locks the settings until the next boot.",
+		},
+		[QL_CAUSE_RULES_REMOVED] = {
+			.name = "rules-removed",
+			.sentence = "Audit rules were removed for longer than is allowed.",
+			.measure = { "seconds", false },
+			.explanations = { &maintenance },
+			.next_step = ASK_WHO " `auditctl -e 2` locks the rules until the next boot.",
+		},
+		[QL_CAUSE_STREAM_CLOSED] = {
+			.name = "stream-closed",
+			.sentence = "The stream was closed for longer than is allowed, and the host did not reboot.",
+			.measure = { "seconds", false },
+			.explanations = { &slept, &maintenance },
+			.next_step = "Find out who ran `quicklog close`. Until the next stream was opened, root could have rewritten its records.",
 		},
 	},
 	.excused = {

@@ -184,6 +184,7 @@ static struct ql_finding finding_since(const struct step *step, enum ql_kind kin
 {
 	struct ql_finding finding = ql_finding_at(kind, cause, step->seal);
 
+	finding.hole = step->segment->hole;
 	if (earlier->stream && earlier->place.input != QL_NONE) {
 		finding.place = earlier->place;
 		ql_place_extend(&finding.place, &step->segment->place);
@@ -309,6 +310,7 @@ static void fall_back(struct step *step)
 	struct ql_finding finding = ql_finding_at(QL_DUPLICATE, QL_CAUSE_SEGMENT_TWICE, seal);
 
 	finding.place = step->segment->place;
+	finding.hole = step->segment->hole;
 	step->segment->state = QL_SPAN_DAMAGED;
 	if (ql_ranges_overlap(&seal->stream->sealed, seal->segment, seal->segment + 1)) {
 		report(step, finding);
@@ -421,6 +423,17 @@ static void judge(struct step *step, bool is_newest, unsigned int breaks)
 	hear_statements(step);
 }
 
+static void draw(const struct step *step)
+{
+	const struct ql_segment *segment = step->segment;
+	const struct ql_span whole = { segment->state, segment->place.first_time,
+				       segment->place.last_time, segment->records };
+	const bool has_pieces = segment->piece_count && segment->state == QL_SPAN_AUTHENTIC;
+
+	for (size_t i = 0; i < (has_pieces ? segment->piece_count : 1); i++)
+		ql_timeline_add(step->result, step->host, has_pieces ? segment->pieces[i] : whole);
+}
+
 void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segment,
 		       unsigned int breaks)
 {
@@ -445,9 +458,7 @@ void ql_continuity_add(struct ql_continuity *continuity, struct ql_segment *segm
 	is_newest = !history->newest.stream || compare(seal, &history->newest) > 0;
 	judge(&step, is_newest, breaks);
 	collect_proofs(&step);
-	ql_timeline_add(result, step.host,
-			(struct ql_span){ segment->state, segment->place.first_time,
-					  segment->place.last_time, segment->records });
+	draw(&step);
 	ql_keyring_note(continuity->keyring, &seal->stream->sealed, seal->segment,
 			seal->segment + 1);
 	if (is_newest)

@@ -44,6 +44,9 @@ struct ql_segment {
 	bool whole; /* it has no fewer than its n records */
 	enum ql_span_state state;
 	uint64_t records;
+	const struct ql_span *pieces; /* for the timeline, if part of it was unprotected */
+	size_t piece_count;
+	size_t hole; /* in which it lies, as findings name it; or 0 */
 	struct ql_damage damages[QL_DAMAGES_MAX];
 	size_t damage_count;
 	bool has_changed_lines; /* since the last seal, so no statement of a discard excuses them */

@@ -9,6 +9,7 @@
 /* Some of a host's attested seals: how many, and the newest. */
 struct tally {
 	uint64_t count;
+	uint64_t records;
 	const struct ql_stream *stream;
 	const struct ql_attested *newest;
 };
@@ -21,6 +22,7 @@ struct attestation {
 static void count_in(struct tally *tally, const struct ql_stream *stream,
 		     const struct ql_attested *seal)
 {
+	tally->records += seal->records;
 	if (!tally->count++ || ql_compare_positions(stream, seal->segment, tally->stream,
 						    tally->newest->segment) > 0) {
 		tally->stream = stream;
@@ -54,6 +56,7 @@ static bool report_absent(struct ql_result *result, const struct ql_history *his
 	finding.found = tally->count;
 	if (cause != QL_CAUSE_TWO_SEALS)
 		finding.breaks_off = end_before(&tally->stream->sealed, tally->newest->segment);
+	finding.attested_records = cause == QL_CAUSE_TWO_SEALS ? 0 : tally->records;
 	finding.text = strdup(result->inputs[tally->newest->input].path);
 	ql_ledger_finding(result, &finding);
 	return true;

@@ -54,8 +54,7 @@ static void sort_attested(struct ql_stream *stream)
 	stream->attested_sorted = stream->attested_count = kept + 1;
 }
 
-/* The first sorted entry for this segment or a later one. */
-static size_t first_from(const struct ql_stream *stream, uint64_t segment)
+size_t ql_attested_from(const struct ql_stream *stream, uint64_t segment)
 {
 	size_t low = 0, high = stream->attested_sorted;
 
@@ -79,11 +78,18 @@ static struct ql_attested *find_attested(const struct ql_stream *stream,
 		       compare_attested);
 }
 
+bool ql_evidence_holds(const struct ql_stream *stream, uint64_t segment,
+		       const struct ql_record *text)
+{
+	return find_attested(stream, &(struct ql_attested){ .segment = segment,
+							    .fingerprint = fingerprint_of(text) });
+}
+
 const struct ql_attested *ql_evidence_match(struct ql_stream *stream, const struct ql_claim *claim)
 {
 	struct ql_attested *match = NULL;
 
-	for (size_t i = first_from(stream, claim->seal.segment);
+	for (size_t i = ql_attested_from(stream, claim->seal.segment);
 	     i < stream->attested_count && stream->attested[i].segment == claim->seal.segment;
 	     i++) {
 		struct ql_attested *entry = &stream->attested[i];
@@ -147,6 +153,8 @@ static struct ql_stream *attest(struct search *search, const struct ql_claim *cl
 		.fingerprint = fingerprint_of(&claim->text),
 		.time = time,
 		.input = search->origin.input,
+		.records = claim->seal.records,
+		.serial = ql_record_serial(&claim->text),
 		.in_witness = !search->is_receipt,
 		.in_receipt = search->is_receipt,
 		.may_lead = search->may_lead,

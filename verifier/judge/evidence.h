@@ -22,11 +22,13 @@ struct ql_attested {
 	uint64_t fingerprint; /* of its text */
 	ql_time time;
 	uint32_t input;
-	bool in_witness;
-	bool in_receipt;
-	bool may_lead; /* if it is newer than all seals in the logs, it counts for nothing */
-	bool in_log;
-	bool contradicted; /* the log has another genuine seal for its segment */
+	uint32_t records; /* that it counts */
+	uint32_t serial;
+	bool in_witness : 1;
+	bool in_receipt : 1;
+	bool may_lead : 1; /* if it is newer than all seals in the logs, it counts for nothing */
+	bool in_log : 1;
+	bool contradicted : 1; /* the log has another genuine seal for its segment */
 };
 
 struct ql_receipt_seal {
@@ -108,6 +110,11 @@ struct ql_checked ql_evidence_checked(const struct ql_evidence *evidence,
 /* Once the logs are read, tells the gate of every seal that was kept elsewhere. */
 void ql_evidence_attest_all(const struct ql_evidence *evidence);
 
+/* The stream's first attested seal for this segment or a later one, as an index. */
+size_t ql_attested_from(const struct ql_stream *stream, uint64_t segment);
+/* Whether a witness or the receipt holds this very seal. */
+bool ql_evidence_holds(const struct ql_stream *stream, uint64_t segment,
+		       const struct ql_record *text);
 /* Notes that the logs hold this genuine seal. Returns its entry, if it is attested. */
 const struct ql_attested *ql_evidence_match(struct ql_stream *stream, const struct ql_claim *claim);
 

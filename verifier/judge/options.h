@@ -20,6 +20,27 @@ struct ql_authentic {
 /* Called once for each record, in the logs' order, never concurrently. False stops the run. */
 typedef bool ql_authentic_fn(void *context, const struct ql_authentic *authentic);
 
+enum ql_status { QL_STATUS_AUTHENTIC, QL_STATUS_DAMAGED, QL_STATUS_UNCOVERED, QL_STATUS_SEAL };
+
+struct ql_stream;
+
+/* A record of an audit log as it was judged, or a genuine seal. Nothing in it outlasts the call. */
+struct ql_judged {
+	enum ql_status status;
+	const char *host; /* NULL if the line's node has no genuine seal */
+	const char *node; /* untrusted, and not signed; may be NULL */
+	struct ql_record record; /* its type is 0 if the line gives none that is known */
+	uint32_t trailer_length; /* of an authentic record's trailer, which follows its text */
+	const char *path; /* untrusted */
+	uint64_t line;
+	const struct ql_stream *stream; /* NULL for an uncovered line */
+	uint64_t segment;
+	uint32_t index; /* of an authentic record, from 1 */
+};
+
+/* As ql_authentic_fn. A line that is never signed may come before the segment that it lies in. */
+typedef bool ql_judged_fn(void *context, const struct ql_judged *judged);
+
 struct ql_session;
 
 /* Reads one kind of log, and hands its segments to the session. */
@@ -63,6 +84,9 @@ struct ql_verify_options {
 	enum ql_format format;
 	const char *json_field;
 	bool numbers_rise; /* in the names of rotated files, a higher number is newer */
+	const char *audit_option; /* one that was given, and that only audit logs can take */
+	bool has_max_gap;
+	uint64_t max_gap; /* in milliseconds: a longer lapse is a finding */
 	bool partial;
 	bool allows_open_end; /* as partial does, but the start must still be proven */
 	bool hash_inputs;
@@ -77,6 +101,7 @@ struct ql_verify_options {
 	void *progress_context;
 	ql_authentic_fn *authentic;
 	void *authentic_context;
+	ql_judged_fn *judged; /* for an audit log, in place of authentic, and with its context */
 };
 
 #endif

@@ -67,6 +67,29 @@ enum ql_weight ql_weight_of(const struct ql_finding *finding)
 							     QL_WEIGHT_INCOMPLETE;
 }
 
+/* In a few words each: the sentences of the causes need a finding of their own. */
+static void say_other_causes(struct ql_phrase *phrase, const struct ql_finding *finding)
+{
+	static const char *const sentences[QL_CAUSE_COUNT] = {
+		[QL_CAUSE_FEWER_RECORDS] = "A segment beside it lacks records.",
+		[QL_CAUSE_SKIPPED_SEGMENTS] = "So the segment numbers skip.",
+		[QL_CAUSE_NO_ANSWER] = "It lacks the answer to the nonce too.",
+		[QL_CAUSE_WITNESS_SEAL_ABSENT] = "A witness holds seals that are gone.",
+		[QL_CAUSE_RECEIPT_SEAL_ABSENT] = "The receipt's seal is gone.",
+		[QL_CAUSE_NO_CLOSE] = "A stream lacks its close seal.",
+		[QL_CAUSE_SKIPPED_STREAMS] = "A whole stream is absent.",
+	};
+
+	if (finding->recurrences && !finding->other_causes) {
+		ql_say(phrase, " That recurs ");
+		ql_say_count(phrase, finding->recurrences, "time");
+		ql_say(phrase, ".");
+	}
+	for (enum ql_cause cause = 0; cause < QL_CAUSE_COUNT; cause++)
+		if ((finding->other_causes >> cause & 1) && sentences[cause])
+			ql_say(phrase, " %s", sentences[cause]);
+}
+
 const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_result *result,
 				const struct ql_finding *finding)
 {
@@ -75,6 +98,7 @@ const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_result
 				       .node = finding->node };
 
 	fill(phrase, ql_cause_words(result->vocabulary, finding->cause).sentence, &blanks);
+	say_other_causes(phrase, finding);
 	return ql_say(phrase, "%s",
 		      finding->has_nul_bytes ? " These lines hold a run of NUL bytes." : "");
 }
@@ -157,6 +181,8 @@ const char *ql_describe_record(struct ql_phrase *phrase, const struct ql_result 
 		       record->index + record->count - 1);
 	else
 		ql_say(phrase, "record %" PRIu32, record->index);
+	if (record->index && record->is_among_segments)
+		ql_say(phrase, " of segment %" PRIu64, record->segment);
 	ql_say(phrase, " %s", ql_fate_names[record->fate]);
 	if (record->input == QL_NONE)
 		return phrase->text;

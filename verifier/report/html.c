@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "verifier/report/describe.h"
+#include "verifier/report/incident.h"
 #include "verifier/report/markup.h"
 #include "verifier/report/names.h"
 
@@ -46,6 +47,16 @@ static void write_note(void *out, const char *text)
 	ql_markup(out, "<p><b>Note:</b> $</p>\n", text);
 }
 
+static void write_story(void *out, const char *text)
+{
+	ql_markup(out, "<p class=\"story\">$</p>\n", text);
+}
+
+static void write_field(void *page, const char *label, const char *text)
+{
+	field(page, label, text);
+}
+
 static void write_verdict(struct page *page)
 {
 	const struct ql_result *result = page->result;
@@ -56,6 +67,7 @@ static void write_verdict(struct page *page)
 		ql_verdict_name(ql_result_verdict(result)),
 		ql_describe_verdict(fresh(page), result));
 	ql_markup(page->out, "<p>$</p>\n", ql_describe_meaning(fresh(page), result));
+	ql_describe_story(result, write_story, page->out);
 	ql_markup(page->out, "<p>$</p>\n", ql_describe_totals(fresh(page), result));
 	ql_describe_notes(result, write_note, page->out);
 	ql_markup(page->out, "</header>\n");
@@ -92,9 +104,7 @@ static void write_host(struct page *page, const struct ql_host_result *host)
 	field(page, "From", ql_describe_start(fresh(page), host));
 	field(page, "Through", ql_describe_end(fresh(page), host));
 	field(page, "Holds", ql_describe_host_totals(fresh(page), host));
-	for (size_t i = 0; i < host->gap_count; i++)
-		field(page, i ? "" : "Unprotected", ql_describe_gap(fresh(page), &host->gaps[i]));
-	write_more(page, "<dd>and $ more, not listed</dd>\n", host->gaps_left_out);
+	ql_describe_watch(host, write_field, page);
 	ql_markup(page->out, "</dl></article>\n");
 }
 
@@ -125,6 +135,7 @@ static void write_finding(struct page *page, const struct ql_finding *finding, s
 		field(page, i ? "" : "Records",
 		      ql_describe_record(fresh(page), page->result, &finding->records[i]));
 	write_more(page, "<dd>and $ more, not listed</dd>\n", finding->records_left_out);
+	ql_describe_hole_of(page->result, finding, write_field, page);
 	if (finding->waiver == QL_COUNTS)
 		write_advice(page, finding);
 	ql_markup(page->out, "</dl></article>\n");

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "verifier/report/names.h"
 
+#include "verifier/result/lapse.h"
+
 const char *const ql_problem_names[QL_PROBLEM_KIND_COUNT] = {
 	[QL_PROBLEM_EMPTY] = "empty",
 	[QL_PROBLEM_UNSIGNED] = "unsigned",
@@ -42,6 +44,7 @@ const char *const ql_role_names[] = {
 
 const char *const ql_span_names[] = {
 	[QL_SPAN_AUTHENTIC] = "authentic",
+	[QL_SPAN_UNPROTECTED] = "unprotected",
 	[QL_SPAN_UNPROVEN] = "unproven",
 	[QL_SPAN_DAMAGED] = "damaged",
 };
@@ -55,4 +58,16 @@ const char *const ql_proof_names[] = {
 const char *const ql_waiver_names[] = {
 	[QL_WAIVED_BY_PARTIAL] = "partial",
 	[QL_WAIVED_BY_RECEIPT] = "receipt",
+};
+
+const char *const ql_lapse_names[] = {
+	[QL_LAPSE_AUDITING_OFF] = "auditing-off",   [QL_LAPSE_RULES_REMOVED] = "rules-removed",
+	[QL_LAPSE_STREAM_CLOSED] = "stream-closed", [QL_LAPSE_RULES_RELOADED] = "rules-reloaded",
+	[QL_LAPSE_RULES_ADDED] = "rules-added",
+};
+
+const char *const ql_lapse_end_names[] = {
+	[QL_LAPSE_UNDONE] = "undoing",
+	[QL_LAPSE_BY_NEXT_RECORD] = "next-record",
+	[QL_LAPSE_BY_REBOOT] = "reboot",
 };

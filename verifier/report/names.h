@@ -10,7 +10,9 @@ extern const char *const ql_uncovered_names[QL_UNCOVERED_REASON_COUNT];
 extern const char *const ql_fate_names[];
 extern const char *const ql_role_names[];
 extern const char *const ql_span_names[];
-/* NULL stands for no proof, and for no waiver. */
+extern const char *const ql_lapse_names[];
+/* NULL stands for no proof, for no waiver, and for a lapse that lasts. */
+extern const char *const ql_lapse_end_names[];
 extern const char *const ql_proof_names[];
 extern const char *const ql_waiver_names[];
 

@@ -34,15 +34,19 @@ const char *ql_say(struct ql_phrase *phrase, const char *format, ...)
 	return phrase->text;
 }
 
-const char *ql_say_untrusted(struct ql_phrase *phrase, const char *untrusted)
+const char *ql_say_bytes(struct ql_phrase *phrase, const uint8_t *untrusted, size_t length)
 {
 	char *end = phrase->text + phrase->length;
 
-	if (untrusted) {
-		ql_escape(end, sizeof(phrase->text) - phrase->length, untrusted, strlen(untrusted));
-		phrase->length += strlen(end);
-	}
+	ql_escape(end, sizeof(phrase->text) - phrase->length, (const char *)untrusted, length);
+	phrase->length += strlen(end);
 	return phrase->text;
+}
+
+const char *ql_say_untrusted(struct ql_phrase *phrase, const char *untrusted)
+{
+	return untrusted ? ql_say_bytes(phrase, (const uint8_t *)untrusted, strlen(untrusted)) :
+			   phrase->text;
 }
 
 const char *ql_say_number(struct ql_phrase *phrase, uint64_t number)
@@ -107,6 +111,25 @@ const char *ql_say_times(struct ql_phrase *phrase, ql_time first, ql_time last)
 	return ql_say(phrase, " UTC");
 }
 
+const char *ql_say_duration(struct ql_phrase *phrase, uint64_t milliseconds)
+{
+	static const struct {
+		uint64_t seconds;
+		const char *name;
+	} units[] = { { 86400, "d" }, { 3600, "h" }, { 60, "min" }, { 1, "s" } };
+	const uint64_t seconds = milliseconds / 1000;
+	uint64_t rest;
+	size_t unit = 0;
+
+	if (seconds < 60)
+		return ql_say(phrase, "%" PRIu64 ".%03" PRIu64 " s", seconds, milliseconds % 1000);
+	while (seconds < units[unit].seconds)
+		unit++;
+	ql_say(phrase, "%" PRIu64 " %s", seconds / units[unit].seconds, units[unit].name);
+	rest = seconds % units[unit].seconds / units[unit + 1].seconds;
+	return rest ? ql_say(phrase, " %" PRIu64 " %s", rest, units[unit + 1].name) : phrase->text;
+}
+
 const char *ql_say_position(struct ql_phrase *phrase, const struct ql_position *position)
 {
 	return ql_say(phrase, "stream %" PRIu64 ", segment %" PRIu64, position->stream,
@@ -120,7 +143,7 @@ const char *ql_say_path(struct ql_phrase *phrase, const struct ql_result *result
 	return ql_say_untrusted(phrase, strcmp(path, "-") == 0 ? "standard input" : path);
 }
 
-static const char *say_bytes(struct ql_phrase *phrase, const struct ql_place *place)
+static const char *say_byte_range(struct ql_phrase *phrase, const struct ql_place *place)
 {
 	if (!place->has_bytes)
 		return phrase->text;
@@ -151,5 +174,5 @@ const char *ql_say_place(struct ql_phrase *phrase, const struct ql_result *resul
 		say_line(phrase, place->last_line);
 	else
 		ql_say(phrase, ", lines %" PRIu64 "-%" PRIu64, place->first_line, place->last_line);
-	return say_bytes(phrase, place);
+	return say_byte_range(phrase, place);
 }

@@ -23,6 +23,8 @@ struct ql_phrase *ql_phrase_reset(struct ql_phrase *phrase);
 const char *ql_say(struct ql_phrase *phrase, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 const char *ql_say_untrusted(struct ql_phrase *phrase, const char *untrusted);
+/* The same for a record's text, which has no NUL at its end. */
+const char *ql_say_bytes(struct ql_phrase *phrase, const uint8_t *untrusted, size_t length);
 /* "12,345" */
 const char *ql_say_number(struct ql_phrase *phrase, uint64_t number);
 /* "1 record", "2 records" */
@@ -32,6 +34,8 @@ const char *ql_say_hex(struct ql_phrase *phrase, const uint8_t *bytes, size_t co
 const char *ql_say_time(struct ql_phrase *phrase, ql_time time);
 const char *ql_say_rfc3339(struct ql_phrase *phrase, ql_time time);
 const char *ql_say_times(struct ql_phrase *phrase, ql_time first, ql_time last);
+/* "2 h 5 min", "0.250 s" */
+const char *ql_say_duration(struct ql_phrase *phrase, uint64_t milliseconds);
 /* "stream 7, segment 12" */
 const char *ql_say_position(struct ql_phrase *phrase, const struct ql_position *position);
 /* "audit.log, lines 3-9", and its bytes if it has them */

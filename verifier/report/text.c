@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "verifier/report/describe.h"
+#include "verifier/report/incident.h"
 #include "verifier/report/terminal.h"
 
 #define LABEL_COLUMNS 13
@@ -108,6 +109,16 @@ static void write_note(void *context, const char *text)
 	wrap(page, (int)strlen("Note: "), text);
 }
 
+static void write_story(void *page, const char *text)
+{
+	wrap(page, 0, text);
+}
+
+static void write_field(void *page, const char *label, const char *text)
+{
+	field(page, label, text);
+}
+
 static void write_verdict(struct page *page)
 {
 	const struct ql_result *result = page->result;
@@ -117,6 +128,7 @@ static void write_verdict(struct page *page)
 	      ql_describe_verdict(&page->phrase, result));
 	fputc('\n', page->out);
 	wrap(page, 0, ql_describe_meaning(fresh(page), result));
+	ql_describe_story(result, write_story, page);
 	if (result->seals || result->uncovered)
 		wrap(page, 0, ql_describe_totals(fresh(page), result));
 	ql_describe_notes(result, write_note, page);
@@ -144,9 +156,7 @@ static void write_host(struct page *page, const struct ql_host_result *host)
 	field(page, "From", ql_describe_start(fresh(page), host));
 	field(page, "Through", ql_describe_end(fresh(page), host));
 	field(page, "Holds", ql_describe_host_totals(fresh(page), host));
-	for (size_t i = 0; i < host->gap_count; i++)
-		field(page, "Unprotected", ql_describe_gap(fresh(page), &host->gaps[i]));
-	field(page, "", more(page, host->gaps_left_out));
+	ql_describe_watch(host, write_field, page);
 }
 
 static void write_advice(struct page *page, const struct ql_finding *finding, size_t number)
@@ -180,6 +190,7 @@ static void write_finding(struct page *page, const struct ql_finding *finding, s
 		field(page, i ? "" : "Records",
 		      ql_describe_record(fresh(page), page->result, &finding->records[i]));
 	field(page, "", more(page, finding->records_left_out));
+	ql_describe_hole_of(page->result, finding, write_field, page);
 	if (finding->waiver == QL_COUNTS)
 		write_advice(page, finding, number);
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "common/base/array.h"
+#include "verifier/result/fold.h"
+#include "verifier/result/hole.h"
 
 /* Room kept for each kind, so that a flood of one cannot push another off the list. */
 #define RESERVED_FOR_EACH_KIND 10U
@@ -60,12 +62,12 @@ static bool has_room(const struct ql_result *result, const struct ql_finding *fi
 
 void ql_ledger_finding(struct ql_result *result, const struct ql_finding *finding)
 {
+	struct ql_hole *hole = ql_hole_of(result, finding);
 	struct ql_finding entry = *finding;
 
 	if (result->observer)
 		result->observer->finding(result->observer->context, result, finding);
-	result->kind_counts[entry.kind]++;
-	if (entry.host != QL_NONE)
+	if (entry.host != QL_NONE && entry.kind != QL_UNPROTECTED)
 		result->hosts[entry.host].findings++;
 	if (entry.waiver == QL_COUNTS) {
 		ql_grounds_object(&result->grounds, ql_kind_class(entry.kind));
@@ -73,7 +75,14 @@ void ql_ledger_finding(struct ql_result *result, const struct ql_finding *findin
 			ql_grounds_object(&result->hosts[entry.host].grounds,
 					  ql_kind_class(entry.kind));
 	}
+	if (hole)
+		hole->counts |= entry.waiver == QL_COUNTS;
+	if (ql_fold_new(result, &entry))
+		return;
+	result->kind_counts[entry.kind]++;
 	if (has_room(result, &entry)) {
+		if (hole && hole->finding_count < QL_HOLE_FINDINGS_MAX)
+			hole->findings[hole->finding_count++] = result->finding_count;
 		result->findings[result->finding_count++] = entry;
 	} else {
 		result->findings_left_out++;

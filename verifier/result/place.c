@@ -47,6 +47,13 @@ ql_time ql_record_time(const struct ql_record *record)
 	return ql_stamp_parse(record->text, record->length, &stamp) ? stamp.time : 0;
 }
 
+uint32_t ql_record_serial(const struct ql_record *record)
+{
+	struct ql_stamp stamp;
+
+	return ql_stamp_parse(record->text, record->length, &stamp) ? (uint32_t)stamp.serial : 0;
+}
+
 struct ql_place ql_place_of_input(size_t input)
 {
 	return (struct ql_place){ .input = input, .start_input = input };

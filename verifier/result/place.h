@@ -35,8 +35,9 @@ struct ql_extent {
 
 /* Reads the "audit(seconds.millis:serial" that text starts with, as leniently as ausearch. */
 bool ql_stamp_parse(const uint8_t *text, size_t length, struct ql_stamp *stamp);
-/* 0 if the record has no stamp. */
+/* Both are 0 if the record has no stamp. */
 ql_time ql_record_time(const struct ql_record *record);
+uint32_t ql_record_serial(const struct ql_record *record);
 
 /* A file, and no line in it. */
 struct ql_place ql_place_of_input(size_t input);

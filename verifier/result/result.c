@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "verifier/result/hole.h"
+#include "verifier/result/lapse.h"
+
 const char *ql_verdict_name(enum ql_verdict verdict)
 {
 	static const char *const names[] = { "intact", "tampered", "unverifiable", "incomplete" };
@@ -14,13 +17,14 @@ const char *ql_verdict_name(enum ql_verdict verdict)
 const char *ql_kind_name(enum ql_kind kind)
 {
 	static const char *const names[QL_KIND_COUNT] = {
-		[QL_ALTERED] = "altered",     [QL_INSERTED] = "inserted",
-		[QL_MISSING] = "missing",     [QL_REORDERED] = "reordered",
-		[QL_DUPLICATE] = "duplicate", [QL_FORGED_SEAL] = "forged-seal",
-		[QL_TRUNCATED] = "truncated", [QL_LOST] = "lost",
-		[QL_UNCLOSED] = "unclosed",   [QL_MISSING_STREAM] = "missing-stream",
-		[QL_UNSEALED] = "unsealed",   [QL_OPEN_START] = "open-start",
-		[QL_OPEN_END] = "open-end",   [QL_REMOVED] = "removed",
+		[QL_ALTERED] = "altered",	  [QL_INSERTED] = "inserted",
+		[QL_MISSING] = "missing",	  [QL_REORDERED] = "reordered",
+		[QL_DUPLICATE] = "duplicate",	  [QL_FORGED_SEAL] = "forged-seal",
+		[QL_TRUNCATED] = "truncated",	  [QL_LOST] = "lost",
+		[QL_UNCLOSED] = "unclosed",	  [QL_MISSING_STREAM] = "missing-stream",
+		[QL_UNSEALED] = "unsealed",	  [QL_OPEN_START] = "open-start",
+		[QL_OPEN_END] = "open-end",	  [QL_REMOVED] = "removed",
+		[QL_UNPROTECTED] = "unprotected",
 	};
 
 	return names[kind];
@@ -37,6 +41,7 @@ enum ql_verdict ql_kind_class(enum ql_kind kind)
 	case QL_OPEN_START:
 	case QL_OPEN_END:
 	case QL_REMOVED:
+	case QL_UNPROTECTED:
 		return QL_INCOMPLETE;
 	case QL_ALTERED:
 	case QL_INSERTED:
@@ -102,12 +107,17 @@ void ql_result_free(struct ql_result *result)
 		free(result->hosts[i].log);
 		free(result->hosts[i].timeline);
 		free(result->hosts[i].gaps);
+		for (size_t j = 0; j < result->hosts[i].lapse_count; j++)
+			free(result->hosts[i].lapses[j].keys);
+		free(result->hosts[i].lapses);
 		free(result->hosts[i].last_seal);
 	}
 	for (size_t i = 0; i < result->finding_count; i++) {
 		free(result->findings[i].text);
 		free(result->findings[i].records);
 	}
+	for (size_t i = 0; i < result->hole_count; i++)
+		ql_hole_free(result->holes[i]);
 	for (size_t i = 0; i < result->problem_count; i++) {
 		free(result->problems[i].text);
 		free(result->problems[i].theirs);
@@ -120,6 +130,7 @@ void ql_result_free(struct ql_result *result)
 	free(result->inputs);
 	free(result->hosts);
 	free(result->findings);
+	free(result->holes);
 	free(result->uncovered_ranges);
 	free(result->problems);
 	free(result->caveats);

@@ -101,6 +101,7 @@ enum ql_kind {
 	QL_OPEN_START,
 	QL_OPEN_END,
 	QL_REMOVED,
+	QL_UNPROTECTED,
 	QL_KIND_COUNT
 };
 
@@ -172,6 +173,17 @@ struct ql_named_record {
 	size_t input;
 	uint64_t line; /* for removed records, the line that follows the hole */
 	ql_time time;
+	uint64_t segment;
+	bool is_among_segments; /* its finding reaches over several */
+};
+
+/* What the seals prove about the signed records. Each count is a lower bound. */
+struct ql_toll {
+	uint64_t gone;
+	uint64_t changed;
+	uint64_t added; /* lines that were not signed there */
+	uint64_t seals_gone;
+	bool may_be_more; /* or else the first two are exact */
 };
 
 /* Why a finding does not count towards the verdict. */
@@ -200,6 +212,12 @@ struct ql_finding {
 	struct ql_named_record *records;
 	size_t record_count;
 	uint64_t records_left_out;
+	uint64_t attested_records; /* that the absent seals of a cut count */
+	size_t hole; /* its number among the result's, from 1; or 0 */
+	bool is_sequel; /* it shows no more than that a seal before it is gone */
+	/* Of the findings that were folded into it. */
+	uint64_t recurrences;
+	uint64_t other_causes; /* a bit for each */
 };
 
 enum ql_uncovered_reason {
@@ -261,7 +279,7 @@ enum ql_proof {
 };
 
 /* In rising order of badness. */
-enum ql_span_state { QL_SPAN_AUTHENTIC, QL_SPAN_UNPROVEN, QL_SPAN_DAMAGED };
+enum ql_span_state { QL_SPAN_AUTHENTIC, QL_SPAN_UNPROTECTED, QL_SPAN_UNPROVEN, QL_SPAN_DAMAGED };
 
 /* In the log's order. Clocks step, so times need not rise. */
 struct ql_span {
@@ -287,13 +305,15 @@ struct ql_spot {
 		offset; /* of the line, in the input's text; too low after a line over QL_LINE_MAX */
 };
 
+struct ql_lapse;
+
 /* One expected name, or one log of it. */
 struct ql_host_result {
 	char name[QL_NAME_MAX + 1];
 	char *log; /* untrusted; NULL for the audit log */
 	const char *node; /* untrusted; of its last seal. May be NULL */
 	struct ql_grounds grounds;
-	uint64_t findings; /* listed or not */
+	uint64_t findings; /* about its seals and lines: listed, folded or not */
 	bool present; /* the logs hold a genuine seal of it; if not, all below is zero */
 	uint32_t tags; /* in its last stream */
 	struct ql_position first; /* its oldest and newest seals in the logs */
@@ -312,6 +332,9 @@ struct ql_host_result {
 	struct ql_gap *gaps;
 	size_t gap_count;
 	uint64_t gaps_left_out;
+	struct ql_lapse *lapses; /* in the order in which they began; see lapse.h */
+	size_t lapse_count;
+	uint64_t lapses_left_out;
 	char *last_seal; /* the text of last, for the receipt */
 	struct ql_spot last_spot;
 };
@@ -328,6 +351,7 @@ struct ql_caveat {
 /* The lines look like the output of ausearch --raw. */
 #define QL_CAVEAT_AUSEARCH "from_ausearch"
 
+struct ql_hole;
 struct ql_result;
 struct ql_vocabulary;
 
@@ -364,7 +388,10 @@ struct ql_result {
 	struct ql_finding *findings; /* in the logs' order; those without a place last */
 	size_t finding_count;
 	uint64_t findings_left_out;
-	uint64_t kind_counts[QL_KIND_COUNT]; /* listed or not */
+	uint64_t kind_counts[QL_KIND_COUNT]; /* listed or not, but without those folded */
+	struct ql_hole **holes; /* see hole.h */
+	size_t hole_count;
+	struct ql_toll toll_left_out; /* of those that are not listed */
 	struct ql_uncovered *uncovered_ranges;
 	size_t uncovered_range_count;
 	uint64_t uncovered_ranges_left_out;

@@ -323,6 +323,14 @@ struct ql_cause_words ql_cause_words(const struct ql_vocabulary *vocabulary, enu
 	return words;
 }
 
+bool ql_has_stamped_records(const struct ql_vocabulary *vocabulary)
+{
+	ql_each_base(each, vocabulary)
+		if (each->has_stamped_records)
+			return true;
+	return false;
+}
+
 const char *ql_subject_word(const struct ql_vocabulary *vocabulary)
 {
 	const char *word = NULL;
@@ -385,6 +393,6 @@ struct ql_advice ql_advise(const struct ql_result *result, const struct ql_findi
 	advice.next_step = words.next_step;
 	ql_each_base(each, result->vocabulary)
 		if (each->fit_advice)
-			each->fit_advice(&advice, finding);
+			each->fit_advice(&advice, result, finding);
 	return advice;
 }

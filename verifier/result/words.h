@@ -44,6 +44,7 @@ struct ql_cause_words {
 /* Whatever is NULL here is looked up in base, and at last among the words that all logs share. */
 struct ql_vocabulary {
 	const struct ql_vocabulary *base;
+	bool has_stamped_records; /* each has its own time and serial, so holes can be described */
 	const char *subject; /* heads each entry of the result's hosts */
 	const char *intact; /* what these two verdicts mean */
 	const char *tampered;
@@ -51,7 +52,8 @@ struct ql_vocabulary {
 	struct ql_cause_words excused; /* the advice on damage that a counted fault excuses */
 	const char *problem_steps[QL_PROBLEM_KIND_COUNT];
 	/* Fits the advice to what else the finding shows. */
-	void (*fit_advice)(struct ql_advice *advice, const struct ql_finding *finding);
+	void (*fit_advice)(struct ql_advice *advice, const struct ql_result *result,
+			   const struct ql_finding *finding);
 };
 
 /* For the tables of other vocabularies. */
@@ -75,6 +77,7 @@ extern const struct ql_explanation ql_if_other_hosts;
 
 /* Here and below, vocabulary may be NULL. */
 struct ql_cause_words ql_cause_words(const struct ql_vocabulary *vocabulary, enum ql_cause cause);
+bool ql_has_stamped_records(const struct ql_vocabulary *vocabulary);
 const char *ql_subject_word(const struct ql_vocabulary *vocabulary);
 /* NULL if the vocabulary has nothing of its own to say. */
 const char *ql_verdict_meaning(const struct ql_vocabulary *vocabulary, enum ql_verdict verdict);

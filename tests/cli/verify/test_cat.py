@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """`quicklog cat`, and the real ausearch on both sides of the verifier."""
 
+import json
 import os
 import subprocess
 
@@ -109,3 +110,87 @@ def test_raw_output_is_checked_as_far_as_its_order_allows(desk, host, ausearch):
 def test_output_for_people_says_why_it_cannot_be_checked(desk, host, ausearch, options):
     report = desk.verify(log=ausearch(joined(host.lines), *options), witness=host.lines[-1:])
     assert report.outcome == "unverifiable interpreted"
+
+
+def objects(run):
+    return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+def test_from_is_inclusive_and_to_is_exclusive(desk, host):
+    def cat(*options):
+        return desk.run("cat", *options, log=host.lines, witness=host.lines[-1:])
+
+    every = objects(cat("--output", "jsonl"))
+    start, end = every[4]["time"], every[12]["time"]
+    lines = cat().stdout.splitlines()
+    assert cat("--from", start, "--to", end).stdout.splitlines() == lines[4:12]
+    assert cat("--from", start).stdout.splitlines() == lines[4:]
+    assert objects(cat("--to", end, "--output", "jsonl")) == every[:12]
+    host.lines[1] = edited(host.lines[1])
+    assert cat("--from", start).returncode == 1  # the verdict is that of the whole log
+
+
+def test_jsonl_has_each_record_once_with_its_status(desk, host):
+    last = host.lines[-1]
+    host.lines[6] = edited(host.lines[6])
+    host.daemon()
+    host.lines.append(b'\xff "\x1b')
+    host.records(1, signed=False)
+    options = {"log": host.lines, "witness": [last]}
+    every = objects(desk.run("cat", "--output", "jsonl", "--all", **options))
+    status = {each["line"]: each["status"] for each in every}
+    damaged = [7] if host.tags else [6, 7, 8, 9]
+    assert len(every) == len(status)
+    assert status == {
+        line: "uncovered" if line > 20 else "damaged" if line in damaged else "authentic"
+        for line in range(1, 24)
+        if line % 5
+    }
+    by_line = {each["line"]: each for each in every}
+    assert by_line[12] | {"time": "", "position": by_line[12]["position"] | {"id": ""}} == {
+        "status": "authentic",
+        "host": "web01",
+        "serial": 5,
+        "time": "",
+        "type": "CWD",
+        "text": host.lines[11].split(b" msg=")[1].split(b" qtag=")[0].decode(),
+        "position": {"id": "", "stream": 0, "segment": 2, "index": 2},
+        "file": "audit.log",
+        "line": 12,
+    }
+    assert (by_line[21]["type"], by_line[22]["text"]) == ("DAEMON_START", '\\xff "\\x1b')
+    only = objects(desk.run("cat", "--output", "jsonl", **options))
+    assert only == [each for each in every if each["status"] == "authentic"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--all"],
+        ["--output", "xml"],
+        ["--from", "2026-12-25 10:00"],
+        ["--from", "@9", "--to", "@8"],
+    ],
+)
+def test_a_wrong_filter_prints_nothing(desk, host, options):
+    run = desk.run("cat", *options, log=host.lines)
+    assert (run.returncode, run.stdout, options[0].encode() in run.stderr) == (2, b"", True)
+
+
+def test_a_signed_file_has_objects_but_no_times(desk, quicklog):
+    def run(*words, **options):
+        return quicklog(*words, cwd=desk.folder, text=False, **options)
+
+    run("keygen", "a")
+    desk.write("a.hosts", run("enroll", "--name", "web01", "--state", "state", "a.pub").stdout)
+    run("sign", "--state", "state", "app.log", input=b'one "1"\ntwo\n')
+    cat = ("cat", "--key", "a.key", "--hosts", "a.hosts", "--partial", "app.log")
+    found = objects(run(*cat, "--output", "jsonl"))
+    assert [(each["status"], each["text"]) for each in found] == [
+        ("authentic", 'one "1"'),
+        ("authentic", "two"),
+    ]
+    for option in ["--from=@1", "--max-gap=1h"]:
+        refusal = run(*cat, option)
+        assert (refusal.returncode, refusal.stdout) == (2, b"")
+        assert b"is for audit logs" in refusal.stderr

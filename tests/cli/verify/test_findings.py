@@ -58,7 +58,7 @@ def test_missing(desk, host):
     assert (report.outcome, finding["expected"], finding["found"]) == ("tampered missing", 4, 3)
     assert report["verified"] == (15 if host.tags else 12)
     assert named(finding) == ([("removed", 2, 7)] if host.tags else [])
-    assert report.explanations("missing") >= {"full-disk", "crash-hole", "fault-not-yet-logged"}
+    assert report.explanations("missing") == {"full-disk", "fault-not-yet-logged"}
 
 
 @pytest.mark.parametrize("gone", [slice(5, 10), slice(9, 10), slice(5, 15)])

@@ -136,3 +136,33 @@ def test_uncovered_lines_beyond_the_list_are_counted(flood, host):
 @pytest.mark.parametrize("option", ["--key", "--hosts", "--since"])
 def test_an_endless_file_in_place_of_a_small_one(flood, host, option):
     assert flood([], option, "/dev/zero", log=host.lines)["verdict"] == "unverifiable"
+
+
+@pytest.mark.parametrize("sound_between", [False, True])
+def test_a_log_in_which_every_segment_is_damaged(flood, desk, host, sound_between):
+    """Each hole has more serials and sessions than are listed, or there are more holes."""
+    holes = 3000
+
+    def chunks():
+        yield joined(host.lines)
+        for number in range(holes):
+            host.lines.clear()
+            for _ in range(3):
+                host.message("USER_START", "res=success", ses=number)
+            host.seal()
+            del host.lines[1]
+            host.segments(sound_between, size=1)
+            yield joined(host.lines)
+
+    report = flood(chunks())
+    assert (report["toll"]["gone"], report["damaged"]) == (holes, 2 * holes)
+    first = report["findings"][0]
+    if sound_between:
+        assert report["finding_counts"]["missing"] == holes > len(report["findings"])
+    else:
+        assert (report["finding_counts"]["missing"], first["recurrences"]) == (1, holes - 1)
+        assert (len(first["absent_serials"]), first["absent_serials_left_out"]) == (
+            256,
+            holes - 256,
+        )
+        assert (len(first["sessions"]), first["more_sessions"]) == (16, True)

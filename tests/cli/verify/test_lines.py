@@ -75,7 +75,8 @@ def test_an_unknown_type_name_hides_no_tampering(desk, host):
     assert report.outcome == "tampered altered unknown-type"
     assert "NEWER" in report["problems"][0]["message"]
     del host.lines[11], host.lines[7]
-    assert desk.check(host.lines)["finding_counts"] == {"missing": 2}
+    report = desk.check(host.lines)
+    assert (report["finding_counts"], report["toll"]["gone"]) == ({"missing": 1}, 2)
 
 
 def test_enrichment_and_node_are_not_signed(desk, host):

@@ -89,10 +89,9 @@ def test_a_witness_unmasks_a_cut_that_looks_like_a_crash(desk, host):
     last = host.boot()
     cut = host.lines[:15] + host.lines[20:]
     assert desk.check(cut).outcome == "incomplete unclosed"
-    assert (
-        desk.verify(log=cut, witness=[host.lines[19], last]).outcome
-        == "tampered truncated unclosed"
-    )
+    report = desk.verify(log=cut, witness=[host.lines[19], last])
+    assert report.outcome == "tampered truncated"
+    assert report.finding("truncated")["other_causes"] == ["no-close"]
 
 
 def test_a_witness_older_than_the_log_proves_nothing(desk, host):

@@ -59,7 +59,7 @@ class Terminal:
 def test_an_intact_report_says_what_is_proven_and_by_what(desk, host):
     host.shut_down(late_records=2)
     host.clock_ms = 1_800_000_000_000
-    last = host.boot()
+    last = host.reboot()
     text = desk.run("verify", log=host.lines, witness=[last]).stdout.decode()
     assert re.match(r"Verdict: intact through 2027-01-15 08:00:0\d\.\d{3} UTC\n", text)
     assert "20 authentic, 0 damaged, 2 uncovered" in text
