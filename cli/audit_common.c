@@ -18,6 +18,7 @@
 
 #define REASON_MAX 1000U
 #define GRACE_HOURS 36
+#define MAX_GAP "1m"
 #define HOURS_MAX 876000
 #define HEAP_KEPT_BYTES (32 << 20)
 
@@ -140,9 +141,14 @@ int cli_audit_report(const struct cli_call *call, const struct ql_results *resul
 bool cli_audit_options(const struct cli_call *call, struct ql_audit_options *options)
 {
 	uint64_t hours = GRACE_HOURS, days = 0, jobs = cli_default_jobs();
+	const char *max_gap = cli_value(call, "max-gap");
 	struct ql_error error;
 
 	ql_json_prepare();
+	if (!ql_duration_parse(max_gap ? max_gap : MAX_GAP, &options->max_gap, &error)) {
+		ql_error_prefix(&error, "--max-gap");
+		return !cli_audit_fail(&error);
+	}
 	if (!cli_number(call, "grace", 0, HOURS_MAX, &hours) ||
 	    !cli_number(call, "keep", 1, HOURS_MAX / 24, &days) ||
 	    !cli_number(call, "jobs", 1, QL_JOBS_MAX, &jobs))

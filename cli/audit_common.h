@@ -27,6 +27,7 @@
 	{ .name = "results", "FILE", "also write the results for `audit merge`; - prints them" }, \
 	{ .name = "full", NULL, "reread everything" }, \
 	{ .name = "grace", "HOURS", "how long a host may be silent or behind (default: 36)" }, \
+	{ .name = "max-gap", "DURATION", "how long a running host may go unwatched (default: 1m)" }, \
 	{ .name = "keep", "DAYS", "report logs that were removed before that age" }, \
 	{ .name = "jobs", "N", "threads (default: one a CPU, at most 8)" }
 #define CLI_AUDIT_ALERT_OPTION \

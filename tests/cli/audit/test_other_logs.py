@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """File logs and sealed folders in a host's folder, signed by the real programs."""
 
+import json
 import shutil
 import time
 
@@ -197,6 +198,22 @@ def test_a_cut_names_the_witness_and_an_edit_does_not_blame_ausearch(folders):
     assert "ausearch" not in str(results.finding("altered"))
     cuts = [f["message"] for f in results.findings if f["kind"] == "truncated"]
     assert ["that the witness witness holds" in message for message in cuts] == [True] * 3
+
+
+@pytest.mark.parametrize("deed", ["edit", "removal", "another node"])
+def test_the_audit_log_gets_the_causes_and_advice_of_verify(folders, deed):
+    lines = folders.hosts["a"].lines
+    if deed == "another node":
+        for line in lines[-5:]:
+            folders.rewrite(line, b"node=other " + line)
+    else:
+        folders.rewrite(lines[6], *[edited(lines[6])] * (deed == "edit"))
+    options = "--key", "auditor.key", "--hosts", "hosts", "--host", "a", "--witness", "witness"
+    theirs = json.loads(folders.run("verify", "--json", *options, "archive/a").stdout)["findings"]
+    ours = folders.audit("--full").findings
+    assert [f["cause"] for f in ours] == [f["cause"] for f in theirs] != []
+    said = " ".join(folders.run("verify", *options, "archive/a").stdout.split())
+    assert all(f["message"] in said and f["next_step"] in said for f in ours), (ours, said)
 
 
 @sealed_folder.needs_fuse

@@ -21,6 +21,7 @@ struct ql_audit_options {
 	bool waits; /* for another audit of these hosts, rather than fail */
 	ql_time now;
 	ql_time grace; /* how long a host may be silent, or its archive behind */
+	ql_time max_gap; /* how long a running host may go unwatched */
 	ql_time keep; /* how far back the archive must reach; 0 for no check */
 	ql_time until; /* the archive should hold the seals stamped up to then; 0 if unknown */
 	unsigned int jobs;

@@ -94,6 +94,12 @@ static bool has_cause(const struct ql_fleet_finding *finding, enum ql_cause caus
 	return finding->cause && strcmp(finding->cause, ql_cause_words(NULL, cause).name) == 0;
 }
 
+/* A lapse lies in records that are authentic, so it explains no shut gate. */
+static bool can_explain(const struct ql_fleet_finding *finding, const char *log)
+{
+	return finding->log == log && strcmp(finding->kind, ql_kind_name(QL_UNPROTECTED)) != 0;
+}
+
 static bool is_at(const struct ql_fleet_finding *finding, struct ql_point point)
 {
 	return finding->has_seal && finding->stream == point.stream &&
@@ -167,7 +173,8 @@ static bool assign(struct ql_job *job, const char *log, const struct line *line)
 	enum claim best = NO_CLAIM;
 
 	ql_each_finding(finding, &job->reading.findings) {
-		enum claim claim = finding->log == log ? claim_of(job, finding, line) : NO_CLAIM;
+		enum claim claim =
+			can_explain(finding, log) ? claim_of(job, finding, line) : NO_CLAIM;
 
 		if (claim > best) {
 			best = claim;
@@ -184,7 +191,7 @@ static bool assign(struct ql_job *job, const char *log, const struct line *line)
 static bool has_finding_in(const struct ql_job *job, const char *log)
 {
 	ql_each_finding(finding, &job->reading.findings)
-		if (finding->log == log)
+		if (can_explain(finding, log))
 			return true;
 	return false;
 }

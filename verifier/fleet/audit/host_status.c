@@ -240,7 +240,10 @@ static void follow_logs(const struct ql_audit_run *run, struct ql_job *job)
 		state->heard = QL_MAX(state->heard, state->advanced);
 	}
 	take_list(job);
-	state->bookmark = order >= 0 ? reading->bookmark : (struct ql_bookmark){ 0 };
+	if (order < 0 || !reading->has_open_lapse)
+		state->bookmark = order >= 0 ? reading->bookmark : (struct ql_bookmark){ 0 };
+	for (size_t i = 0; i < reading->lapses.count; i++)
+		ql_lapse_list_put(&state->lapses, reading->lapses.items[i]);
 	if (job->nonce[0])
 		memcpy(state->nonce, job->nonce, sizeof(state->nonce));
 	for (size_t i = 0; i < reading->streams.count; i++)
@@ -393,6 +396,7 @@ static void report(struct ql_audit_run *run, const struct ql_job *job, struct ql
 						  .full_check = state->full_check,
 						  .records = job->reading.records,
 						  .uncovered = job->reading.uncovered,
+						  .lapses = ql_lapse_list_copy(&state->lapses),
 						  .retired = retired,
 					  });
 	ql_each_finding(finding, &state->findings)
@@ -417,6 +421,7 @@ void ql_host_status_settle(struct ql_audit_run *run, struct ql_job *job)
 	struct ql_decision retired;
 
 	follow_reading(run, job);
+	ql_lapse_list_expire(&job->state.lapses, run->options->now);
 	follow_witnesses(job);
 	retired = check_retirement(run, job);
 	if (!job->reading.failed) {

@@ -65,6 +65,7 @@ static size_t take_hosts(struct merger *merger, const struct ql_results *part, b
 
 		if (twin || is_stale)
 			ql_grounds_count(&host.grounds, QL_UNVERIFIABLE);
+		host.lapses = ql_lapse_list_copy(&host.lapses);
 		repeats += twin != NULL;
 		ql_results_put_host(merger->merged, host);
 	}

@@ -8,6 +8,7 @@
 #include "verifier/audit/words.h"
 #include "verifier/fleet/audit/attest.h"
 #include "verifier/fleet/audit/breaks.h"
+#include "verifier/fleet/audit/incidents.h"
 #include "verifier/fleet/audit/reading.h"
 #include "verifier/fleet/audit/strangers.h"
 #include "verifier/fleet/audit/wording.h"
@@ -240,6 +241,7 @@ static void verify_source(struct ql_session *session)
 	enum ql_opening opening;
 	struct ql_error error;
 
+	session->result->vocabulary = &ql_audit_words;
 	if (!ql_session_expect_hosts(session) ||
 	    !ql_session_load_evidence(session, &ql_kernel_dialect, &session->keyring))
 		return;
@@ -276,6 +278,19 @@ static void take_host(const struct pass *pass, struct ql_reading *reading,
 						  spot->offset, spot->line };
 }
 
+static void take_incidents(const struct pass *pass, const struct ql_result *result)
+{
+	for (size_t i = 0; i < result->host_count; i++)
+		if (pass->by_host[i])
+			ql_incidents_take_lapses(pass->run, pass->by_host[i], &result->hosts[i]);
+	for (size_t i = 0; i < result->finding_count; i++) {
+		const struct ql_finding *finding = &result->findings[i];
+
+		if (finding->host != QL_NONE && pass->by_host[finding->host])
+			ql_incidents_take_hole(pass->by_host[finding->host], result, finding);
+	}
+}
+
 static void verify(struct pass *pass, const char *hosts_text)
 {
 	const struct ql_audit_options *audit = pass->run->options;
@@ -295,6 +310,8 @@ static void verify(struct pass *pass, const char *hosts_text)
 									  NULL,
 		.allows_open_end = true, /* for how long is decided over several runs */
 		.wants_receipt = true,
+		.has_max_gap = true,
+		.max_gap = audit->max_gap,
 		.jobs = 1,
 		.spool_folders = folders,
 		.observer = &observer,
@@ -305,6 +322,7 @@ static void verify(struct pass *pass, const char *hosts_text)
 	for (size_t i = 0; i < result.host_count; i++)
 		if (pass->by_host[i])
 			take_host(pass, &pass->by_host[i]->reading, &result, &result.hosts[i]);
+	take_incidents(pass, &result);
 	if (audit->is_combined)
 		hosts_by_node(pass, &result);
 	ql_result_free(&result);

@@ -14,6 +14,7 @@ void ql_reading_free(struct ql_reading *reading)
 {
 	ql_findings_free(&reading->findings);
 	ql_findings_free(&reading->conditions);
+	ql_lapse_list_free(&reading->lapses);
 	free(reading->leads);
 	free(reading->gate.breaks);
 	*reading = (struct ql_reading){ 0 };

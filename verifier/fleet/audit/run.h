@@ -62,6 +62,9 @@ struct ql_reading {
 	struct ql_bookmark bookmark;
 	uint64_t records;
 	struct ql_uncovered_lines uncovered;
+	struct ql_lapse_list lapses;
+	bool has_open_lapse; /* whose start the next reading must see again */
+	size_t holes_described;
 	struct ql_stream_ends streams;
 	struct ql_findings findings; /* lasting */
 	size_t new_findings;

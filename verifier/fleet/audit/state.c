@@ -155,6 +155,7 @@ static bool unpack(struct ql_host_state *state, json_t *file, const char *name)
 	state->is_absent = is_absent;
 	state->needs_whole = needs_whole;
 	unpack_breaks(state, file);
+	state->lapses = ql_lapses_in(file);
 	ql_log_states_unpack(&state->logs, file);
 	for (size_t i = 0; i < QL_COUNT(numbers); i++)
 		*(uint64_t *)((char *)state + numbers[i].offset) =
@@ -236,6 +237,7 @@ bool ql_host_state_save(const struct ql_host_state *state, struct ql_state_folde
 		json_object_set_new(
 			file, numbers[i].key,
 			json_integer(*(const int64_t *)((const char *)state + numbers[i].offset)));
+	json_object_set_new(file, "lapses", ql_json_lapses(&state->lapses));
 	ql_log_states_pack(&state->logs, file);
 	return ql_state_folder_put_host(store, name, file, error);
 }
@@ -256,6 +258,7 @@ void ql_host_state_free(struct ql_host_state *state)
 {
 	free(state->ahead);
 	free(state->breaks);
+	ql_lapse_list_free(&state->lapses);
 	ql_log_states_free(&state->logs);
 	ql_findings_free(&state->findings);
 	*state = (struct ql_host_state){ 0 };

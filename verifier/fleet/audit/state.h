@@ -10,6 +10,7 @@
 #include "verifier/fleet/audit/bookmark.h"
 #include "verifier/fleet/audit/log_state.h"
 #include "verifier/fleet/audit/store.h"
+#include "verifier/fleet/report/lapses.h"
 
 #define QL_STREAMS_KEPT 16U
 
@@ -62,6 +63,7 @@ struct ql_host_state {
 	struct ql_ahead *ahead; /* oldest first */
 	size_t ahead_count;
 	struct ql_stream_ends streams;
+	struct ql_lapse_list lapses;
 	struct ql_log_states logs; /* all but the audit log */
 	struct ql_findings findings;
 };

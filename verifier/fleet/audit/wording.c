@@ -100,8 +100,8 @@ static uint64_t detail_of(const struct ql_finding *finding)
 	struct ql_phrase phrase;
 
 	ql_phrase_reset(&phrase);
-	/* How many seals are absent depends on how much of the witnesses was read. */
-	if (finding->kind != QL_TRUNCATED)
+	/* How many seals are absent, or how long a lapse was, depends on how much was read. */
+	if (finding->kind != QL_TRUNCATED && finding->kind != QL_UNPROTECTED)
 		ql_say(&phrase, "%" PRIu64 " %" PRIu64 " %" PRIu64, finding->expected,
 		       finding->found, finding->records_left_out);
 	for (size_t i = 0; i < finding->record_count; i++)

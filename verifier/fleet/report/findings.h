@@ -27,6 +27,7 @@ struct ql_fleet_finding {
 	const char *log; /* NULL for the audit log */
 	const char *kind, *cause, *message, *next_step, *where, *counts;
 	const char *records, *explanations; /* lists */
+	const char *hole; /* a list: what is gone, the events around it, and who was logged in */
 	const char *breaks; /* a list: the first few of those in the receipt for which it stands */
 	const char *roots; /* a list: of those that any audit saw with its stream's number */
 	uint64_t lacks_to; /* of a cut: the number after the newest segment that was ever absent */

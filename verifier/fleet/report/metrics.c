@@ -4,6 +4,7 @@
 
 #include "verifier/fleet/report/reports.h"
 #include "verifier/fleet/report/tally.h"
+#include "verifier/report/names.h"
 
 static void declare(FILE *out, const char *name, const char *help)
 {
@@ -47,6 +48,21 @@ static void write_open_findings(FILE *out, const struct ql_results *results)
 	free(counts);
 }
 
+static void write_lapses(FILE *out, const struct ql_results *results)
+{
+	declare(out, "lapses",
+		"Unprotected times and changes of rules that the hosts' lists hold.");
+	for (enum ql_lapse_kind kind = 0; kind <= QL_LAPSE_RULES_ADDED; kind++) {
+		const char *name = ql_text(ql_lapse_names[kind]);
+		size_t count = 0;
+
+		for (size_t i = 0; i < results->names.count; i++)
+			for (size_t j = 0; j < results->hosts[i].lapses.count; j++)
+				count += results->hosts[i].lapses.items[j].kind == name;
+		fprintf(out, "quicklog_audit_lapses{kind=\"%s\"} %zu\n", name, count);
+	}
+}
+
 void ql_report_metrics(FILE *out, const struct ql_results *results)
 {
 	struct ql_tally tally = ql_tally_of(results);
@@ -73,5 +89,6 @@ void ql_report_metrics(FILE *out, const struct ql_results *results)
 		fprintf(out, "quicklog_audit_hosts{verdict=\"%s\"} %zu\n", ql_verdict_name(verdict),
 			tally.hosts[verdict]);
 	fprintf(out, "quicklog_audit_hosts{verdict=\"retired\"} %zu\n", tally.retired);
+	write_lapses(out, results);
 	write_open_findings(out, results);
 }

@@ -85,6 +85,7 @@ static void write_finding(struct page *page, const struct ql_fleet_finding *find
 	put(page, "<dt>What</dt><dd>$</dd>\n", finding->message);
 	put(page, "<dd>$</dd>\n", finding->counts);
 	write_place(page, finding);
+	put_each(page, "The hole", "", finding->hole);
 	if (finding->first_seen)
 		put(page, "<dt>First reported</dt><dd>$</dd>\n",
 		    ql_say_minute(fresh(page), finding->first_seen));
@@ -120,6 +121,31 @@ static void write_findings(struct page *page)
 	}
 	write_left_out(page, findings->count, FINDINGS_SHOWN);
 	free(order);
+}
+
+static void write_lapses(struct page *page)
+{
+	const struct ql_results *results = page->results;
+	size_t count = 0;
+
+	for (size_t i = 0; i < results->names.count; i++) {
+		const struct ql_lapse_list *lapses = &results->hosts[i].lapses;
+
+		if (!lapses->count || count++ >= FINDINGS_SHOWN)
+			continue;
+		if (count == 1)
+			ql_markup(
+				page->out,
+				"<h2>Unprotected times, and changed rules</h2>\n<p class=\"faint\">"
+				"The latest, from signed records.</p>\n");
+		put(page, "<article class=\"accepted\"><h3>$</h3><dl>\n", results->hosts[i].name);
+		for (size_t j = 0; j < lapses->count; j++)
+			ql_markup(page->out, "<dt>$</dt><dd>$</dd>\n",
+				  lapses->items[j].is_blind ? "Unprotected" : "Rules",
+				  lapses->items[j].message);
+		ql_markup(page->out, "</dl></article>\n");
+	}
+	write_left_out(page, count, FINDINGS_SHOWN);
 }
 
 static void write_uncovered(struct page *page)
@@ -218,6 +244,7 @@ void ql_report_page(FILE *out, const struct ql_results *results)
 	ql_markup_head(out, ql_say(fresh(&page), "fleet %s", ql_verdict_name(page.tally.verdict)));
 	write_header(&page);
 	write_findings(&page);
+	write_lapses(&page);
 	write_uncovered(&page);
 	write_hosts(&page);
 	ql_markup(out, "</body>\n</html>\n");

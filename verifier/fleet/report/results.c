@@ -26,6 +26,8 @@ struct ql_grounds ql_grounds_for(enum ql_verdict verdict)
 
 void ql_results_free(struct ql_results *results)
 {
+	for (size_t i = 0; i < results->names.count; i++)
+		ql_lapse_list_free(&results->hosts[i].lapses);
 	free(results->parts);
 	free(results->hosts);
 	ql_names_free(&results->names);
@@ -45,6 +47,8 @@ void ql_results_put_host(struct ql_results *results, struct ql_host_report host)
 
 	if (position == count)
 		results->hosts = ql_grow_or_exit(results->hosts, count, sizeof(host));
+	else
+		ql_lapse_list_free(&results->hosts[position].lapses);
 	host.name = results->names.items[position];
 	results->hosts[position] = host;
 }
@@ -90,8 +94,10 @@ void ql_results_narrow(struct ql_results *results, const struct ql_names *hosts)
 	for (size_t i = 0; i < all.part_count; i++)
 		ql_results_add_part(results, all.parts[i]);
 	for (size_t i = 0; i < all.names.count; i++)
-		if (ql_names_find(hosts, all.hosts[i].name) != QL_NONE)
+		if (ql_names_find(hosts, all.hosts[i].name) != QL_NONE) {
 			ql_results_put_host(results, all.hosts[i]);
+			all.hosts[i].lapses = (struct ql_lapse_list){ 0 };
+		}
 	ql_each_finding(finding, &all.findings)
 		if (!finding->host || ql_names_find(hosts, finding->host) != QL_NONE)
 			ql_findings_put(&results->findings, *finding);
@@ -115,7 +121,7 @@ static json_t *json_part(const struct ql_audit_part *part)
 
 static json_t *json_host(const struct ql_host_report *host)
 {
-	return json_pack("{ss ss ss so so so so sI sI sI so sb so}",
+	return json_pack("{ss ss ss so so so so sI sI sI so so sb so}",
 			 "type", "host",
 			 "host", host->name,
 			 "verdict", ql_verdict_name(ql_verdict_of(&host->grounds)),
@@ -127,6 +133,7 @@ static json_t *json_host(const struct ql_host_report *host)
 			 "uncovered", (json_int_t)host->uncovered.count,
 			 "shared_stamps", (json_int_t)host->uncovered.shared_stamps,
 			 "uncovered_places", ql_json_list(host->uncovered.places),
+			 "lapses", ql_json_lapses(&host->lapses),
 			 "first_audit", host->is_first_audit,
 			 "retired", ql_json_decision(&host->retired));
 }
@@ -158,6 +165,7 @@ static struct ql_host_report host_from(const json_t *line)
 		.records = ql_number_in(line, "records"),
 		.uncovered = { ql_number_in(line, "uncovered"), ql_number_in(line, "shared_stamps"),
 			       ql_list_in(line, "uncovered_places") },
+		.lapses = ql_lapses_in(line),
 		.retired = ql_decision_from(json_object_get(line, "retired")),
 	};
 }

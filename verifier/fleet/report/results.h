@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#include "verifier/fleet/report/findings.h"
+#include "verifier/fleet/report/lapses.h"
 
 #define QL_SHARDS_MAX 65536U
 #define QL_HOUR_MS 3600000ULL
@@ -37,6 +37,7 @@ struct ql_host_report {
 	ql_time held_from, proven_through, heard, full_check;
 	uint64_t records;
 	struct ql_uncovered_lines uncovered;
+	struct ql_lapse_list lapses;
 	struct ql_decision retired;
 };
 
@@ -57,7 +58,7 @@ struct ql_grounds ql_grounds_for(enum ql_verdict verdict);
 void ql_results_free(struct ql_results *results);
 
 void ql_results_add_part(struct ql_results *results, struct ql_audit_part part);
-/* In place of any other of its name. */
+/* In place of any other of its name. Takes over its lapses. */
 void ql_results_put_host(struct ql_results *results, struct ql_host_report host);
 /* NULL if there is none, or name is NULL. */
 struct ql_host_report *ql_results_host(const struct ql_results *results, const char *name);

@@ -72,7 +72,7 @@ json_t *ql_json_finding(const struct ql_fleet_finding *finding)
 
 	/* clang-format off */
 	return json_pack(
-		"{ss so ss? ss* ss ss ss ss? so ss* so* ss* so* so* ss* so* so* so* so* so* so* so* so* so* so*}",
+		"{ss so ss? ss* ss ss ss ss? so ss* so* ss* so* so* ss* so* so* so* so* so* so* so* so* so* so* so*}",
 		"type", "finding",
 		"id", ql_json_digest(finding->id),
 		"host", finding->host,
@@ -91,6 +91,7 @@ json_t *ql_json_finding(const struct ql_fleet_finding *finding)
 		"counts", finding->counts,
 		"records", has_lists ? ql_json_list(finding->records) : NULL,
 		"explanations", has_lists ? ql_json_list(finding->explanations) : NULL,
+		"hole", finding->hole ? ql_json_list(finding->hole) : NULL,
 		"breaks", finding->breaks ? ql_json_list(finding->breaks) : NULL,
 		"lacks_to", number_unless_zero(finding->lacks_to),
 		"roots", finding->roots ? json_roots(finding->roots) : NULL,
@@ -202,6 +203,7 @@ struct ql_fleet_finding ql_finding_from(const json_t *object)
 		.counts = ql_text_in(object, "counts"),
 		.records = ql_list_in(object, "records"),
 		.explanations = ql_list_in(object, "explanations"),
+		.hole = ql_list_in(object, "hole"),
 		.breaks = ql_list_in(object, "breaks"),
 		.roots = ql_list_in(object, "roots"),
 		.lacks_to = ql_number_in(object, "lacks_to"),
