@@ -9,7 +9,7 @@ import signal
 
 import pytest
 from reference.primitives import chain, cursor, leaf
-from reference.public import Batch
+from reference.public import ORDER, Batch
 
 ROUNDS = int(os.environ.get("QUICKLOG_ROUNDS", "12"))
 
@@ -237,7 +237,8 @@ def test_nothing_that_made_a_block_s_keys_outlasts_its_first_seal(site):
         time_and_salt = {"time": int(field["time"]), "salt": bytes.fromhex(field["salt"])}
         batch = Batch(0, int(field["seg"]), why=field["why"], nonce=field["nonce"], **time_and_salt)
         assert keys.seal(batch) == line + b"\n"
-        numbers.append(keys.one_time(batch, keys.extract(0, batch.segment)[0]))
+        a = keys.one_time(batch, keys.extract(0, batch.segment)[0])
+        numbers += [a, (int(field["sig"], 16) - a) % ORDER]  # either term gives the key away
     spent = [n.to_bytes(32, order) for n in numbers for order in ("big", "little")]
     spent += [keys.masters_root(0), keys.stream_root(0), keys.stream_seed(0)]
     spent += [s for b in (0, 1) for s in (leaf(keys.masters_root(0), b), keys.seal_seed(0, b))]
