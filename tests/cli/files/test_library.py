@@ -123,7 +123,7 @@ def test_an_audit_log_in_a_file_log_s_place(site, audit):
         site.write(name, joined(kernel.lines))
     status, report = audit()
     assert (status, "it was renamed" in report, "were removed" in report) == (2, True, True)
-    assert [audit(kind=kind)[0] for kind in ("audit", "syslog")] == [0, 2]
+    assert [audit(kind=kind)[0] for kind in ("audit", "no-such-format")] == [0, 2]
     assert audit(log="old-audit.txt")[0] == 0
 
     assert site.verify().outcome == "unverifiable usage"
