@@ -75,10 +75,10 @@ static void explain_shut_gate(struct ql_results *results, const char *host)
 void ql_results_settle(struct ql_results *results)
 {
 	ql_each_finding(finding, &results->findings) {
-		struct ql_host_report *host = ql_results_host(results, finding->host);
+		size_t host = ql_names_find(&results->names, finding->host);
 
-		if (host && ql_finding_is_open(finding))
-			ql_grounds_count(&host->grounds, finding->class);
+		if (host != QL_NONE && ql_finding_is_open(finding))
+			ql_grounds_count(&results->hosts[host].grounds, finding->class);
 	}
 	for (size_t i = 0; i < results->names.count; i++)
 		if (!results->hosts[i].grounds.gate_is_open &&
