@@ -61,6 +61,8 @@ static const char *fill(struct ql_phrase *phrase, const char *sentence, const st
 
 enum ql_weight ql_weight_of(const struct ql_finding *finding)
 {
+	if (finding->is_folded)
+		return QL_WEIGHT_COUNT;
 	if (finding->waiver != QL_COUNTS)
 		return QL_WEIGHT_WAIVED;
 	return ql_kind_class(finding->kind) == QL_TAMPERED ? QL_WEIGHT_TAMPERED :

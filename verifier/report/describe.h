@@ -29,6 +29,7 @@ const char *ql_describe_gap(struct ql_phrase *phrase, const struct ql_gap *gap);
 /* Reports for people list findings in this order. */
 enum ql_weight { QL_WEIGHT_TAMPERED, QL_WEIGHT_INCOMPLETE, QL_WEIGHT_WAIVED, QL_WEIGHT_COUNT };
 
+/* QL_WEIGHT_COUNT for one that they leave out, since another stands for it. */
 enum ql_weight ql_weight_of(const struct ql_finding *finding);
 
 const char *ql_describe_finding(struct ql_phrase *phrase, const struct ql_result *result,

@@ -64,6 +64,8 @@ static void set_folded(struct ql_json *json, json_t *object, const struct ql_fin
 {
 	json_t *causes = finding->other_causes ? json_array() : NULL;
 
+	if (finding->is_folded)
+		ql_json_set(json, object, "folded", json_true());
 	if (finding->recurrences)
 		ql_json_set_number(json, object, "recurrences", finding->recurrences);
 	if (!finding->other_causes)
@@ -222,10 +224,13 @@ static json_t *finding_counts_json(struct ql_json *json)
 {
 	json_t *object = json_object();
 
-	for (enum ql_kind kind = 0; kind < QL_KIND_COUNT; kind++)
-		if (json->result->kind_counts[kind])
-			ql_json_set_number(json, object, ql_kind_name(kind),
-					   json->result->kind_counts[kind]);
+	for (enum ql_kind kind = 0; kind < QL_KIND_COUNT; kind++) {
+		const uint64_t count =
+			json->result->kind_counts[kind] + json->result->folded_counts[kind];
+
+		if (count)
+			ql_json_set_number(json, object, ql_kind_name(kind), count);
+	}
 	return object;
 }
 

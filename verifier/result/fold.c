@@ -5,7 +5,7 @@
 #include "verifier/result/hole.h"
 #include "verifier/result/ledger.h"
 
-#define FOLDED QL_KIND_COUNT
+#define GONE QL_KIND_COUNT
 
 _Static_assert(QL_CAUSE_COUNT <= 64, "a finding's other causes are the bits of one word");
 
@@ -67,13 +67,20 @@ static void take_records(struct ql_finding *whole, const struct ql_finding *part
 		whole->records[i].is_among_segments = true;
 }
 
-static void take_in(struct ql_finding *whole, struct ql_finding *part)
+static void take_in(struct ql_result *result, struct ql_finding *whole, struct ql_finding *part)
 {
+	const unsigned int kinds = (part->other_kinds | 1U << part->kind) & ~(1U << whole->kind);
+
+	for (enum ql_kind kind = 0; kind < QL_KIND_COUNT; kind++) {
+		result->folded_counts[kind] += (kinds & ~whole->other_kinds) >> kind & 1;
+		result->folded_counts[kind] -= part->other_kinds >> kind & 1;
+	}
+	whole->other_kinds |= kinds;
+	part->other_kinds = 0;
 	whole->other_causes |= part->other_causes | 1ULL << part->cause;
 	whole->other_causes &= ~(1ULL << whole->cause);
 	whole->has_nul_bytes |= part->has_nul_bytes;
 	take_records(whole, part);
-	ql_finding_free(part);
 }
 
 static struct ql_finding *find_whole(struct ql_result *result, const struct ql_finding *next)
@@ -112,7 +119,8 @@ bool ql_fold_new(struct ql_result *result, struct ql_finding *finding)
 		cover(&whole->place, finding->place);
 	whole->stamps_are_grouped &= finding->stamps_are_grouped;
 	whole->recurrences++;
-	take_in(whole, finding);
+	take_in(result, whole, finding);
+	ql_finding_free(finding);
 	return true;
 }
 
@@ -124,20 +132,27 @@ void ql_fold_listed(struct ql_result *result, struct ql_finding *whole, struct q
 		whole->other = part->other;
 		whole->has_other = true;
 	}
-	take_in(whole, part);
-	ql_fold_away(result, part);
+	take_in(result, whole, part);
+	/* Only these say which numbers are skipped. */
+	if (whole->kind != QL_MISSING &&
+	    (part->cause == QL_CAUSE_SKIPPED_SEGMENTS || part->cause == QL_CAUSE_SKIPPED_STREAMS)) {
+		part->is_folded = true;
+		result->kind_counts[part->kind]--;
+	} else {
+		ql_fold_away(result, part);
+	}
 }
 
 void ql_fold_away(struct ql_result *result, struct ql_finding *finding)
 {
 	ql_finding_free(finding);
 	result->kind_counts[finding->kind]--;
-	finding->kind = FOLDED;
+	finding->kind = GONE;
 }
 
 bool ql_is_folded(const struct ql_finding *finding)
 {
-	return finding->kind == FOLDED;
+	return finding->kind == GONE || finding->is_folded;
 }
 
 void ql_fold_sweep(struct ql_result *result)
@@ -145,7 +160,7 @@ void ql_fold_sweep(struct ql_result *result)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < result->finding_count; i++)
-		if (!ql_is_folded(&result->findings[i]))
+		if (result->findings[i].kind != GONE)
 			result->findings[kept++] = result->findings[i];
 	result->finding_count = kept;
 	for (size_t i = 0; i < result->hole_count; i++)

@@ -218,6 +218,8 @@ struct ql_finding {
 	/* Of the findings that were folded into it. */
 	uint64_t recurrences;
 	uint64_t other_causes; /* a bit for each */
+	unsigned int other_kinds; /* likewise */
+	bool is_folded; /* into another, and listed only so that programs get its numbers */
 };
 
 enum ql_uncovered_reason {
@@ -389,6 +391,7 @@ struct ql_result {
 	size_t finding_count;
 	uint64_t findings_left_out;
 	uint64_t kind_counts[QL_KIND_COUNT]; /* listed or not, but without those folded */
+	uint64_t folded_counts[QL_KIND_COUNT]; /* findings that stand for that kind too */
 	struct ql_hole **holes; /* see hole.h */
 	size_t hole_count;
 	struct ql_toll toll_left_out; /* of those that are not listed */

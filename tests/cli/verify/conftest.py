@@ -19,7 +19,7 @@ class Report(dict):
     @property
     def outcome(self):
         """The verdict, then the kinds of the findings that count, then those of the problems."""
-        kinds = {f["kind"] for f in self["findings"] if "accepted_by" not in f}
+        kinds = {f["kind"] for f in self["findings"] if not {"accepted_by", "folded"} & set(f)}
         problems = {p["kind"] for p in self["problems"]}
         return " ".join([self["verdict"], *sorted(kinds), *sorted(problems)])
 

@@ -71,7 +71,7 @@ def test_one_wipe_is_one_finding_where_it_happened(desk, host, first, last):
     assert finding["first_line"] <= first <= finding["last_line"] < first + 10
     assert report["toll"]["seals_gone"] == sum(map(is_seal, gone))
     assert report["toll"]["gone"] == len(gone) - report["toll"]["seals_gone"]
-    assert (report["toll"]["changed"], report["finding_counts"]) == (0, {"missing": 1})
+    assert (report["toll"]["changed"], report["finding_counts"]["missing"]) == (0, 1)
 
 
 def test_without_their_seals_records_are_not_proven_gone(desk, host):
@@ -152,8 +152,11 @@ def test_a_boot_that_is_gone_is_counted_by_the_witness(desk, host):
     host.reboot()
     jobs(host, 2)
     report = desk.verify(log=without(host, start + 1, end), witness=seals(host))
-    (finding,) = report["findings"]
-    assert (finding["kind"], finding["other_causes"]) == ("truncated", ["skipped-streams"])
+    finding, skip = report.finding("truncated"), report.finding("missing-stream")
+    assert (finding["other_causes"], skip["folded"]) == (["skipped-streams"], True)
+    assert report["finding_counts"] == {"truncated": 1, "missing-stream": 1}
+    text = desk.run("verify", log=without(host, start + 1, end), witness=seals(host)).stdout
+    assert text.count(b"\nFinding ") == 1
     assert (finding["first_line"], report["toll"]["gone"]) == (start, 12)
     assert "witness-read-late" not in report.explanations("truncated")
 

@@ -110,7 +110,7 @@ def test_totals_and_serials_are_what_was_removed(desk, tags):
         ranges = [each for f in report["findings"] for each in f["absent_serials"]]
         reported = {serial for first, last in ranges for serial in range(first, last + 1)}
         assert shown <= reported <= every, context
-        holes = [finding["hole"]["id"] for finding in report["findings"]]
+        holes = [finding["hole"]["id"] for finding in report["findings"] if "folded" not in finding]
         assert len(holes) == len(set(holes)), context
 
         # With the last seal alone, what is called proven may be less, but never more.

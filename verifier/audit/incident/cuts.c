@@ -165,7 +165,7 @@ static struct ql_finding *listed_in(struct ql_result *result, const struct ql_ho
 	for (size_t i = 0; i < hole->finding_count; i++) {
 		struct ql_finding *finding = &result->findings[hole->findings[i]];
 
-		if (finding->kind == kind && finding->waiver == QL_COUNTS &&
+		if (finding->kind == kind && !finding->is_folded && finding->waiver == QL_COUNTS &&
 		    (!needs_skip || finding->cause == QL_CAUSE_SKIPPED_SEGMENTS))
 			return finding;
 	}
