@@ -239,7 +239,7 @@ def test_what_a_quiet_host_logged_unsigned_is_seen_when_it_is_back(fleet):
         host.records(100, signed=False)
         fleet.live(but="c")
         fleet.audit()
-    host.boot()
+    host.reboot()
     fleet.live()
     results = fleet.audit()
     assert results.open == ["c unsealed"]
