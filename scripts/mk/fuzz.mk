@@ -14,12 +14,10 @@ fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## each fuzz target for FUZZ_SECONDS (600); fuzz-
 test-fuzz: ## each fuzz target for three seconds
 	$(MAKE) fuzz FUZZ_SECONDS=3 FUZZ_FLAGS='-seed=1 -verbosity=0'
 
-# Small chunks make small logs cross their borders. With sanitizers, clang would take minutes to
-# unroll the AES back ends.
+# Small chunks make small logs cross their borders.
 fuzz-programs: | test-packages
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=fuzzer-no-link,address,undefined \
-		CFLAGS='-O1 -g -mllvm -pragma-unroll-threshold=0 -Wno-pass-failed' \
-		CPPFLAGS=-DQL_CHUNK_BYTES=4096 \
+		CFLAGS='-O1 -g' CPPFLAGS=-DQL_CHUNK_BYTES=4096 \
 		$(FUZZ_TARGETS:%=$(FUZZ_BUILD)/%.fuzzer)
 
 # Instrumented, the AES back ends' unrolled loops take clang many minutes to compile.

@@ -211,7 +211,7 @@ static bool run_helper(struct unpacking *run, char *const *arguments, int archiv
 {
 	FILE *in = NULL;
 	int pipe[2];
-	pid_t child;
+	pid_t child = 0;
 	bool ok;
 
 	if (pipe2(pipe, O_CLOEXEC))
