@@ -49,7 +49,8 @@ static const struct ql_explanation overload = {
 	"overload", "The audit backlog or rate limit was reached, or memory ran out."
 };
 static const struct ql_explanation crash = {
-	"crash", "The host crashed or lost power, or shut down without `quicklog close`."
+	"crash",
+	"The host crashed or lost power, or shut down without `quicklog close`, or while auditd discarded records."
 };
 static const struct ql_explanation failed_boot = {
 	"failed-boot", "A boot died as it opened its stream, before auditd wrote a seal."

@@ -101,7 +101,7 @@ static const char *describe_login(struct ql_phrase *phrase, const struct ql_logi
 	if (login->basis != QL_BASIS_AUTHENTIC)
 		ql_say(phrase, ", by lines that are not authentic");
 	if (!login->start_basis)
-		return ql_say(phrase, ". The log does not hold its login.");
+		return ql_say(phrase, ". Its login is not among the records read.");
 	ql_say(phrase, ". It logged in at ");
 	ql_say_time(phrase, login->start);
 	say_detail(phrase, "as", login->account);

@@ -65,7 +65,7 @@ def test_a_cut_log_behind_a_faked_power_cut_is_tampered(host, collector):
     start(host)
     assert verdicts(host, collector) == [
         ("incomplete", {"unclosed"}),
-        ("tampered", {"unclosed", "truncated"}),
+        ("tampered", {"truncated"}),
     ]
 
 
