@@ -127,10 +127,13 @@ def test_as_rsyslogs_omprog(site, repository):
 def test_rsyslog_keeps_what_comes_while_the_signer_fails(site, repository):
     complaints = site / "quicklog-sign.errors"
     (site / "state").rename(site / "away")
-    with rsyslog(site, repository / "docs/files.md") as (_, emit):
-        for number in range(20):
-            emit(number)
-        wait_for(lambda: complaints.exists() and complaints.read_text().count("state") > 3)
+    # The second run finds many lines in its queue, and is stopped with some of them in hand.
+    for first in (0, 10):
+        complaints.write_text("")
+        with rsyslog(site, repository / "docs/files.md") as (_, emit):
+            for number in range(first, first + 10):
+                emit(number)
+            wait_for(lambda: complaints.read_text().count("state") > 3)
     with rsyslog(site, repository / "docs/files.md") as (_, emit):
         for number in range(20, 45):
             emit(number)
