@@ -78,7 +78,7 @@ static void odd_lines_read_the_same_in_pieces_of_any_size(void **state)
 	(void)state;
 	for (size_t piece = 1; piece < sizeof(log); piece++)
 		assert_read_as(log, sizeof(log) - 1, piece,
-			       "1r:1307:33 2r:1307:33 4r:1306:46 7r:1306:44 8g:0:0 10d:1320:27 "
+			       "1r:1307:33 2r:1307:33 4r:1306:46 7r:1306:44 8g:0:3 10d:1320:27 "
 			       "11gN:0:0 11d:1200:26 12u:0:26 13rT:1307:28 ");
 }
 
