@@ -8,7 +8,8 @@
 
 static void unwrap(const char *field, const struct ql_text_line *line)
 {
-	const struct ql_shipping shipping = ql_shipping_of(field);
+	struct ql_shipping_fit fit = { 0 };
+	const struct ql_shipping shipping = ql_shipping_of(field, &fit);
 	char *out = malloc(line->length + !line->length);
 	size_t length = shipping.filter.apply(&shipping.filter, line, out);
 

@@ -9,6 +9,7 @@
 #include "verifier/audit/line.h"
 
 #define STAMP_FIELD " msg=audit("
+#define SEAL_WORD "quicklog-seal"
 #define FIELD_PATH_MAX 256
 #define FIELD_DEPTH_MAX 8
 
@@ -154,10 +155,8 @@ static size_t unwrap_value(const json_t *value, char *out)
 	return length;
 }
 
-static size_t unwrap(const struct ql_line_filter *filter, const struct ql_text_line *line,
-		     char *out)
+static size_t unwrap(const struct ql_shipping *shipping, const struct ql_text_line *line, char *out)
 {
-	const struct ql_shipping *shipping = (const struct ql_shipping *)filter;
 	const char *end = line->text + line->length;
 	const json_t *value;
 	json_t *object;
@@ -176,11 +175,6 @@ static size_t unwrap(const struct ql_line_filter *filter, const struct ql_text_l
 		out[length++] = '?';
 	json_decref(object);
 	return length;
-}
-
-struct ql_shipping ql_shipping_of(const char *field)
-{
-	return (struct ql_shipping){ { unwrap }, field };
 }
 
 /* Appends the path of the first string that holds a record. */
@@ -210,11 +204,41 @@ static bool name_option(const char *line, const char *end, struct ql_error *erro
 	json_decref(object);
 	if (is_json) {
 		ql_error_set(error, NULL, "its audit lines are a field of JSON objects");
-		ql_error_hint(error, "add --format json:%s", path);
+		ql_error_hint(error, "use --format json:%s", path);
 		return true;
 	}
-	ql_error_set(error, "add --format syslog", "its audit lines have a prefix");
+	if (find_record(line, end) == line)
+		ql_error_set(error, "leave out --format", "its audit lines are not wrapped");
+	else
+		ql_error_set(error, "use --format syslog", "its audit lines have a prefix");
 	return find_record(line, end);
+}
+
+static size_t apply(const struct ql_line_filter *filter, const struct ql_text_line *line, char *out)
+{
+	const struct ql_shipping *shipping = (const struct ql_shipping *)filter;
+	const char *end = line->text + line->length;
+	const size_t length = unwrap(shipping, line, out);
+	struct ql_shipping_fit *fit = shipping->fit;
+
+	if (fit->has_seal || !find(line->text, end, SEAL_WORD))
+		return length;
+	fit->has_seal =
+		find(out, out + length, SEAL_WORD) && (shipping->field || *line->text != '{');
+	fit->has_better = fit->has_better || name_option(line->text, end, &fit->better);
+	return length;
+}
+
+struct ql_shipping ql_shipping_of(const char *field, struct ql_shipping_fit *fit)
+{
+	return (struct ql_shipping){ { apply }, field, fit };
+}
+
+const struct ql_error *ql_shipping_misfit(const struct ql_line_filter *filter)
+{
+	const struct ql_shipping_fit *fit = ((const struct ql_shipping *)filter)->fit;
+
+	return fit->has_better && !fit->has_seal ? &fit->better : NULL;
 }
 
 /* A log that auditd wrote has lines that start with a record, whatever was done to some others. */
@@ -225,8 +249,8 @@ bool ql_shipping_shows(const uint8_t *bytes, size_t size, struct ql_error *error
 	for (; (feed = memchr(text, '\n', (size_t)(end - text))); text = feed + 1) {
 		if (starts_with(text, feed, "type=") || starts_with(text, feed, "node="))
 			return false;
-		if (!seal_line && text != (const char *)bytes &&
-		    find(text, feed, "quicklog-seal") && name_option(text, feed, error))
+		if (!seal_line && text != (const char *)bytes && find(text, feed, SEAL_WORD) &&
+		    name_option(text, feed, error))
 			seal_line = text;
 	}
 	return seal_line;

@@ -57,6 +57,19 @@ const struct ql_dialect ql_kernel_dialect = { KERNEL_SEALS, .marker = QL_SEAL_PR
 static const struct ql_dialect wary_dialect = { KERNEL_SEALS, .marker = QL_ANY_SEAL_PREFIX,
 						.takes_aside = ql_stand_in_other_seal };
 
+static void refuse_wrong_format(struct ql_result *result, const struct ql_files *files)
+{
+	const struct ql_line_filter *filter = files->count ? files->items[0].filter : NULL;
+	const struct ql_error *misfit = filter ? ql_shipping_misfit(filter) : NULL;
+	struct ql_error error;
+
+	if (!misfit || result->stopped_early)
+		return;
+	error = *misfit;
+	ql_error_prefix(&error, "--format does not fit this log");
+	ql_ledger_stop(result, QL_PROBLEM_USAGE, &error);
+}
+
 void ql_audit_logs_check(struct ql_session *session, const struct ql_files *files)
 {
 	struct ql_judge judge = {
@@ -83,6 +96,7 @@ void ql_audit_logs_check(struct ql_session *session, const struct ql_files *file
 		judge.files[i].host = QL_NONE;
 	ql_gate_files(&session->gate, files->count);
 	ql_pipeline_run(&judge, files);
+	refuse_wrong_format(session->result, files);
 	ql_files_report(files, session->result);
 	ql_nodes_conclude(&judge);
 	ql_session_conclude(session);
@@ -96,7 +110,8 @@ void ql_audit_logs_verify(struct ql_session *session)
 	const struct ql_verify_options *options = session->options;
 	const struct ql_dialect *dialect =
 		ql_may_be_stand_in(options) ? &wary_dialect : &ql_kernel_dialect;
-	const struct ql_shipping shipping = ql_shipping_of(options->json_field);
+	struct ql_shipping_fit fit = { 0 };
+	const struct ql_shipping shipping = ql_shipping_of(options->json_field, &fit);
 	const struct ql_audit_operands operands = {
 		options->log_paths, options->log_count, &session->archives,
 		options->format == QL_FORMAT_SHIPPED ? &shipping.filter : NULL

@@ -85,7 +85,17 @@ def test_json_lines(desk, log, field):
     assert verify(desk, log, shipped(log), "--format", f"json:{field}").outcome == "intact"
     changed = shipped([*log[:11], edited(log[11]), *log[12:]])
     assert verify(desk, log, changed, "--format", f"json:{field}").outcome == "tampered altered"
-    assert verify(desk, log, shipped(log), "--format", "json:other")["verdict"] == "unverifiable"
+    for wrong in ("json:other", "syslog"):
+        report = verify(desk, log, shipped(log), "--format", wrong)
+        assert report["verdict"] == "unverifiable"
+        assert f"--format json:{field}" in report["problems"][0]["message"]
+
+
+@pytest.mark.parametrize(("prefix", "advice"), [(b"", "leave out"), (PREFIXES[0], "syslog")])
+def test_the_wrong_format_accuses_nobody(desk, log, prefix, advice):
+    report = verify(desk, log, [prefix + line for line in log], "--format", "json:message")
+    assert report["verdict"] == "unverifiable"
+    assert advice in report["problems"][0]["message"]
 
 
 def test_a_second_value_for_the_field_is_no_hiding_place(desk, log):

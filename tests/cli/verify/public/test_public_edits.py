@@ -142,7 +142,5 @@ def test_a_forged_file_cannot_hide_as_the_compressed_twin_of_a_true_one(site):
     assert site.verify_to_nonce().outcome == "intact"
     site.desk.write("log.1.gz", gzip.compress(b"forged\n"))
     report = site.verify_to_nonce()
-    assert (report.outcome, report.finding("unsealed")["file"]) == (
-        "incomplete unsealed",
-        "log.1.gz",
-    )
+    assert report.outcome == "incomplete unsealed"
+    assert {finding["file"] for finding in report["findings"]} == {"log.1.gz"}
