@@ -43,7 +43,7 @@ endef
 install_each = $(foreach file,$(1),@echo install $(call destination,$(file)); \
 	$(call install_one,$(file))$(newline))
 
-.PHONY: install install-auditor install-host install-dkms uninstall deb test-install
+.PHONY: install install-auditor install-host install-dkms uninstall deb test-install test-soak
 
 install: install-auditor install-host ## install below PREFIX (/usr/local) and DESTDIR
 
@@ -66,8 +66,8 @@ uninstall: ## undo `make install`; logs, keys and /var/lib/quicklog stay
 
 # From a copy, because dpkg-buildpackage cleans its tree and writes into the folder above.
 deb: ## the Debian packages, in build/deb/
-	@scripts/need-packages $(BUILD_PACKAGES) libfuse3-dev libtss2-dev build-essential debhelper \
-		dh-dkms fakeroot
+	@scripts/need-packages $(BUILD_PACKAGES) libarchive-dev libfuse3-dev libtss2-dev \
+		build-essential debhelper dh-dkms fakeroot
 	rm -rf $(BUILD)/deb/source $(BUILD)/deb/*quicklog[-_0]*
 	mkdir -p $(BUILD)/deb/source
 	tar -c --anchored --exclude=./.git --exclude=./build --exclude=./$(BUILD) . | \
@@ -80,3 +80,7 @@ deb: ## the Debian packages, in build/deb/
 test-install: all deb python-tools ## install the packages in a Debian guest, and verify its log
 	@scripts/need-packages $$(sed 's/#.*//' tests/install/packages.txt)
 	$(PYTEST) tests/install
+
+test-soak: all deb python-tools ## years of accidents in a Debian guest, with audits in between
+	@scripts/need-packages $$(sed 's/#.*//' tests/install/packages.txt)
+	$(PYTEST) tests/soak --capture=no
