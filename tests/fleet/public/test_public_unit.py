@@ -46,7 +46,7 @@ def test_the_log_verifies_with_both_keys_after_a_reboot(tmp_path):
         closed = host.shell("grep -h why=close /var/log/audit/audit.log.sig")
         host.auditor.trust(host.status()["enrolment"]["line"] + "\n")
         # Else the copy of the signatures could be newer than that of the log.
-        host.shell("systemctl stop quicklog-public")
+        host.shell("systemctl kill -s STOP quicklog-public")
         log, kernel_nonce = host.collect()
         assert host.auditor.verify(log, "--nonce", kernel_nonce).verdict == "intact"
     host.disk.unlink()
