@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Pairs a log's files with the parts that its seals describe, by their bytes. A file is tried
- * against a bounded number of parts, so the work grows with the files and not with their square.
- */
+/* A file log's parts and files, as the locator needs them. Compressed files are not spooled. */
 #ifndef QL_VERIFIER_FILE_MATCHING_H
 #define QL_VERIFIER_FILE_MATCHING_H
 
 #include "verifier/file/layout.h"
 
-/*
- * Takes copies, and candidates that fit nowhere, out of the layout's files. Then matches the rest,
- * and sets is_empty for each. False if memory ran out.
- */
+/* Runs ql_locate() on the layout, and sets is_empty for each file that stays. */
 bool ql_match_files(struct ql_layout *layout, bool *is_empty);
 
 #endif

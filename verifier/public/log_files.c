@@ -9,12 +9,11 @@
 #include "common/base/rotated_files.h"
 #include "common/base/rotated_name.h"
 #include "verifier/input/bundle.h"
+#include "verifier/input/locator.h"
 #include "verifier/judge/file_names.h"
 #include "verifier/result/ledger.h"
 
 #define VOLUMES_MAX 100000U
-#define TEXTS_TRIED 8 /* once one has a head of the volume */
-#define PROBES_MAX (1U << 18)
 #define CHECKS_MAX (1LL << 28) /* in bytes hashed */
 
 /* "log.1.sig" holds the signatures of another log. */
@@ -186,130 +185,99 @@ static bool note_seal(void *context, const char *line, size_t length,
 	return true;
 }
 
-struct effort {
-	uint32_t probes;
-	int64_t checks;
+struct probing {
+	const struct ql_public_files *files;
+	const struct ql_desk *desk;
+	const struct ql_text *text;
+	int64_t spent; /* on checks */
 };
 
-/* Files may share a first line, such as a heading. Past the limit, heads have to do. */
-static bool holds_last_batch(const struct ql_desk *desk, const struct ql_text *text,
-			     const struct ql_public_seal *last, struct effort *effort)
+static void open_text(void *context, const void *text)
 {
-	effort->checks += ql_check_cost(desk->checker, last);
-	return effort->checks > CHECKS_MAX ||
-	       ql_text_check(desk, text, last->at, last) == QL_GENUINE;
+	((struct probing *)context)->text = text;
 }
 
-/* The newest text before end that has most of the volume's two ends. */
-static size_t best_match(const struct ql_public_files *files, const struct ql_desk *desk,
-			 const struct ql_volume *volume, size_t end, struct effort *effort)
+static bool head_at(void *context, uint64_t offset, uint64_t length, uint32_t *head)
 {
-	size_t best = QL_NONE;
-	int most = 0;
+	const struct probing *probing = context;
 
-	for (size_t i = end;
-	     i-- && ++effort->probes < PROBES_MAX && (end - i <= TEXTS_TRIED || !most);) {
-		const struct ql_text *text = &files->texts[i];
-		int ends = ql_text_has_head(desk, text, volume->first.at, &volume->first) +
-			   ql_text_has_head(desk, text, volume->last.at, &volume->last);
-
-		if (ends == 2 && ((!i && ends > most && !files->waiting) ||
-				  holds_last_batch(desk, text, &volume->last, effort)))
-			return i;
-		if (ends > most) {
-			best = i;
-			most = ends;
-		}
-	}
-	return best;
+	return ql_text_head(probing->desk, probing->text, offset, length, head);
 }
 
-static bool holds_both_ends(const struct ql_desk *desk, const struct ql_text *text,
-			    const struct ql_volume *volume, struct effort *effort)
+/* These seals are not checked yet, and an intruder could write many. Past a limit, heads must do. */
+static bool check_last(void *context, size_t volume)
 {
-	return ++effort->probes < PROBES_MAX &&
-	       ql_text_has_head(desk, text, volume->first.at, &volume->first) &&
-	       ql_text_has_head(desk, text, volume->last.at, &volume->last) &&
-	       holds_last_batch(desk, text, &volume->last, effort);
+	struct probing *probing = context;
+	const struct ql_public_seal *last = &probing->files->volumes[volume].last;
+
+	probing->spent += ql_check_cost(probing->desk->checker, last);
+	return probing->spent > CHECKS_MAX ||
+	       ql_text_check(probing->desk, probing->text, last->at, last) == QL_GENUINE;
 }
 
-/* Moves a text to the place end, which is before it, for the volume of that index. */
-static void move_text(struct ql_public_files *files, size_t index, size_t from, size_t end)
+static struct ql_stretch stretch_of(const struct ql_volume *volume)
 {
-	const struct ql_text text = files->texts[from];
+	const struct ql_public_seal *first = &volume->first, *last = &volume->last;
 
-	memmove(files->texts + end + 1, files->texts + end, (from - end) * sizeof(text));
-	files->texts[end] = text;
-	for (size_t later = index + 1; later < files->volume_count; later++)
-		files->volumes[later].text += files->volumes[later].text < from;
+	return (struct ql_stretch){ .start = first->at,
+				    .end = last->at + last->bytes,
+				    .first = { first->at, first->bytes, first->head },
+				    .last = { last->at, last->bytes, last->head } };
 }
 
 /*
- * Moves a text that holds a volume, but is named as newer than a later volume's, to before that
- * one. Else a swap of names would pass for pruning. The names are judged once the bytes are.
- * A candidate, which waits behind all texts, is taken only next to a volume that is there: an old
- * backup would turn the files that were pruned since into a hole.
+ * The texts that hold volumes take each other's places, so that they are read in the seals' order.
+ * Else a swap of names would pass for pruning. The names are judged once the bytes are.
  */
-static bool fetch_back(struct ql_public_files *files, const struct ql_desk *desk, size_t index,
-		       size_t end, struct effort *effort)
+static void arrange(struct ql_public_files *files, const struct ql_locator *locator,
+		    struct ql_text *texts)
 {
-	const bool is_adjacent = index + 1 == files->volume_count ||
-				 files->volumes[index + 1].text != QL_NONE || end;
+	size_t volume = 0;
 
-	for (size_t i = end; i < files->text_count + (is_adjacent ? files->waiting : 0); i++) {
-		if (files->texts[i].has_volume ||
-		    !holds_both_ends(desk, &files->texts[i], &files->volumes[index], effort))
-			continue;
-		if (i >= files->text_count) {
-			files->text_count++;
-			files->waiting--;
+	for (size_t i = 0; i < locator->file_count; i++) {
+		const bool has_volume = locator->files[i].stretch != QL_NONE;
+		size_t from = i;
+
+		if (has_volume) {
+			while (locator->stretches[volume].file == QL_NONE)
+				volume++;
+			from = locator->stretches[volume].file;
+			files->volumes[volume++].text = i;
 		}
-		move_text(files, index, i, end);
-		return true;
+		texts[i] = *(const struct ql_text *)locator->files[from].owner;
+		texts[i].has_volume = has_volume;
 	}
-	return false;
+	memcpy(files->texts, texts, locator->file_count * sizeof(*texts));
+	files->text_count = locator->file_count;
 }
 
-static const struct ql_text *original_of(const struct ql_public_files *files,
-					 const struct ql_text *text)
+static void locate_volumes(struct ql_public_files *files, const struct ql_desk *desk)
 {
-	for (size_t i = 0; !text->has_volume && !text->is_live && i < files->text_count; i++) {
-		const struct ql_text *other = &files->texts[i];
+	static const struct ql_prober prober = { open_text, head_at, check_last, NULL };
+	struct ql_text *arranged = calloc(files->text_count + 1, sizeof(*arranged));
+	struct ql_locator locator = {
+		.prober = &prober,
+		.context = &(struct probing){ .files = files, .desk = desk },
+		.listed = &files->listed,
+		.stretches = calloc(files->volume_count + 1, sizeof(struct ql_stretch)),
+		.stretch_count = files->volume_count,
+		.files = calloc(files->text_count + 1, sizeof(struct ql_located)),
+		.file_count = files->text_count,
+	};
+	const bool has_room = arranged && locator.stretches && locator.files;
 
-		if (other->has_volume && other->file.end == text->file.end && text->file.end &&
-		    ql_file_is_copy(text->stored, other->stored))
-			return other;
-		if (other->has_volume && other->stored->inode == text->stored->inode &&
-		    other->stored->device == text->stored->device)
-			return other;
-	}
-	return NULL;
-}
-
-/* Two days' files can be equal, so a copy is known only once each volume has its text. */
-static void leave_out_rest(struct ql_public_files *files)
-{
-	const size_t count = files->text_count + files->waiting;
-	size_t kept = 0, volume = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		const struct ql_text *original = original_of(files, &files->texts[i]);
-
-		files->texts[i].is_left_out = original || i >= files->text_count;
-		if (files->texts[i].is_left_out)
-			ql_files_leave_out(&files->listed, files->texts[i].stored,
-					   original ? original->stored : NULL);
-	}
-	for (size_t i = 0; i < count; i++) {
-		while (volume < files->volume_count && files->volumes[volume].text == QL_NONE)
-			volume++;
-		if (volume < files->volume_count && files->volumes[volume].text == i)
-			files->volumes[volume++].text = kept;
-		if (!files->texts[i].is_left_out)
-			files->texts[kept++] = files->texts[i];
-	}
-	files->text_count = kept;
-	files->waiting = 0;
+	for (size_t i = 0; has_room && i < files->volume_count; i++)
+		locator.stretches[i] = stretch_of(&files->volumes[i]);
+	for (size_t i = 0; has_room && i < files->text_count; i++)
+		locator.files[i] = (struct ql_located){ .file = files->texts[i].stored,
+							.owner = &files->texts[i] };
+	if (has_room && ql_locate(&locator))
+		arrange(files, &locator, arranged);
+	else
+		ql_ledger_no_memory(desk->session->result);
+	free(arranged);
+	free(locator.stretches);
+	free(locator.files);
 }
 
 /*
@@ -345,21 +313,9 @@ static void find_cut(struct ql_public_files *files, const struct ql_desk *desk)
 /* Rotation renames files, so they are known by their content; damaged ones, by their order. */
 static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 {
-	size_t end = files->text_count, pruned = 0, start = 0;
-	struct effort effort = { 0 };
+	size_t end, pruned = 0, start = 0;
 
-	for (size_t i = files->volume_count; i--;) {
-		struct ql_volume *volume = &files->volumes[i];
-
-		volume->text = best_match(files, desk, volume, end, &effort);
-		if (volume->text == QL_NONE && fetch_back(files, desk, i, end, &effort))
-			volume->text = end;
-		if (volume->text == QL_NONE)
-			continue;
-		end = volume->text;
-		files->texts[end].has_volume = true;
-	}
-	leave_out_rest(files);
+	locate_volumes(files, desk);
 	find_cut(files, desk);
 	for (; pruned < files->volume_count && files->volumes[pruned].text == QL_NONE &&
 	       files->volumes[pruned].last.file < files->newest_number;
@@ -387,28 +343,23 @@ static void pair_up(struct ql_public_files *files, const struct ql_desk *desk)
 	}
 }
 
-/* Candidates wait behind the texts. One that cannot be read is left out. */
+/* A candidate that cannot be read is left out. */
 static bool prepare_texts(struct ql_public_files *files, struct ql_desk *desk,
 			  struct ql_error *error)
 {
 	struct ql_files *listed = &files->listed;
-	size_t candidates = 0;
 
 	files->texts = calloc(listed->count + 1, sizeof(*files->texts));
 	if (!files->texts)
 		return ql_fail(error, NULL, "out of memory");
-	while (candidates < listed->count && listed->items[candidates].is_candidate)
-		candidates++;
-	for (size_t i = candidates; i < listed->count; i++)
-		if (!ql_text_prepare(desk, &files->texts[files->text_count++], &listed->items[i],
-				     error))
-			return false;
-	for (size_t i = candidates; i--;)
-		if (ql_text_prepare(desk, &files->texts[files->text_count + files->waiting],
-				    &listed->items[i], error))
-			files->waiting++;
+	for (const struct ql_file *file = listed->items; file < listed->items + listed->count;
+	     file++)
+		if (ql_text_prepare(desk, &files->texts[files->text_count], file, error))
+			files->text_count++;
+		else if (file->is_candidate)
+			ql_files_leave_out(listed, file, NULL);
 		else
-			ql_files_leave_out(listed, &listed->items[i], NULL);
+			return false;
 	return true;
 }
 

@@ -15,7 +15,6 @@ struct ql_public_files {
 	struct ql_files listed; /* the log's files, as they are stored */
 	struct ql_text *texts; /* oldest first */
 	size_t text_count;
-	size_t waiting; /* candidates, behind those */
 	struct ql_files signatures;
 	size_t first_signatures; /* among the inputs */
 	struct ql_volume *volumes; /* by rising number */

@@ -92,11 +92,10 @@ bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64
 	       stop(desk, &error);
 }
 
-bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
-		      const struct ql_public_seal *seal)
+bool ql_text_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		  uint64_t length, uint32_t *head)
 {
-	const size_t most =
-		offset < text->file.end ? QL_MIN(seal->bytes, text->file.end - offset) : 0;
+	const size_t most = offset < text->file.end ? QL_MIN(length, text->file.end - offset) : 0;
 	size_t size = QL_MIN(most, GLANCE_BYTES);
 
 	if (!size || !ql_text_read(desk, text, offset, size))
@@ -106,8 +105,16 @@ bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, ui
 		if (!ql_text_read(desk, text, offset, size))
 			return false;
 	}
-	return ql_head_of(desk->log, desk->buffer, ql_record_length(desk->buffer, size)) ==
-	       seal->head;
+	*head = ql_head_of(desk->log, desk->buffer, ql_record_length(desk->buffer, size));
+	return true;
+}
+
+bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		      const struct ql_public_seal *seal)
+{
+	uint32_t head;
+
+	return ql_text_head(desk, text, offset, seal->bytes, &head) && head == seal->head;
 }
 
 enum ql_judgement ql_text_check(const struct ql_desk *desk, const struct ql_text *text,

@@ -28,7 +28,6 @@ struct ql_text {
 	struct ql_file file; /* a view of that, or if it is compressed, of its text in the spool */
 	struct ql_input description;
 	bool is_live;
-	bool is_left_out;
 	bool has_batch; /* that is authentic */
 	bool has_volume; /* some seal's batch is looked for in it */
 	size_t input;
@@ -57,6 +56,9 @@ void ql_text_drop_index(struct ql_text *text);
 /* Into the desk's buffer. */
 bool ql_text_read(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
 		  size_t size);
+/* The head of a batch there, of at most that length. False if the text ends before. */
+bool ql_text_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
+		  uint64_t length, uint32_t *head);
 /* Whether the batch's first record is there. */
 bool ql_text_has_head(const struct ql_desk *desk, const struct ql_text *text, uint64_t offset,
 		      const struct ql_public_seal *seal);

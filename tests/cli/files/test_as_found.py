@@ -157,3 +157,13 @@ def test_more_files_than_descriptors_with_one_heading(site):
     edit(site, "app.log.70")
     assert status() == 1
     assert site.verify()["verified"] == 91 * 11 - 4
+
+
+def test_an_unsealed_heading_is_not_taken_for_a_pruned_file(site):
+    rotated(site, ["app.log.3", "app.log.2"], lambda number: b"heading\n" + lines(10 * number, 10))
+    (site / "app.log.3").unlink()
+    (site / "app.log").rename(site / "app.log.1")
+    site.write("app.log", b"heading\n")
+    report = site.verify("--partial", "app.log")
+    assert report.outcome == "incomplete unsealed"
+    assert (report["verified"], report["uncovered"]) == (22, 1)
