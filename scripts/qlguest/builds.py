@@ -83,5 +83,7 @@ def product_folder(arch: str = "x86_64") -> Path:
         "CPPFLAGS": " ".join(f"-isystem {i} -isystem {i / triplet(arch)}" for i in includes),
         "QL_LIBS": " ".join(libraries),
     }
-    output_of("make", "-s", "-C", REPOSITORY, *(f"{k}={v}" for k, v in variables.items()), "all")
+    settings = (f"{name}={value}" for name, value in variables.items())
+    programs = (BUILD / arch / name for name in ("quicklog", "quicklog-plugin"))
+    output_of("make", "-s", "-C", REPOSITORY, *settings, *programs)
     return BUILD / arch
