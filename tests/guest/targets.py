@@ -9,7 +9,14 @@ from pathlib import Path
 
 import pytest
 from guest.support import authentic_lines, slow
-from qlguest import build_kernel, build_modules, build_stock_modules, signing_modules, stock_kernel
+from qlguest import (
+    build_kernel,
+    build_modules,
+    build_stock_modules,
+    signing_modules,
+    stock_drivers,
+    stock_kernel,
+)
 
 MODULES = Path(__file__).parent / "module"
 # Quick to dump. With Debian's settings, auditd would find such a disk too full to log to.
@@ -35,11 +42,13 @@ class Target:
     def contexts(self):
         return ("task", "softirq", "hardirq", *(["fpu-busy"] if self.arch == "x86_64" else []))
 
-    def host(self, new_host, mode="groups", programs=(), **options):
-        """A host, not booted yet, with the modules in /usr/bin."""
+    def host(self, new_host, mode="groups", programs=(), drivers=(), **options):
+        """A host, not booted yet, with the modules in /usr/bin. Our kernels build drivers in."""
         if self.flavour == "module":
             kernel = stock_kernel(self.version)
-            options["modules"] = signing_modules(self.version)
+            options["modules"] = signing_modules(self.version) + stock_drivers(
+                self.version, drivers
+            )
             options["memory_mib"] = max(options.get("memory_mib", 0), 320)
         else:
             kernel = build_kernel(self.version, self.arch, self.flavour)

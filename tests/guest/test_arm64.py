@@ -70,12 +70,12 @@ def test_an_x86_log_verifies_on_both_architectures(new_host, target, mode):
 
 @pytest.mark.parametrize("source", sorted(UNIT.glob("test_core_*.c")), ids=lambda path: path.stem)
 def test_the_cores_unit_tests_pass_on_arm64(source, tmp_path):
-    archive = product_folder("arm64") / "common/core.a"
+    archives = [product_folder("arm64") / f"common/{layer}.a" for layer in ("base", "core")]
     command = [f"{triplet('arm64')}-gcc", "-std=c11", "-O1", "-D_GNU_SOURCE", f"-I{REPOSITORY}"]
     for package in ("libssl-dev", "libcmocka-dev"):
         headers = unpack(package, "arm64") / "usr/include"
         command += ["-isystem", headers, "-isystem", headers / triplet("arm64")]
-    command += ["-o", tmp_path / "test", source, UNIT / "core_support.c", archive]
+    command += ["-o", tmp_path / "test", source, UNIT / "core_support.c", *archives]
     for folder in libraries():
         command += [f"-L{folder}", f"-Wl,-rpath-link,{folder}"]
     subprocess.run([*command, "-l:libcrypto.so.3", "-l:libcmocka.so.0"], check=True)

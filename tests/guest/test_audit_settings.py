@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""The signer under each way of configuring audit, at boot and with auditctl."""
+"""The signer under each way of configuring audit, at boot and with auditctl.
+
+Where the module differs, by refusing to load or by counting a loss, test_module.py has its test.
+"""
 
 import pytest
 from guest.signed_log import read_segments
 from guest.support import assert_intact, authentic_lines, count_events
-from guest.targets import on_x86
+from guest.targets import on_patched_x86, on_x86
 from qlguest.audited_host import CONTROL
 
 DEFAULTS = {
@@ -17,7 +20,7 @@ DEFAULTS = {
 
 
 @pytest.mark.slow
-@on_x86
+@on_patched_x86
 def test_audit_0_disables_the_signer(new_host, target):
     host = target.host(new_host, audit_parameters=("audit=0",))
     host.boot()
@@ -31,7 +34,7 @@ def test_audit_0_disables_the_signer(new_host, target):
 
 
 @pytest.mark.slow
-@on_x86
+@on_patched_x86
 def test_records_are_held_without_audit_1(new_host, target):
     host = target.host(new_host, audit_parameters=())
     host.start()
@@ -103,7 +106,7 @@ def test_ticks_seal_a_waiting_record_and_an_idle_stream(new_host, target):
 
 
 @pytest.mark.slow
-@on_x86
+@on_patched_x86
 def test_bad_boot_parameters_leave_the_defaults(new_host, target):
     bad = ("tags=maybe", "segment_size=0", "segment_size=65537", "tick=0", "idle_tick=86401")
     bad += ("tick=-1", "tags=1025", "max_stall=0", "max_stall=601", "backend=rot13")

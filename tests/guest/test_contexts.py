@@ -68,7 +68,7 @@ def test_a_programs_vector_registers_are_unharmed(new_host, target):
 @pytest.mark.slow
 @on_x86
 def test_netfilter_logs_packets_from_softirq(new_host, target):
-    host = target.host(new_host, packages=("iptables",))
+    host = target.host(new_host, packages=("iptables",), drivers=("iptable_filter", "xt_AUDIT"))
     host.start()
     host.run("iptables-legacy -A INPUT -i lo -p icmp -j AUDIT --type accept")
     host.run(f"workload /srv/data/file 300 & ping -q -A -c {COUNT} 127.0.0.1; wait $!")
