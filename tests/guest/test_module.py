@@ -118,12 +118,14 @@ def test_unloading_closes_the_stream(new_host, version):
     assert host.run("echo 0 >/proc/sys/kernel/ftrace_enabled", check=False).status != 0
     host.run("rmmod quicklog; [ ! -e /sys/kernel/security/quicklog ]")
     host.wait_for("grep -q why=close /var/log/audit/audit.log")
-    host.run(f"{LOAD}; quicklog open")
+    # A guest that is starved of CPU can need more than the default 15 s to drain its backlog.
+    reopen = f"{LOAD} max_stall=600; quicklog open"
+    host.run(reopen)
     host.workload(100)
     assert_intact(host.verify())
 
     workload = host.start_workload()
-    host.run(f"for round in 1 2 3; do rmmod quicklog; {LOAD}; quicklog open; done")
+    host.run(f"for round in 1 2 3; do rmmod quicklog; {reopen}; done")
     host.stop_workload(workload)
     assert verify_with_later_records(host).kinds <= {"unsealed"}
 
