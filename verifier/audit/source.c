@@ -63,7 +63,7 @@ static void refuse_wrong_format(struct ql_result *result, const struct ql_files 
 	const struct ql_error *misfit = filter ? ql_shipping_misfit(filter) : NULL;
 	struct ql_error error;
 
-	if (!misfit || result->stopped_early)
+	if (!misfit)
 		return;
 	error = *misfit;
 	ql_error_prefix(&error, "--format does not fit this log");

@@ -116,7 +116,8 @@ static void match_by_order(struct ql_layout *layout, const bool *is_empty)
 			if ((i && ql_part_start(layout, i) && !layout->parts[i].follows_gap) ||
 			    (!has_bytes && !is_empty[file] && !may_have_tail(layout, i)))
 				continue;
-			ql_layout_match(layout, file, i);
+			layout->parts[i].file = file;
+			layout->part_of_file[file] = i;
 			end = i;
 			break;
 		}

@@ -57,10 +57,4 @@ static inline uint64_t ql_part_end(const struct ql_layout *layout, size_t part)
 /* Whether a copytruncate may have lost the end of the entries before end. */
 bool ql_layout_may_be_cut(const struct ql_layout *layout, size_t end);
 
-static inline void ql_layout_match(struct ql_layout *layout, size_t file, size_t part)
-{
-	layout->parts[part].file = file;
-	layout->part_of_file[file] = part;
-}
-
 #endif

@@ -51,9 +51,10 @@ static void close_file(void *context)
 	ql_window_close(&((struct probing *)context)->window, QL_NONE);
 }
 
-static struct ql_landmark landmark_of(const struct ql_log_entry *entry)
+static struct ql_sealed_range range_of(const struct ql_log_entry *entry)
 {
-	return (struct ql_landmark){ entry->range.offset, entry->range.length, entry->range.head };
+	return (struct ql_sealed_range){ entry->range.offset, entry->range.length,
+					 entry->range.head };
 }
 
 static struct ql_stretch stretch_of(const struct ql_layout *layout, size_t index)
@@ -70,8 +71,8 @@ static struct ql_stretch stretch_of(const struct ql_layout *layout, size_t index
 	};
 
 	if (part->first_bytes != QL_NONE) {
-		stretch.first = landmark_of(&entries[part->first_bytes]);
-		stretch.last = landmark_of(&entries[part->last_bytes]);
+		stretch.first = range_of(&entries[part->first_bytes]);
+		stretch.last = range_of(&entries[part->last_bytes]);
 	}
 	return stretch;
 }

@@ -12,7 +12,7 @@ enum { FIRST_HEAD = 1, LAST_HEAD = 2, BOTH_HEADS = 3, OVERRUN = 4, SOUND = 8 };
 enum round { BY_CHECK, BY_BOTH_HEADS, BY_ANY_HEAD, ROUNDS };
 
 struct probe {
-	struct ql_landmark mark;
+	struct ql_sealed_range range;
 	size_t stretch;
 	uint8_t sign;
 };
@@ -54,8 +54,8 @@ static int compare_probes(const void *left, const void *right)
 {
 	const struct probe *a = left, *b = right;
 
-	return a->mark.offset != b->mark.offset ? compare(a->mark.offset, b->mark.offset) :
-						  compare(a->sign, b->sign);
+	return a->range.offset != b->range.offset ? compare(a->range.offset, b->range.offset) :
+						    compare(a->sign, b->sign);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -73,7 +73,7 @@ static bool is_rotated(const struct known_file *file)
 static void list_starts(struct search *search)
 {
 	for (size_t i = 0; i < search->locator->stretch_count; i++) {
-		const struct ql_landmark *first = &search->locator->stretches[i].first;
+		const struct ql_sealed_range *first = &search->locator->stretches[i].first;
 
 		if (first->length && !first->offset)
 			search->starts[search->start_count++] = (struct start){ first->head, i };
@@ -143,7 +143,7 @@ static bool is_hit(const struct search *search, const struct probe *probe,
 	if (!is_there)
 		return so_far == FIRST_HEAD && is_rotated(file) &&
 		       search->locator->stretches[probe->stretch].may_be_cut;
-	return head == probe->mark.head;
+	return head == probe->range.head;
 }
 
 /* Files may share a first line, such as a heading. With one file there is nothing to tell apart. */
@@ -161,8 +161,8 @@ static void probe_file(struct search *search, struct known_file *file, size_t en
 	     probe++) {
 		uint32_t head = 0;
 
-		is_there = is_there && prober->head(locator->context, probe->mark.offset,
-						    probe->mark.length, &head);
+		is_there = is_there && prober->head(locator->context, probe->range.offset,
+						    probe->range.length, &head);
 		if (!is_hit(search, probe, file, is_there, head))
 			continue;
 		search->hits[probe->stretch] |= probe->sign;

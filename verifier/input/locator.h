@@ -13,7 +13,7 @@
 #include "verifier/input/files.h"
 
 /* A segment, as its seal gives it. The head is a short hash of its first bytes. */
-struct ql_landmark {
+struct ql_sealed_range {
 	uint64_t offset, length;
 	uint32_t head;
 };
@@ -21,7 +21,7 @@ struct ql_landmark {
 /* Segments that follow each other in one file. */
 struct ql_stretch {
 	uint64_t start, end;
-	struct ql_landmark first, last; /* of those that have bytes; all zero if none has */
+	struct ql_sealed_range first, last; /* of those that have bytes; all zero if none has */
 	bool may_go_on; /* in the file of the stretch before it */
 	bool ends_file; /* its signer then left the file */
 	bool may_be_cut; /* a copytruncate may have lost its end */
