@@ -27,7 +27,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(addsuffix /*.c,$(1)) $
 # a call into the other side does not link. scripts/check-layers holds the includes to the same order.
 archives = $(1:%=$(BUILD)/%.a)
 COMMON := $(call archives,common/format common/base common/core)
-HOST := $(call archives,host/audit host/file host/public host/feed host/follow host/store)
+HOST := $(call archives,host/record host/audit host/file host/public host/feed host/follow host/store)
 VERIFIER := $(call archives,verifier/fleet verifier/compare verifier/verify verifier/mount \
 	verifier/audit verifier/file verifier/public verifier/judge verifier/input verifier/report \
 	verifier/result)

@@ -142,7 +142,7 @@ static void read_settings(struct exporter *exporter)
 	struct stat file = { 0 };
 	char path[PATH_MAX];
 
-	(void)stat(ql_system_path(path, QL_AUDITD_CONFIG), &file);
+	(void)stat(ql_auditd_config_path(path), &file);
 	if (exporter->auditd.log_file[0] && ql_is_same_file(&file, known) &&
 	    file.st_size == known->st_size &&
 	    memcmp(&file.st_ctim, &known->st_ctim, sizeof(file.st_ctim)) == 0)
@@ -176,8 +176,8 @@ static void run_round(struct exporter *exporter, bool is_awaited)
 	ok &= feed_catch_up(&exporter->feed, &error);
 	ok &= write_files(exporter, &error);
 	if (exporter->leads)
-		ok &= guard_look(&exporter->guard, &exporter->feed, exporter->auditd.writes_logs,
-				 is_awaited, &error);
+		ok &= guard_look(&exporter->guard, &exporter->feed, &exporter->auditd, is_awaited,
+				 &error);
 	if (ok)
 		exporter->last_warning.cause[0] = '\0';
 	else

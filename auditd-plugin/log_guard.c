@@ -6,7 +6,6 @@
 
 #include "common/base/deadline.h"
 #include "common/format/keys.h"
-#include "host/audit/auditd_config.h"
 #include "host/audit/auditd_process.h"
 #include "host/audit/control.h"
 #include "host/audit/netlink.h"
@@ -195,10 +194,13 @@ static bool look_for_replacement(struct log_guard *guard, const struct seal_feed
 	return false;
 }
 
-bool guard_look(struct log_guard *guard, const struct seal_feed *feed, bool writes_logs,
-		bool is_awaited, struct ql_error *error)
+bool guard_look(struct log_guard *guard, const struct seal_feed *feed,
+		const struct ql_auditd_config *auditd, bool is_awaited, struct ql_error *error)
 {
-	const bool is_written = look_for_discards(guard, feed, writes_logs, is_awaited, error);
+	/* The recorder discards nothing. It waits, and the kernel counts what overflows meanwhile. */
+	const bool is_written =
+		auditd->is_recorder ||
+		look_for_discards(guard, feed, auditd->writes_logs, is_awaited, error);
 
 	return look_for_replacement(guard, feed, error) && is_written;
 }

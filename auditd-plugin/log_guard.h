@@ -12,6 +12,7 @@
 #include "auditd-plugin/messenger.h"
 #include "auditd-plugin/seal_feed.h"
 #include "common/format/discard_statement.h"
+#include "host/audit/auditd_config.h"
 
 /* From a sign that auditd discards until that is stated for the last time. */
 struct discard_spell {
@@ -43,7 +44,7 @@ void guard_note_seal(struct log_guard *guard, const struct ql_seal *seal);
 void guard_note_resumption(struct log_guard *guard);
 
 /* After the feed has caught up. is_awaited if a command is about to ask for a seal. */
-bool guard_look(struct log_guard *guard, const struct seal_feed *feed, bool writes_logs,
-		bool is_awaited, struct ql_error *error);
+bool guard_look(struct log_guard *guard, const struct seal_feed *feed,
+		const struct ql_auditd_config *auditd, bool is_awaited, struct ql_error *error);
 
 #endif

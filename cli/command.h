@@ -78,7 +78,7 @@ int cli_run(const struct cli_command *command, int argc, char *const *argv);
 
 extern const struct cli_command cli_init, cli_add, cli_check, cli_keygen, cli_enroll, cli_open,
 	cli_close, cli_seal, cli_status, cli_sign, cli_mount, cli_keystream, cli_verify, cli_cat,
-	cli_compare, cli_collect, cli_serve, cli_audit, cli_audit_accept, cli_audit_retire,
-	cli_audit_merge;
+	cli_compare, cli_collect, cli_serve, cli_record, cli_audit, cli_audit_accept,
+	cli_audit_retire, cli_audit_merge;
 
 #endif

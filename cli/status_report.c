@@ -80,7 +80,7 @@ static void print_volume(const struct ql_log_volume *volume)
 		unit++;
 	if (volume->reach)
 		row("kept",
-		    "auditd's files reach back %" PRIu64 " %s, at the present %" PRIu64
+		    "the log's files reach back %" PRIu64 " %s, at the present %" PRIu64
 		    " kB an hour",
 		    volume->reach / units[unit].seconds, units[unit].name,
 		    volume->bytes_per_hour / 1000);
@@ -100,6 +100,8 @@ void cli_status_print_text(const struct ql_host_facts *facts, const struct ql_di
 	row("health", "%s", ql_health_name(diagnosis->health));
 	if (!facts->signs_only_files)
 		print_signer(&facts->signer);
+	if (facts->auditd.is_recorder)
+		row("log", "%s, written by `quicklog record`", facts->auditd.log_file);
 	print_volume(&facts->volume);
 	(void)ql_log_state_each(facts->state_folder, print_file_log, NULL);
 	if (facts->has_export)
@@ -206,8 +208,8 @@ static json_t *log_json(const struct ql_host_facts *facts)
 {
 	if (facts->signer.state <= QL_SIGNER_DISABLED)
 		return json_null();
-	return json_pack("{so so so}", "bytes_per_hour",
-			 number_or_null(facts->volume.bytes_per_hour), "reach",
+	return json_pack("{ss so so so}", "writer", facts->auditd.is_recorder ? "record" : "auditd",
+			 "bytes_per_hour", number_or_null(facts->volume.bytes_per_hour), "reach",
 			 number_or_null(facts->volume.reach), "original",
 			 text_or_null(facts->process.original));
 }

@@ -13,6 +13,7 @@ bool quicklog_sign_and_queue(struct sk_buff *skb, gfp_t gfp);
 void quicklog_undelivered(const struct sk_buff *skb);
 void quicklog_count_fault(void);
 void quicklog_count_drop(void);
+bool quicklog_has_recorder(void);
 unsigned long quicklog_max_stall(void); /* in jiffies */
 
 #else
@@ -37,6 +38,11 @@ static inline void quicklog_count_fault(void)
 
 static inline void quicklog_count_drop(void)
 {
+}
+
+static inline bool quicklog_has_recorder(void)
+{
+	return false;
 }
 
 static inline unsigned long quicklog_max_stall(void)

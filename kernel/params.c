@@ -18,9 +18,10 @@ struct quicklog_params quicklog_params __ro_after_init = {
 	.max_stall = 15,
 };
 
+/* With a recorder the log does not depend on the daemon, and waiting would hold up multicast. */
 unsigned long quicklog_max_stall(void)
 {
-	return (unsigned long)quicklog_params.max_stall * HZ;
+	return quicklog_has_recorder() ? 1 : (unsigned long)quicklog_params.max_stall * HZ;
 }
 
 static int set_tags(const char *value, const struct kernel_param *param)

@@ -10,6 +10,9 @@
 
 #include "core/signer.h"
 #include "hooks.h"
+#ifdef MODULE
+#include "module/compat.h"
+#endif
 
 /* The same signer also builds as an out-of-tree module, which has no delivery fixes to rely on. */
 #define QUICKLOG_IS_MODULE __is_defined(MODULE)
@@ -81,6 +84,8 @@ void quicklog_forget_stream(void);
 void quicklog_suspend_signing(void);
 void quicklog_resume_signing(void);
 u32 quicklog_last_seal_mark(void);
+int quicklog_deliver_to(const atomic_t *recorder_drops);
+void quicklog_count_recorder_fault(void);
 
 /* These three copy their seal to text (QL_SEAL_MAX bytes), and return its length or an error. */
 int quicklog_open(const struct ql_label *label, char *text);
@@ -92,8 +97,16 @@ int quicklog_close(char *text);
 void quicklog_power_init(void);
 void quicklog_power_exit(void);
 
+/* recorder.c */
+
+long quicklog_recorder_ioctl(struct file *control, unsigned int request, unsigned long argument);
+int quicklog_recorder_release(struct inode *inode, struct file *control);
+bool quicklog_recorder_is_attached(void);
+void quicklog_recorder_exit(void);
+
 /* securityfs.c */
 
+bool quicklog_is_permitted(void);
 int quicklog_securityfs_init(void);
 void quicklog_securityfs_exit(void);
 

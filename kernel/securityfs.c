@@ -22,14 +22,14 @@ struct control_file {
 };
 
 /* Checked at open and at each use, so that neither a passed descriptor nor a deputy helps. */
-static bool is_permitted(void)
+bool quicklog_is_permitted(void)
 {
 	return task_active_pid_ns(current) == &init_pid_ns && capable(CAP_AUDIT_CONTROL);
 }
 
 static int guarded_open(struct inode *inode, struct file *file)
 {
-	return is_permitted() ? nonseekable_open(inode, file) : -EPERM;
+	return quicklog_is_permitted() ? nonseekable_open(inode, file) : -EPERM;
 }
 
 static void show_label(struct seq_file *out, const struct quicklog_status *status)
@@ -54,7 +54,7 @@ static int status_show(struct seq_file *out, void *unused)
 	const struct quicklog_params *params = &quicklog_params;
 	struct quicklog_status status;
 
-	if (!is_permitted())
+	if (!quicklog_is_permitted())
 		return -EPERM;
 	quicklog_get_status(&status);
 	seq_printf(out, "version=1\nprovider=%s\nstate=%s\nbackend=%s\n",
@@ -75,12 +75,17 @@ static int status_show(struct seq_file *out, void *unused)
 	else
 		seq_puts(out, "last_seal_age=-\n");
 	seq_printf(out, "queued=%u\n", status.queued);
+	if (quicklog_has_recorder())
+		seq_printf(out, "recorder=%s\n",
+			   quicklog_recorder_is_attached() ? "attached" : "away");
+	else
+		seq_puts(out, "recorder=none\n");
 	return 0;
 }
 
 static int status_open(struct inode *inode, struct file *file)
 {
-	return is_permitted() ? single_open(file, status_show, NULL) : -EPERM;
+	return quicklog_is_permitted() ? single_open(file, status_show, NULL) : -EPERM;
 }
 
 static const struct file_operations status_fops = {
@@ -96,7 +101,7 @@ static ssize_t root_read(struct file *file, char __user *to, size_t count, loff_
 	struct ql_block root;
 	ssize_t ret;
 
-	if (!is_permitted())
+	if (!quicklog_is_permitted())
 		return -EPERM;
 	if (*position)
 		return 0;
@@ -157,7 +162,7 @@ static ssize_t command_write(struct file *file, const char __user *from, size_t 
 	int length;
 
 	BUILD_BUG_ON(QL_SEAL_MAX >= SIMPLE_TRANSACTION_LIMIT);
-	if (!is_permitted())
+	if (!quicklog_is_permitted())
 		return -EPERM;
 	if (!count || count > QL_LABEL_MAX + 1)
 		return -EINVAL;
@@ -175,7 +180,8 @@ static ssize_t command_write(struct file *file, const char __user *from, size_t 
 
 static ssize_t command_read(struct file *file, char __user *to, size_t count, loff_t *position)
 {
-	return is_permitted() ? simple_transaction_read(file, to, count, position) : -EPERM;
+	return quicklog_is_permitted() ? simple_transaction_read(file, to, count, position) :
+					 -EPERM;
 }
 
 static const struct file_operations command_fops = {
@@ -186,6 +192,13 @@ static const struct file_operations command_fops = {
 	.release = simple_transaction_release,
 };
 
+static const struct file_operations recorder_fops = {
+	.owner = THIS_MODULE,
+	.open = guarded_open,
+	.unlocked_ioctl = quicklog_recorder_ioctl,
+	.release = quicklog_recorder_release,
+};
+
 static const struct control_file control_files[] = {
 	{ "status", 0400, &status_fops },
 	{ "root", 0400, &root_fops },
@@ -193,6 +206,7 @@ static const struct control_file control_files[] = {
 	{ "seal", 0600, &command_fops, seal_command },
 	{ "close", 0600, &command_fops, close_command },
 	{ "discard", 0200, &command_fops, discard_command },
+	{ "recorder", 0600, &recorder_fops },
 };
 
 static struct dentry *directory;

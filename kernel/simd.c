@@ -8,6 +8,10 @@
 
 const struct ql_backend *quicklog_backend __ro_after_init;
 
+#ifdef SIMD_NEEDS_ROOM
+DEFINE_PER_CPU(struct user_fpsimd_state[2], quicklog_simd_room);
+#endif
+
 static unsigned int __init cpu_features(void)
 {
 	unsigned int features = 0;

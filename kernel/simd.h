@@ -16,8 +16,26 @@
 #include <asm/simd.h>
 
 #define simd_usable() may_use_simd()
+#ifdef scoped_ksimd
+/* Where the caller lends the room in which a softirq saves the registers. */
+#define SIMD_NEEDS_ROOM
+DECLARE_PER_CPU(struct user_fpsimd_state[2], quicklog_simd_room);
+
+static inline void simd_enter(void)
+{
+	preempt_disable();
+	kernel_neon_begin(this_cpu_ptr(&quicklog_simd_room[!!in_serving_softirq()]));
+}
+
+static inline void simd_leave(void)
+{
+	kernel_neon_end(this_cpu_ptr(&quicklog_simd_room[!!in_serving_softirq()]));
+	preempt_enable();
+}
+#else
 #define simd_enter() kernel_neon_begin()
 #define simd_leave() kernel_neon_end()
+#endif
 #else
 #define simd_usable() false
 #define simd_enter() ((void)0)

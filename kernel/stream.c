@@ -29,6 +29,9 @@ static u64 signed_total;
 static u64 signed_portable;
 static u64 last_seal_jiffies;
 static u32 last_seal_mark;
+/* The records that the recorder's socket had no room for; NULL where the daemon writes the log. */
+static const atomic_t *recorder_drops;
+static int drops_counted;
 
 /* The state of a critical section that uses keys. */
 struct section {
@@ -102,6 +105,15 @@ static noinline void start_if_idle(const struct ql_backend *backend)
 	memzero_explicit(&root, sizeof(root));
 }
 
+/* Only seals report faults, so it is enough to look before each. */
+static void count_recorder_drops(void)
+{
+	int drops = recorder_drops ? atomic_read(recorder_drops) : drops_counted;
+
+	signer.faults += drops != drops_counted;
+	drops_counted = drops;
+}
+
 /* Consumes the buffer. The stream must be open. Returns the seal's length. */
 static noinline size_t queue_seal(const struct ql_backend *backend,
 				  struct quicklog_seal_buffer *buffer, enum ql_why why,
@@ -110,6 +122,7 @@ static noinline size_t queue_seal(const struct ql_backend *backend,
 	size_t length = quicklog_seal_buffer_stamp(buffer, audit.serial());
 	char *text = nlmsg_data(nlmsg_hdr(buffer->seal));
 
+	count_recorder_drops();
 	length = ql_signer_seal(backend, &signer, why, nonce, text, length);
 	quicklog_set_text_length(buffer->seal, length);
 	if (copy)
@@ -244,8 +257,22 @@ static void count(u64 *counter)
 	spin_unlock_irqrestore(&audit.queue->lock, flags);
 }
 
-/* Signed records may have been lost. */
+bool quicklog_has_recorder(void)
+{
+	return READ_ONCE(recorder_drops);
+}
+
+/*
+ * Signed records may not have reached the daemon. That is no loss to a recorder's log, and a fault
+ * without a loss would let nearby tampering pass for one.
+ */
 void quicklog_count_fault(void)
+{
+	if (!quicklog_has_recorder())
+		count(&signer.faults);
+}
+
+void quicklog_count_recorder_fault(void)
 {
 	count(&signer.faults);
 }
@@ -325,7 +352,8 @@ int quicklog_take_root(struct ql_block *root)
 	return err;
 }
 
-int quicklog_discard_unopened(void)
+/* Starts anew, unless a stream is open. With `destination`, the new one goes elsewhere. */
+static int restart(const atomic_t *const *destination)
 {
 	struct section section;
 	int err = -EBUSY;
@@ -334,12 +362,31 @@ int quicklog_discard_unopened(void)
 		return -ENODEV;
 	enter(&section);
 	if (signer.phase != QL_PHASE_OPEN) {
+		if (destination) {
+			count_recorder_drops();
+			WRITE_ONCE(recorder_drops, *destination);
+			drops_counted = recorder_drops ? atomic_read(recorder_drops) : 0;
+		}
 		ql_signer_discard(&signer);
 		start_if_idle(section.backend);
 		err = 0;
 	}
 	leave(&section, ql_wipe_traces);
 	return err;
+}
+
+int quicklog_discard_unopened(void)
+{
+	return restart(NULL);
+}
+
+/*
+ * Has the log written by the recorder whose socket counts `drops`, or with NULL by the daemon.
+ * A stream lies in one log, so this fails if one is open, and discards one that is not.
+ */
+int quicklog_deliver_to(const atomic_t *drops)
+{
+	return restart(&drops);
 }
 
 /*
@@ -376,6 +423,7 @@ void quicklog_get_status(struct quicklog_status *status)
 		return;
 	enter(&section);
 	start_if_idle(section.backend);
+	count_recorder_drops();
 	status->phase = signer.phase;
 	status->label = signer.label;
 	status->segment = signer.segment;
@@ -385,7 +433,9 @@ void quicklog_get_status(struct quicklog_status *status)
 	status->signed_total = signed_total;
 	status->signed_portable = signed_portable;
 	status->last_seal_jiffies = last_seal_jiffies;
-	status->queued = skb_queue_len(audit.queue) + skb_queue_len_lockless(audit.held);
+	status->queued = skb_queue_len(audit.queue);
+	if (!recorder_drops)
+		status->queued += skb_queue_len_lockless(audit.held);
 	leave(&section, ql_wipe_traces);
 }
 
@@ -400,5 +450,6 @@ void __init quicklog_stream_init(const struct quicklog_audit *parts)
 void quicklog_stream_exit(void)
 {
 	quicklog_suspend_signing();
-	del_timer_sync(&tick_timer);
+	timer_delete_sync(&tick_timer);
+	quicklog_recorder_exit();
 }

@@ -112,7 +112,7 @@ bool ql_audit_log_await(const struct ql_audit_log *log, const struct ql_seal_tex
 	} while (ql_patience_pause(&patience));
 	return ql_fail(
 		error,
-		"check that auditd is running and its disk is not full (`quicklog status`). A copy of the log that lacks this seal will verify as truncated against it",
+		"check that auditd or `quicklog record` is running and its disk is not full (`quicklog status`). A copy of the log that lacks this seal will verify as truncated against it",
 		"the kernel queued the seal, but it is not in %s after %" PRIu64 " s", log->path,
 		seconds);
 }

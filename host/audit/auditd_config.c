@@ -63,9 +63,10 @@ static void read_actions(const char *path, struct ql_auditd_action *actions)
 	}
 }
 
-static uint32_t number(const char *path, const char *key, char value[VALUE_SIZE])
+static uint32_t number(const char *path, const char *key, const char *fallback,
+		       char value[VALUE_SIZE])
 {
-	return (uint32_t)strtoul(setting(path, key, "0", value), NULL, 10);
+	return (uint32_t)strtoul(setting(path, key, fallback, value), NULL, 10);
 }
 
 bool ql_auditd_disk_is_full(const struct statfs *disk)
@@ -74,7 +75,7 @@ bool ql_auditd_disk_is_full(const struct statfs *disk)
 	return disk->f_blocks && disk->f_bavail < LAST_BLOCKS;
 }
 
-void ql_auditd_config_read(struct ql_auditd_config *config)
+void ql_auditd_config_read_daemon(struct ql_auditd_config *config)
 {
 	char path[PATH_MAX], folder[PATH_MAX], value[VALUE_SIZE];
 
@@ -87,11 +88,45 @@ void ql_auditd_config_read(struct ql_auditd_config *config)
 	config->hides_remote_events =
 		config->logs_remote_events && !is_yes(path, "distribute_network", "no");
 	read_actions(path, config->actions);
-	config->space_left.amount = number(path, "space_left", value);
+	config->space_left.amount = number(path, "space_left", "0", value);
 	config->space_left.is_percentage = strchr(value, '%');
-	config->max_log_file = number(path, "max_log_file", value);
-	config->num_logs = number(path, "num_logs", value);
+	config->max_log_file = number(path, "max_log_file", "0", value);
+	config->num_logs = number(path, "num_logs", "0", value);
 	ql_system_path(folder, setting(path, "plugin_dir", "/etc/audit/plugins.d", value));
 	config->plugin_is_active =
 		ql_path_join(path, folder, "quicklog.conf") && is_yes(path, "active", "no");
+}
+
+bool ql_host_records(void)
+{
+	char path[PATH_MAX];
+
+	return access(ql_system_path(path, QL_RECORD_CONFIG), F_OK) == 0;
+}
+
+char *ql_auditd_config_path(char out[PATH_MAX])
+{
+	return ql_system_path(out, ql_host_records() ? QL_RECORD_CONFIG : QL_AUDITD_CONFIG);
+}
+
+void ql_auditd_config_read(struct ql_auditd_config *config)
+{
+	char path[PATH_MAX], value[VALUE_SIZE];
+
+	if (!ql_host_records()) {
+		ql_auditd_config_read_daemon(config);
+		return;
+	}
+	ql_system_path(path, QL_RECORD_CONFIG);
+	*config = (struct ql_auditd_config){
+		.is_recorder = true,
+		.found = access(path, R_OK) == 0,
+		.writes_logs = true,
+		.actions[QL_ON_MAX_LOG_FILE].word = "rotate",
+		.space_left.amount = 75,
+		.max_log_file = number(path, "max_log_file", "32", value),
+		.num_logs = number(path, "num_logs", "16", value),
+	};
+	ql_system_path(config->log_file,
+		       setting(path, "log_file", "/var/log/quicklog-record/audit.log", value));
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The settings of auditd that bear on seals, and on whether it keeps every record. */
+/*
+ * The settings of auditd that bear on seals, and on whether it keeps every record. On a host that
+ * has QL_RECORD_CONFIG, `quicklog record` writes the log in auditd's place, and these are its settings.
+ */
 #ifndef QL_HOST_AUDIT_AUDITD_CONFIG_H
 #define QL_HOST_AUDIT_AUDITD_CONFIG_H
 
@@ -9,6 +12,7 @@
 #include <sys/vfs.h>
 
 #define QL_AUDITD_CONFIG "/etc/audit/auditd.conf"
+#define QL_RECORD_CONFIG "/etc/quicklog/record.conf"
 
 enum ql_auditd_trouble {
 	QL_ON_SPACE_LEFT,
@@ -32,6 +36,7 @@ struct ql_auditd_space {
 };
 
 struct ql_auditd_config {
+	bool is_recorder;
 	bool found;
 	bool writes_logs;
 	char log_file[PATH_MAX];
@@ -44,8 +49,13 @@ struct ql_auditd_config {
 	bool plugin_is_active;
 };
 
-/* What cannot be read has auditd's default. */
+bool ql_host_records(void);
+/* The file that ql_auditd_config_read() reads. Returns out. */
+char *ql_auditd_config_path(char out[PATH_MAX]);
+/* What cannot be read has its default. */
 void ql_auditd_config_read(struct ql_auditd_config *config);
+/* auditd's own, even on a host that records. */
+void ql_auditd_config_read_daemon(struct ql_auditd_config *config);
 
 /* By auditd's own measure, at which it takes its disk_full_action. */
 bool ql_auditd_disk_is_full(const struct statfs *disk);

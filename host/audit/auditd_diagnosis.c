@@ -9,6 +9,7 @@
 #include "host/audit/diagnosis.h"
 
 #define SHORT_REACH_SECONDS 3600
+#define HINT_REACH "raise max_log_file or num_logs in "
 
 /* Each list starts and ends with a space. */
 static const char *const harmful_actions[QL_AUDITD_TROUBLES] = {
@@ -55,6 +56,11 @@ static void check_actions(const struct ql_auditd_config *auditd, struct ql_diagn
 			auditd->actions[QL_ON_OVERFLOW].word);
 }
 
+static const char *writer(const struct ql_host_facts *facts)
+{
+	return facts->auditd.is_recorder ? "`quicklog record`" : "auditd";
+}
+
 static void check_process(const struct ql_host_facts *facts, struct ql_diagnosis *out)
 {
 	const struct ql_auditd_process *process = &facts->process;
@@ -62,7 +68,8 @@ static void check_process(const struct ql_host_facts *facts, struct ql_diagnosis
 
 	if (process->is_stopped) {
 		text = ql_diagnosis_error(out, "auditd-stopped");
-		ql_error_set(text, NULL, "auditd is stopped by a signal, so no record is written");
+		ql_error_set(text, NULL, "%s is stopped by a signal, so no record is written",
+			     writer(facts));
 		ql_error_hint(text, "find out who did that, and run `kill -CONT %d`", process->pid);
 	}
 	if (process->state == QL_AUDITD_REPLACED) {
@@ -74,11 +81,11 @@ static void check_process(const struct ql_host_facts *facts, struct ql_diagnosis
 			process->original);
 	} else if (process->state == QL_AUDITD_UNRELOADED) {
 		text = ql_diagnosis_error(out, "log-file-changed");
-		ql_error_set(text, NULL,
-			     "log_file names %s, but auditd still writes to another file",
-			     facts->auditd.log_file);
+		ql_error_set(text, NULL, "log_file names %s, but %s still writes to another file",
+			     facts->auditd.log_file, writer(facts));
 		ql_error_hint(text, "collect the log, and then run `kill -HUP %d`", process->pid);
-	} else if (process->state == QL_AUDITD_HAS_NO_LOG && facts->auditd.writes_logs) {
+	} else if (process->state == QL_AUDITD_HAS_NO_LOG && facts->auditd.writes_logs &&
+		   !facts->auditd.is_recorder) {
 		text = ql_diagnosis_error(out, "auditd-suspended");
 		ql_error_set(text, NULL, "auditd has suspended logging, and discards every record");
 		ql_error_hint(
@@ -99,15 +106,16 @@ static void check_volume(const struct ql_host_facts *facts, struct ql_diagnosis 
 	else if (volume->is_low)
 		ql_error_set(ql_diagnosis_warning(out, "log-disk-low"), "make room on it",
 			     "the disk that holds %s has %" PRIu64
-			     " MiB free, which is under auditd's space_left",
+			     " MiB free, which is under space_left",
 			     facts->auditd.log_file, volume->free_mib);
 	/* Before the first rotation, the rate may be that of a boot. */
 	if (volume->has_rotated && volume->reach && volume->reach < SHORT_REACH_SECONDS)
 		ql_error_set(ql_diagnosis_warning(out, "short-reach"),
-			     "raise max_log_file or num_logs in " QL_AUDITD_CONFIG,
-			     "at the present rate auditd deletes a record after %" PRIu64
+			     facts->auditd.is_recorder ? HINT_REACH QL_RECORD_CONFIG :
+							 HINT_REACH QL_AUDITD_CONFIG,
+			     "at the present rate %s deletes a record after %" PRIu64
 			     " s, and one that was not collected by then is missing",
-			     volume->reach);
+			     writer(facts), volume->reach);
 }
 
 void ql_diagnose_auditd(const struct ql_host_facts *facts, struct ql_diagnosis *out)
@@ -123,5 +131,6 @@ void ql_diagnose_auditd(const struct ql_host_facts *facts, struct ql_diagnosis *
 		return;
 	}
 	check_volume(facts, out);
-	check_actions(&facts->auditd, out);
+	if (!facts->auditd.is_recorder)
+		check_actions(&facts->auditd, out);
 }

@@ -43,17 +43,24 @@ bool ql_process_is(const char *pid, const char *name, bool *is_stopped)
 	       !strstr(text, "\nState:\tZ");
 }
 
-/* A pid file outlasts a kill, and so does the kernel's answer, until the next record. */
-static bool find_process(char pid[NUMBER_SIZE], bool *is_stopped, struct stat *pid_file)
+static bool is_in_pid_file(const char *file, const char *name, char pid[NUMBER_SIZE],
+			   bool *is_stopped, struct stat *pid_file)
 {
 	char path[PATH_MAX];
 
-	for (size_t i = 0; i < QL_COUNT(pid_files); i++) {
-		ql_file_read_text(ql_system_path(path, pid_files[i]), pid, NUMBER_SIZE);
-		pid[strspn(pid, "0123456789")] = '\0';
-		if (pid[0] && ql_process_is(pid, "auditd", is_stopped) && !stat(path, pid_file))
+	ql_file_read_text(ql_system_path(path, file), pid, NUMBER_SIZE);
+	pid[strspn(pid, "0123456789")] = '\0';
+	return pid[0] && ql_process_is(pid, name, is_stopped) && !stat(path, pid_file);
+}
+
+/* A pid file outlasts a kill, and so does the kernel's answer, until the next record. */
+static bool find_process(char pid[NUMBER_SIZE], bool *is_stopped, struct stat *pid_file)
+{
+	if (ql_host_records())
+		return is_in_pid_file(QL_RECORDER_PID, QL_RECORDER_NAME, pid, is_stopped, pid_file);
+	for (size_t i = 0; i < QL_COUNT(pid_files); i++)
+		if (is_in_pid_file(pid_files[i], "auditd", pid, is_stopped, pid_file))
 			return true;
-	}
 	*pid_file = (struct stat){ 0 };
 	snprintf(pid, NUMBER_SIZE, "%d", (int)ql_audit_ask_settings().daemon);
 	return ql_process_is(pid, "auditd", is_stopped);
@@ -127,7 +134,7 @@ static bool is_unreloaded(const struct ql_auditd_process *auditd, const char *lo
 	struct stat settings;
 
 	return auditd->file.st_nlink && access(log_path, F_OK) && pid_file->st_ino &&
-	       !stat(ql_system_path(path, QL_AUDITD_CONFIG), &settings) &&
+	       !stat(ql_auditd_config_path(path), &settings) &&
 	       ql_milliseconds_of(settings.st_mtim) > ql_milliseconds_of(pid_file->st_mtim);
 }
 

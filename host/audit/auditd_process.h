@@ -2,12 +2,15 @@
 /*
  * The running auditd, and the file that it really writes. After `sed -i`, `rm`, `mv` or a bind mount
  * that is no longer the file with the log's name, and only auditd's descriptor keeps it alive.
+ * On a host that records, the recorder stands in for auditd here.
  */
 #ifndef QL_HOST_AUDIT_AUDITD_PROCESS_H
 #define QL_HOST_AUDIT_AUDITD_PROCESS_H
 
 #include "common/base/file.h"
 
+#define QL_RECORDER_PID "/run/quicklog/record.pid"
+#define QL_RECORDER_NAME "quicklog-record"
 #define QL_ROTATION_SECONDS 60 /* from the rename until auditd must have opened the new file */
 
 enum ql_auditd_state {

@@ -4,17 +4,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "common/base/deadline.h"
 #include "common/base/file.h"
 #include "common/base/system_path.h"
+#include "common/core/recorder.h"
 #include "common/core/text.h"
+#include "host/audit/auditd_config.h"
 
 #define SECURITYFS "/sys/kernel/security"
 #define CONTROL(name) SECURITYFS "/quicklog/" name
 #define RANDOM_SECONDS 60
 #define MEMORY_SECONDS 5
+#define RECORDER_SECONDS 20
 
 #define HINT_SIGNER \
 	"load the module (`modprobe quicklog`, from the package quicklog-dkms), or boot a kernel built with CONFIG_QUICKLOG"
@@ -153,6 +157,7 @@ static void parse_status(const char *text, struct ql_signer_status *status)
 	word_of(text, "provider", status->provider);
 	word_of(text, "backend", status->backend);
 	word_of(text, "host", status->host);
+	word_of(text, "recorder", status->recorder);
 	word_of(text, "state", state);
 	for (size_t i = QL_SIGNER_DISABLED; i < QL_COUNT(state_names); i++)
 		if (number_of(text, "version") == 1 && strcmp(state, state_names[i]) == 0)
@@ -259,4 +264,56 @@ bool ql_control_close(struct ql_seal_text *seal, struct ql_error *error)
 bool ql_control_discard(struct ql_error *error)
 {
 	return send_request(CONTROL("discard"), "1", NULL, "discard the unopened stream", error);
+}
+
+static bool explain_refused_recorder(struct ql_error *error)
+{
+	if (errno == EADDRINUSE)
+		return ql_fail(error, "leave it running, or stop it first",
+			       "another `quicklog record` is writing the log");
+	if (errno == EBUSY)
+		return ql_fail(error, "run `quicklog close --wait 0`, and start this again",
+			       "a stream is open, and lies in auditd's log");
+	if (errno == EPROTOTYPE)
+		return ql_fail(error, "run this outside any container or private network",
+			       "audit records do not reach this network namespace");
+	return explain("attach to the kernel's signer", error);
+}
+
+bool ql_control_attach_recorder(int *socket, int *control, struct ql_error *error)
+{
+	struct ql_signer_status status;
+	char path[PATH_MAX];
+	int kept;
+
+	if (!ql_control_status(&status, error))
+		return false;
+	if (!status.recorder[0])
+		return ql_fail(error, "upgrade the module or the kernel, and reboot",
+			       "this kernel's signer is too old for `quicklog record`");
+	*control = open(ql_system_path(path, CONTROL("recorder")), O_RDWR | O_CLOEXEC);
+	kept = *control < 0 ? -1 : ioctl(*control, QL_RECORDER_ATTACH, (unsigned long)*socket);
+	if (kept < 0)
+		return explain_refused_recorder(error);
+	close(*socket);
+	*socket = kept;
+	return true;
+}
+
+bool ql_control_await_recorder(struct ql_error *error)
+{
+	struct ql_patience patience = ql_patience_for(RECORDER_SECONDS);
+	struct ql_signer_status status;
+
+	while (ql_host_records()) {
+		if (!ql_control_status(&status, error))
+			return false;
+		if (strcmp(status.recorder, "attached") == 0)
+			break;
+		if (!ql_patience_pause(&patience))
+			return ql_fail(
+				error, QL_HINT_RECORDER,
+				"`quicklog record` is not running, so no log would hold the stream");
+	}
+	return true;
 }

@@ -8,6 +8,8 @@
 
 #define QL_NO_NUMBER UINT64_MAX /* where the kernel says "-", or nothing */
 #define QL_STATUS_WORD_SIZE 80
+#define QL_HINT_RECORDER \
+	"run `systemctl start quicklog-record`. If auditd is to write the log, remove /etc/quicklog/record.conf"
 
 enum ql_signer_state {
 	QL_SIGNER_UNREACHABLE, /* it may be there, but cannot be asked */
@@ -25,6 +27,7 @@ struct ql_signer_status {
 	char provider[QL_STATUS_WORD_SIZE];
 	char backend[QL_STATUS_WORD_SIZE];
 	char host[QL_STATUS_WORD_SIZE];
+	char recorder[QL_STATUS_WORD_SIZE]; /* "none", "attached" or "away" */
 	uint64_t tags, segment_size, tick, idle_tick;
 	uint64_t stream, segment, records, faults, dropped;
 	uint64_t signed_records, signed_portable, last_seal_age, queued;
@@ -42,5 +45,10 @@ bool ql_control_open(const struct ql_label *label, struct ql_error *error);
 bool ql_control_seal(const char *nonce, struct ql_seal_text *seal, struct ql_error *error);
 bool ql_control_close(struct ql_seal_text *seal, struct ql_error *error);
 bool ql_control_discard(struct ql_error *error);
+
+/* Makes this process the log's writer. *socket is replaced by the one to read; *control stays open. */
+bool ql_control_attach_recorder(int *socket, int *control, struct ql_error *error);
+/* On a host that records: a stream that is opened before the recorder attaches lies in no log. */
+bool ql_control_await_recorder(struct ql_error *error);
 
 #endif

@@ -10,6 +10,8 @@
 #define EXPORT_DELAY_SECONDS 60
 #define EXPORT_DELAY_SEALS 8
 
+#define HINT_WRITER \
+	"start it: `systemctl start auditd`. For a host without auditd, see quicklog-record(1)"
 #define HINT_RULES "in /etc/audit/rules.d/, then run `augenrules --load`"
 
 const char *ql_health_name(enum ql_health health)
@@ -42,6 +44,17 @@ struct ql_error *ql_diagnosis_warning(struct ql_diagnosis *diagnosis, const char
 	return add(diagnosis, QL_HEALTH_WARNING, id);
 }
 
+static void advise_on_key(const struct ql_host_facts *facts, struct ql_error *text)
+{
+	ql_error_set(
+		text, NULL,
+		"Secure Boot or module.sig_enforce is on, so the kernel refuses a module whose key it does not know");
+	ql_error_hint(
+		text,
+		"enrol the key that DKMS signs with: run `mokutil --import %s`, choose a password, and reboot. At the console, choose `Enroll MOK` and give that password",
+		facts->module_key);
+}
+
 static void check_signer(const struct ql_host_facts *facts, struct ql_diagnosis *out)
 {
 	enum ql_signer_state state = facts->signer.state;
@@ -56,10 +69,7 @@ static void check_signer(const struct ql_host_facts *facts, struct ql_diagnosis 
 				"enrol, then run `quicklog open`",
 			"no stream is open, so records are not protected");
 	if (state == QL_SIGNER_ABSENT && facts->needs_signed_modules)
-		ql_error_set(
-			ql_diagnosis_error(out, "secure-boot"),
-			"enrol the key that DKMS signs with: `mokutil --import /var/lib/dkms/mok.pub`, then reboot",
-			"Secure Boot or module.sig_enforce is on, so the kernel refuses a module whose key it does not know");
+		advise_on_key(facts, ql_diagnosis_error(out, "secure-boot"));
 }
 
 static void check_cursor(const struct ql_host_facts *facts, struct ql_diagnosis *out)
@@ -92,7 +102,7 @@ static void check_stream(const struct ql_signer_status *signer, struct ql_diagno
 	if (signer->faults)
 		ql_error_set(
 			ql_diagnosis_warning(out, "faults"),
-			"the verifier will report a loss. Find why auditd stalled or stopped; `quicklog close --reopen` starts a new count",
+			"the verifier will report a loss. Find why the log's writer stalled or stopped; `quicklog close --reopen` starts a new count",
 			"signed records may have been lost in this stream (faults=%" PRIu64 ")",
 			signer->faults);
 	if (signer->dropped)
@@ -144,9 +154,8 @@ static void check_kernel_audit(const struct ql_host_facts *facts, struct ql_diag
 	if (!facts->audit.enabled)
 		ql_error_set(ql_diagnosis_error(out, "audit-off"), "run `auditctl -e 1`",
 			     "auditing is turned off");
-	if (!facts->audit.daemon)
-		ql_error_set(ql_diagnosis_error(out, "no-auditd"),
-			     "start it: `systemctl start auditd`",
+	if (!facts->audit.daemon && !facts->auditd.is_recorder)
+		ql_error_set(ql_diagnosis_error(out, "no-auditd"), HINT_WRITER,
 			     "auditd is not running, so no record or seal is written");
 	if (facts->audit.rate_limit)
 		ql_error_set(ql_diagnosis_warning(out, "rate-limit"), "set `-r 0` " HINT_RULES,
@@ -159,6 +168,21 @@ static void check_kernel_audit(const struct ql_host_facts *facts, struct ql_diag
 			"set `--backlog_wait_time 60000` " HINT_RULES,
 			"backlog_wait_time is 0, so records are dropped whenever the backlog is full");
 	check_backlog(facts, out);
+}
+
+static void check_recorder(const struct ql_host_facts *facts, struct ql_diagnosis *out)
+{
+	const char *recorder = facts->signer.recorder;
+
+	if (facts->auditd.is_recorder && strcmp(recorder, "attached") != 0)
+		ql_error_set(ql_diagnosis_error(out, "no-recorder"), QL_HINT_RECORDER,
+			     "`quicklog record` is not running, so no record or seal is written");
+	else if (!facts->auditd.is_recorder && recorder[0] && strcmp(recorder, "none") != 0)
+		ql_error_set(
+			ql_diagnosis_error(out, "recorder-unconfigured"),
+			"put the file back, or reboot",
+			"the stream lies in the log of `quicklog record`, but " QL_RECORD_CONFIG
+			" is gone");
 }
 
 static void check_rules(enum ql_audit_rules rules, struct ql_diagnosis *out)
@@ -225,6 +249,7 @@ void ql_diagnose(const struct ql_host_facts *facts, struct ql_diagnosis *diagnos
 	if (facts->signer.state == QL_SIGNER_OPEN)
 		check_stream(&facts->signer, diagnosis);
 	check_kernel_audit(facts, diagnosis);
+	check_recorder(facts, diagnosis);
 	check_rules(facts->rules, diagnosis);
 	ql_diagnose_auditd(facts, diagnosis);
 	check_plugin(facts, diagnosis);

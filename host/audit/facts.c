@@ -56,6 +56,15 @@ static bool needs_signed_modules(void)
 	return enforced[0] == 'Y' || secure_boot[EFI_ATTRIBUTE_BYTES] == 1;
 }
 
+/* Ubuntu's DKMS takes shim's key. That of Debian and of EPEL makes its own. */
+static const char *module_key(void)
+{
+	static const char ubuntu[] = "/var/lib/shim-signed/mok/MOK.der";
+	char path[PATH_MAX];
+
+	return access(ql_system_path(path, ubuntu), F_OK) ? "/var/lib/dkms/mok.pub" : ubuntu;
+}
+
 static bool plugin_is_running(void)
 {
 	char proc[PATH_MAX];
@@ -116,6 +125,7 @@ void ql_host_facts_gather(struct ql_host_facts *facts, const char *state_folder)
 	}
 	facts->booted_with_audit = booted_with_audit();
 	facts->needs_signed_modules = needs_signed_modules();
+	facts->module_key = module_key();
 	facts->plugin_is_running = plugin_is_running();
 	read_export(facts);
 	facts->signs_only_files = signs_only_files(facts);

@@ -31,6 +31,7 @@ struct ql_host_facts {
 	struct ql_log_volume volume;
 	bool booted_with_audit;
 	bool needs_signed_modules;
+	const char *module_key; /* where this distribution's DKMS keeps its certificate */
 
 	bool plugin_is_running;
 	bool has_export;

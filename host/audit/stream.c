@@ -18,7 +18,8 @@ bool ql_stream_prepare(struct ql_cursor_store *store, struct ql_stored_enrolment
 		       struct ql_error *error)
 {
 	return store->describe(store, enrolment, error) == QL_STORE_ENROLLED &&
-	       ql_enrolment_is_ours(enrolment, error) && ql_x25519_is_available(error);
+	       ql_enrolment_is_ours(enrolment, error) && ql_x25519_is_available(error) &&
+	       ql_control_await_recorder(error);
 }
 
 /*

@@ -6,7 +6,6 @@
 #include "module.h"
 
 #include <linux/freezer.h>
-#include <linux/timer.h>
 #include <net/netlink.h>
 #include <net/sock.h>
 
@@ -19,12 +18,8 @@
 /* The most records to keep waiting where neither audit= nor the backlog limit says. */
 #define WAITING_MAX 16384
 
-static void end_pause(struct timer_list *timer)
-{
-	wake_up_interruptible(stock.kauditd_wait);
-}
-
-static DEFINE_TIMER(pause_timer, end_pause);
+/* In 64-bit jiffies; 0 if delivery is not paused. */
+static u64 pause_end;
 static bool unloading;
 
 static u32 mark_in_hand;
@@ -44,25 +39,35 @@ static void count_fault(void)
 	ending_note_fault();
 }
 
+void delivery_wake(void)
+{
+	wake_up_interruptible(stock.kauditd_wait);
+}
+
+static void start_pause(void)
+{
+	WRITE_ONCE(pause_end, get_jiffies_64() + PAUSE_TIME);
+}
+
 /*
  * While a daemon may be stopping, a record is safer in the queue than in its socket. But the pause
  * must not fill the queue: a writer that cannot wait would lose its record, or panic.
  */
-void delivery_wake(void)
+static bool is_paused(void)
 {
+	u64 end = smp_load_acquire(&pause_end); /* pairs with receive_departure() */
 	u32 limit = READ_ONCE(*stock.backlog_limit) ?: WAITING_MAX;
 
-	if (!timer_pending(&pause_timer) || skb_queue_len_lockless(stock.queue) > limit / 2)
-		wake_up_interruptible(stock.kauditd_wait);
+	return end && time_before64(get_jiffies_64(), end) && !quicklog_has_recorder() &&
+	       skb_queue_len_lockless(stock.queue) <= limit / 2 && !READ_ONCE(unloading);
 }
 
 /* The caller holds daemon_lock. */
-static void daemon_changed(u32 departed)
+static void daemon_changed(void)
 {
 	if (maybe_unread)
 		count_fault();
 	maybe_unread = false;
-	departed_portid = departed;
 }
 
 /* Called by the applicant and by kauditd, since either may be the first to learn of it. */
@@ -70,7 +75,9 @@ static void applicant_accepted(u32 portid)
 {
 	spin_lock(&daemon_lock);
 	if (applicant_portid == portid) {
-		daemon_changed(0);
+		daemon_changed();
+		if (departed_portid == portid)
+			WRITE_ONCE(departed_portid, 0);
 		WRITE_ONCE(newcomer_portid, portid);
 		smp_store_release(&applicant_portid, 0); /* pairs with greet_newcomer() */
 	}
@@ -153,7 +160,8 @@ static bool is_next_in_order(u32 mark)
 	return mark ? mark == (last_mark + 1 ?: 1) : !last_mark;
 }
 
-static bool daemon_will_read(u32 portid)
+/* Notes, if so, that it has a record which it may not have read. */
+static bool daemon_is_there(u32 portid)
 {
 	bool departed;
 
@@ -162,6 +170,13 @@ static bool daemon_will_read(u32 portid)
 	maybe_unread |= !departed;
 	spin_unlock(&daemon_lock);
 	return !departed;
+}
+
+/* Each record that is queued meanwhile wakes kauditd, to look at the queue's length. */
+static void sit_out_pause(void)
+{
+	while (unlikely(is_paused()) && !freezing(current))
+		wait_event_interruptible_timeout(*stock.kauditd_wait, !is_paused(), HZ / 20);
 }
 
 /* netlink_unicast(), for kauditd alone. */
@@ -177,18 +192,42 @@ int delivery_send(struct sock *sk, struct sk_buff *skb, u32 portid, int nonblock
 	}
 	WRITE_ONCE(mark_in_hand, skb->mark);
 	WRITE_ONCE(seal_in_hand, is_our_seal(skb));
+	sit_out_pause();
+	if (unlikely(portid == READ_ONCE(departed_portid))) {
+		/* kauditd does not know yet. The rest of its batch follows, in order. */
+		skb_queue_tail(stock.hold_queue, skb);
+		ret = 0;
+		goto out;
+	}
 	ret = send_patiently(sk, skb, portid, nonblock);
 	if (ret == -ECONNREFUSED) {
 		count_fault();
 	} else if (ret >= 0 && ql_type_is_signed(nlmsg_hdr(skb)->nlmsg_type)) {
 		last_mark = skb->mark ?: last_mark;
-		if (!daemon_will_read(portid) || !in_order)
+		if (!daemon_is_there(portid) || !in_order)
 			count_fault();
 	}
+	consume_skb(skb);
+out:
 	WRITE_ONCE(mark_in_hand, 0);
 	WRITE_ONCE(seal_in_hand, false);
-	consume_skb(skb);
 	return ret;
+}
+
+/*
+ * kauditd_hold_skb(), while a recorder writes the log. A missing daemon is then no loss, and no
+ * reason to print records or to panic. One that comes later still finds those that audit=1 holds.
+ */
+void delivery_hold(struct sk_buff *skb, int error)
+{
+	u32 limit = READ_ONCE(*stock.backlog_limit) ?: WAITING_MAX;
+
+	if (error != -ECONNREFUSED)
+		stock_hold(skb, error);
+	else if (READ_ONCE(*stock.on_at_boot) && skb_queue_len_lockless(stock.hold_queue) < limit)
+		skb_queue_tail(stock.hold_queue, skb);
+	else
+		consume_skb(skb);
 }
 
 /* The number of the record that kauditd is sending, or 0. */
@@ -205,7 +244,7 @@ bool delivery_has_seal_in_hand(void)
 /* A stopping daemon asks who signalled it, and keeps no record from then on. */
 static void daemon_may_stop(struct sock *daemon)
 {
-	mod_timer(&pause_timer, jiffies + PAUSE_TIME);
+	start_pause();
 	spin_lock(&daemon_lock);
 	maybe_unread = !skb_queue_empty_lockless(&daemon->sk_receive_queue);
 	spin_unlock(&daemon_lock);
@@ -250,12 +289,14 @@ static void receive_application(struct sk_buff *request)
 /* The record of its leaving is logged before the daemon is unregistered. */
 static void receive_departure(struct sk_buff *request)
 {
-	mod_timer(&pause_timer, jiffies + PAUSE_TIME);
+	start_pause();
 	stock_receive(request);
 	spin_lock(&daemon_lock);
-	daemon_changed(NETLINK_CB(request).portid);
+	daemon_changed();
+	WRITE_ONCE(departed_portid, NETLINK_CB(request).portid);
 	spin_unlock(&daemon_lock);
-	del_timer(&pause_timer);
+	/* Whoever sees the pause end also sees the departure. */
+	smp_store_release(&pause_end, 0);
 	delivery_wake();
 }
 
@@ -287,10 +328,4 @@ void delivery_receive(struct sk_buff *request)
 void delivery_stop_waiting(void)
 {
 	WRITE_ONCE(unloading, true);
-}
-
-void delivery_exit(void)
-{
-	del_timer_sync(&pause_timer);
-	delivery_wake();
 }

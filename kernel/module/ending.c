@@ -115,6 +115,11 @@ void ending_close_stream(void)
 	static char seal[QL_SEAL_MAX];
 	bool delivering = true;
 
+	/* The recorder has left, or the module could not be unloaded. Nobody would read a close. */
+	if (quicklog_has_recorder()) {
+		quicklog_suspend_signing();
+		return;
+	}
 	/* A gap shows only on delivery. The backlog goes first, so that the close can report it. */
 	if (quicklog_ask("", seal) > 0)
 		delivering = last_seal_is_delivered();

@@ -7,14 +7,11 @@
 #include <linux/module.h>
 #include <linux/percpu.h>
 
-/* Its name in Linux 6.1. */
-#ifndef ftrace_regs_set_instruction_pointer
-#define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set
-#endif
-
 /* PERMANENT keeps kernel.ftrace_enabled=0 from turning the signer off. */
 #define WATCH FTRACE_OPS_FL_PERMANENT
-#define REPLACE (FTRACE_OPS_FL_PERMANENT | FTRACE_OPS_FL_IPMODIFY)
+#define REPLACE (FTRACE_OPS_FL_PERMANENT | FTRACE_OPS_FL_IPMODIFY | ACCESSOR_FLAGS)
+/* On arm64, the place to hook is up to two instructions into a function. */
+#define ENTRY_SLACK (IS_ENABLED(CONFIG_ARM64) ? 8 : 0)
 
 /*
  * Tasks inside a replacement. They can sleep there, so unloading must wait for them. A task may
@@ -39,9 +36,9 @@ static long tasks_inside(void)
 	return sum;
 }
 
-static void replace_log_end(struct audit_buffer *ab)
+static void replace_queue_tail(struct sk_buff_head *queue, struct sk_buff *skb)
 {
-	quicklog_log_end(ab);
+	queueing_take(queue, skb);
 	this_cpu_dec(redirected);
 }
 
@@ -75,16 +72,24 @@ static int replace_unicast(struct sock *sk, struct sk_buff *skb, u32 portid, int
 	return ret;
 }
 
+static void replace_hold(struct sk_buff *skb, int error)
+{
+	delivery_hold(skb, error);
+	this_cpu_dec(redirected);
+}
+
 static void replace_receive(struct sk_buff *request)
 {
 	delivery_receive(request);
 	this_cpu_dec(redirected);
 }
 
-static void notrace on_log_end(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
-			       struct ftrace_regs *regs)
+/* Sockets queue here too, so this must stay one comparison. */
+static void notrace on_queue_tail(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+				  struct ftrace_regs *regs)
 {
-	redirect(regs, replace_log_end);
+	if (ftrace_regs_get_argument(regs, 0) == (unsigned long)stock.queue)
+		redirect(regs, replace_queue_tail);
 }
 
 static void notrace on_log_format(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
@@ -93,7 +98,7 @@ static void notrace on_log_format(unsigned long ip, unsigned long caller, struct
 	redirect(regs, replace_log_format);
 }
 
-/* This and the next two replacements call the original, which must then run. */
+/* This and the next three replacements call the original, which must then run. */
 static void notrace on_log_d_path(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 				  struct ftrace_regs *regs)
 {
@@ -106,6 +111,13 @@ static void notrace on_unicast(unsigned long ip, unsigned long caller, struct ft
 {
 	if (stock_in_kauditd() && !within_module(caller, THIS_MODULE))
 		redirect(regs, replace_unicast);
+}
+
+static void notrace on_hold(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			    struct ftrace_regs *regs)
+{
+	if (quicklog_has_recorder() && !within_module(caller, THIS_MODULE))
+		redirect(regs, replace_hold);
 }
 
 static void notrace on_receive(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
@@ -126,28 +138,43 @@ static void notrace on_log_lost(unsigned long ip, unsigned long caller, struct f
 static struct interception {
 	const char *function;
 	struct ftrace_ops ops;
-	bool only_for_speed;
+	/* Signing is right without those that are not required. */
+	enum { REQUIRED, FOR_QUIET, FOR_SPEED } purpose;
 	bool started;
 } interceptions[] = {
 	{ "audit_log_lost", { .func = on_log_lost, .flags = WATCH } },
 	{ "audit_receive", { .func = on_receive, .flags = REPLACE } },
 	{ "netlink_unicast", { .func = on_unicast, .flags = REPLACE } },
-	{ "audit_log_end", { .func = on_log_end, .flags = REPLACE } },
-	{ "audit_log_format", { .func = on_log_format, .flags = REPLACE }, true },
-	{ "audit_log_d_path", { .func = on_log_d_path, .flags = REPLACE }, true },
+	{ "skb_queue_tail", { .func = on_queue_tail, .flags = REPLACE } },
+	{ "kauditd_hold_skb", { .func = on_hold, .flags = REPLACE }, FOR_QUIET },
+	{ "audit_log_format", { .func = on_log_format, .flags = REPLACE }, FOR_SPEED },
+	{ "audit_log_d_path", { .func = on_log_d_path, .flags = REPLACE }, FOR_SPEED },
 };
+
+static int __init take_over(struct interception *each)
+{
+	unsigned long address = stock_address(each->function);
+	int err = -ENOENT;
+
+	if (each->purpose == FOR_SPEED && !stock.buffer_begins_with_skb)
+		return -EOPNOTSUPP;
+	for (int slack = 0; address && err && slack <= ENTRY_SLACK; slack += 4)
+		err = ftrace_set_filter_ip(&each->ops, address + slack, 0, 0);
+	if (!err)
+		err = register_ftrace_function(&each->ops);
+	if (err)
+		ftrace_free_filter(&each->ops);
+	return err;
+}
 
 static int __init start_one(struct interception *each)
 {
-	int err = ftrace_set_filter_ip(&each->ops, stock_address(each->function), 0, 0);
+	int err = take_over(each);
 
-	if (!err)
-		err = register_ftrace_function(&each->ops);
 	each->started = !err;
 	if (!err)
 		return 0;
-	ftrace_free_filter(&each->ops);
-	if (each->only_for_speed) {
+	if (each->purpose != REQUIRED) {
 		pr_info("leaving %s as it is (error %d)\n", each->function, err);
 		return 0;
 	}
@@ -156,7 +183,7 @@ static int __init start_one(struct interception *each)
 	return err;
 }
 
-/* Returns once no task is still inside the stock audit_log_end(). */
+/* Returns once no task is still inside the stock skb_queue_tail(). */
 int __init intercept_start(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(interceptions); i++) {
@@ -186,5 +213,4 @@ void intercept_stop(void)
 		msleep(20);
 	/* For the instructions between the last this_cpu_dec() and its return. */
 	synchronize_rcu_tasks();
-	delivery_exit();
 }

@@ -34,17 +34,22 @@ static int __init load(void)
 	err = intercept_start();
 	if (err)
 		return err;
+	err = queueing_prove();
+	if (err)
+		goto stop;
 	quicklog_resume_signing();
 
 	err = quicklog_securityfs_init();
 	if (err) {
 		pr_err("not loading: cannot create the files in securityfs (error %d)\n", err);
-		intercept_stop();
-		quicklog_stream_exit();
-		return err;
+		goto stop;
 	}
 	quicklog_power_init();
 	return 0;
+stop:
+	intercept_stop();
+	quicklog_stream_exit();
+	return err;
 }
 module_init(load);
 

@@ -8,11 +8,9 @@
 #include <linux/audit.h>
 #include <linux/netlink.h>
 
-/* Private to kernel/audit.c. stock.c checks it against the running kernel. */
+/* Private to kernel/audit.c. Only text.c looks into one, once stock.c has found it to begin so. */
 struct audit_buffer {
 	struct sk_buff *skb;
-	struct audit_context *ctx;
-	gfp_t gfp_mask;
 };
 
 /* stock.c: what kernel/audit.c does not export */
@@ -24,12 +22,11 @@ struct stock_audit {
 	wait_queue_head_t *kauditd_wait;
 	wait_queue_head_t *backlog_wait;
 	struct task_struct *kauditd;
-	struct kmem_cache **buffer_cache;
-	u32 *rate_limit;
 	u32 *backlog_limit;
 	u32 *backlog_wait_time;
 	u32 *failure; /* auditctl -f */
 	u32 *on_at_boot; /* audit=1 */
+	bool buffer_begins_with_skb;
 };
 
 extern struct stock_audit stock;
@@ -37,7 +34,7 @@ extern struct stock_audit stock;
 int stock_find(void);
 unsigned long stock_address(const char *name);
 unsigned int stock_serial(void);
-void stock_log_lost(const char *message);
+void stock_hold(struct sk_buff *skb, int error);
 void stock_receive(struct sk_buff *request);
 void stock_log_d_path(struct audit_buffer *ab, const char *prefix, const struct path *path);
 void stock_log_untrustedstring(struct audit_buffer *ab, const char *string);
@@ -53,9 +50,10 @@ static inline bool stock_in_kauditd(void)
 int intercept_start(void);
 void intercept_stop(void);
 
-/* log_end.c */
+/* queueing.c */
 
-void quicklog_log_end(struct audit_buffer *ab);
+void queueing_take(struct sk_buff_head *queue, struct sk_buff *skb);
+int queueing_prove(void);
 
 /* text.c */
 
@@ -67,11 +65,11 @@ void text_add_path(struct audit_buffer *ab, const char *prefix, const struct pat
 
 void delivery_wake(void);
 int delivery_send(struct sock *sk, struct sk_buff *skb, u32 portid, int nonblock);
+void delivery_hold(struct sk_buff *skb, int error);
 void delivery_receive(struct sk_buff *request);
 u32 delivery_mark_in_hand(void);
 bool delivery_has_seal_in_hand(void);
 void delivery_stop_waiting(void);
-void delivery_exit(void);
 
 /* ending.c */
 

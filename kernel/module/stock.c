@@ -7,7 +7,6 @@
 
 #include <linux/kprobes.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 #include <linux/static_call.h>
 #include <net/netlink.h>
 
@@ -29,7 +28,7 @@ static int no_test_task(struct task_struct *task)
 	return 0;
 }
 
-static void no_log_lost(const char *message)
+static void no_hold(struct sk_buff *skb, int error)
 {
 }
 
@@ -48,7 +47,7 @@ static void no_log_string(struct audit_buffer *ab, const char *string)
 DEFINE_STATIC_CALL(quicklog_lookup, no_lookup);
 DEFINE_STATIC_CALL(quicklog_serial, no_serial);
 DEFINE_STATIC_CALL(quicklog_test_task, no_test_task);
-DEFINE_STATIC_CALL(quicklog_log_lost, no_log_lost);
+DEFINE_STATIC_CALL(quicklog_hold, no_hold);
 DEFINE_STATIC_CALL(quicklog_receive, no_receive);
 DEFINE_STATIC_CALL(quicklog_log_d_path, no_log_d_path);
 DEFINE_STATIC_CALL(quicklog_log_string, no_log_string);
@@ -63,15 +62,17 @@ unsigned int stock_serial(void)
 	return static_call(quicklog_serial)();
 }
 
-void stock_log_lost(const char *message)
-{
-	static_call(quicklog_log_lost)(message);
-}
-
 void stock_receive(struct sk_buff *request)
 {
 	static_call(quicklog_receive)(request);
 	/* No tail call: intercept.c knows our calls by their return address. */
+	barrier();
+}
+
+void stock_hold(struct sk_buff *skb, int error)
+{
+	static_call(quicklog_hold)(skb, error);
+	/* As in stock_receive(). */
 	barrier();
 }
 
@@ -98,8 +99,7 @@ static int __init find_lookup(void)
 	int err = register_kprobe(&probe);
 
 	if (err) {
-		pr_err("not loading: a kprobe was refused (error %d); is the kernel locked down?\n",
-		       err);
+		pr_err("not loading: a kprobe was refused (error %d); use the kernel patch\n", err);
 		return err;
 	}
 	unregister_kprobe(&probe);
@@ -120,7 +120,7 @@ static void *__init require(const char *name, int *err)
 
 static int __init find_symbols(void)
 {
-	void *serial, *test_task, *log_lost, *receive, *log_d_path, *log_string;
+	void *serial, *test_task, *receive, *log_d_path, *log_string;
 	int err = 0;
 
 	stock.queue = require("audit_queue", &err);
@@ -128,15 +128,12 @@ static int __init find_symbols(void)
 	stock.hold_queue = require("audit_hold_queue", &err);
 	stock.kauditd_wait = require("kauditd_wait", &err);
 	stock.backlog_wait = require("audit_backlog_wait", &err);
-	stock.buffer_cache = require("audit_buffer_cache", &err);
-	stock.rate_limit = require("audit_rate_limit", &err);
 	stock.failure = require("audit_failure", &err);
 	stock.on_at_boot = require("audit_default", &err);
 	stock.backlog_limit = require("audit_backlog_limit", &err);
 	stock.backlog_wait_time = require("audit_backlog_wait_time", &err);
 	serial = require("audit_serial", &err);
 	test_task = require("auditd_test_task", &err);
-	log_lost = require("audit_log_lost", &err);
 	receive = require("audit_receive", &err);
 	log_d_path = require("audit_log_d_path", &err);
 	log_string = require("audit_log_untrustedstring", &err);
@@ -145,7 +142,8 @@ static int __init find_symbols(void)
 
 	static_call_update(quicklog_serial, serial);
 	static_call_update(quicklog_test_task, test_task);
-	static_call_update(quicklog_log_lost, log_lost);
+	/* Called only from its own hook, so it may be missing. */
+	static_call_update(quicklog_hold, (void *)stock_address("kauditd_hold_skb") ?: no_hold);
 	static_call_update(quicklog_receive, receive);
 	static_call_update(quicklog_log_d_path, log_d_path);
 	static_call_update(quicklog_log_string, log_string);
@@ -166,18 +164,15 @@ static struct task_struct *__init find_kauditd(void)
 	return found;
 }
 
-/* Looks into a real buffer too, unless an exclude rule withholds it. */
-static bool __init buffer_is_as_expected(void)
+/* Looks into a real buffer, unless an exclude rule withholds it. */
+static bool __init buffer_begins_with_skb(void)
 {
-	struct audit_buffer *ab;
+	struct audit_buffer *ab = audit_log_start(NULL, GFP_KERNEL, AUDIT_KERNEL);
 	bool expected;
 
-	if (kmem_cache_size(*stock.buffer_cache) != sizeof(*ab))
-		return false;
-	ab = audit_log_start(NULL, GFP_KERNEL, AUDIT_KERNEL);
 	if (!ab)
-		return true;
-	expected = !ab->ctx && ab->gfp_mask == GFP_KERNEL && virt_addr_valid(ab->skb) &&
+		return false;
+	expected = virt_addr_valid(ab->skb) && virt_addr_valid(ab->skb->data) &&
 		   nlmsg_hdr(ab->skb)->nlmsg_type == AUDIT_KERNEL;
 	audit_log_format(ab, "op=quicklog-load res=%d", expected);
 	audit_log_end(ab);
@@ -202,9 +197,6 @@ int __init stock_find(void)
 		pr_err("not loading: audit is disabled; boot with audit=1\n");
 		return -ENODEV;
 	}
-	if (!buffer_is_as_expected()) {
-		pr_err("not loading: this kernel's audit buffers are not understood; use the kernel patch\n");
-		return -EOPNOTSUPP;
-	}
+	stock.buffer_begins_with_skb = buffer_begins_with_skb();
 	return 0;
 }

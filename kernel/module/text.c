@@ -9,7 +9,6 @@
 
 #include "../audit_format.h"
 
-#define GROWTH 1024
 #define USUAL_PATH_MAX 128
 
 /* Returns false, with the record's length unchanged, if the text needs text_add(). */
@@ -27,6 +26,20 @@ bool text_add_quickly(struct audit_buffer *ab, const char *format, va_list args)
 	return true;
 }
 
+/* Only the stock code knows how this buffer may be grown. It does so for a filler. */
+static bool make_room(struct audit_buffer *ab, unsigned int length)
+{
+	static const char filler[] = { [0 ... 253] = 'x', '\0' };
+	unsigned int start = ab->skb->len, before;
+
+	do {
+		before = ab->skb->len;
+		stock_log_untrustedstring(ab, filler);
+	} while (ab->skb->len > before && ab->skb->len - start <= length);
+	__skb_trim(ab->skb, start);
+	return skb_tailroom(ab->skb) > length;
+}
+
 void text_add(struct audit_buffer *ab, const char *format, va_list args)
 {
 	struct sk_buff *skb = ab->skb;
@@ -37,10 +50,8 @@ void text_add(struct audit_buffer *ab, const char *format, va_list args)
 	length = vsnprintf(skb_tail_pointer(skb), skb_tailroom(skb), format, first_try);
 	va_end(first_try);
 	if (length >= skb_tailroom(skb)) {
-		if (pskb_expand_head(skb, 0, max(GROWTH, length + 1), ab->gfp_mask)) {
-			stock_log_lost("out of memory in audit_expand");
+		if (!make_room(ab, length))
 			return;
-		}
 		/* A string may have grown since the first try. */
 		length = vscnprintf(skb_tail_pointer(skb), skb_tailroom(skb), format, args);
 	}

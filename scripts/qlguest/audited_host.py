@@ -9,11 +9,13 @@ from pathlib import Path
 
 from .auditor import Auditor, Report
 from .guest import Guest
-from .packages import unpack
+from .packages import in_suite, unpack
 from .qemu import Machine
 
 CONTROL = "/sys/kernel/security/quicklog"
 LOG_FOLDER = "/var/log/audit"
+RECORD_FOLDER = "/var/log/quicklog-record"
+RECORDER_PID = "/run/quicklog/record.pid"
 SYSLOG = "/var/log/messages"
 EXPORTED_SEAL = "/var/lib/quicklog/last-seal"
 PLUGIN_SETTINGS = "/etc/audit/plugins.d/quicklog.conf"
@@ -36,13 +38,18 @@ class AuditedHost(Guest):
         self.rules = [WORKLOAD_RULE]
         self.name = "guest"
         self.enrolled = False
+        self.record: str | None = None  # record.conf, if `quicklog record` is to write the log
+        self.runs_auditd = True
         self.auditor = Auditor(self.folder)
 
     def start(self, open_stream: bool = True) -> None:
         """Boots, starts auditd, enrols the first time, opens the stream and loads the rules."""
         self.boot()
         self.configure()
-        self.start_auditd()
+        if self.record is not None:
+            self.start_recorder()
+        if self.runs_auditd:
+            self.start_auditd()
         if open_stream:
             if not self.enrolled:
                 self.enroll()
@@ -52,7 +59,10 @@ class AuditedHost(Guest):
     def stop(self) -> None:
         """Shuts down cleanly."""
         self.run(f"quicklog close --wait {PATIENCE}")
-        self.stop_auditd()
+        if self.runs_auditd:
+            self.stop_auditd()
+        if self.record is not None:
+            self.stop_recorder()
         self.stop_exporter()
         self.power_off()
 
@@ -60,7 +70,8 @@ class AuditedHost(Guest):
         return "".join(f"{rule}\n" for rule in self.rules).encode()
 
     def configure(self) -> None:
-        text = (unpack("auditd", self.machine.arch) / "etc/audit/auditd.conf").read_text()
+        package = unpack(in_suite("auditd", self.machine.suite), self.machine.arch)
+        text = (package / "etc/audit/auditd.conf").read_text()
         for name, value in self.settings.items():
             text = re.sub(rf"(?m)^{name} *=.*\n", "", text) + f"{name} = {value}\n"
         self.write("/etc/audit/auditd.conf", text, 0o640)
@@ -69,6 +80,21 @@ class AuditedHost(Guest):
         """Returns once auditd has registered with the kernel. The exporter comes first."""
         self.start_exporter()
         self.run(f"auditd || {{ tail {SYSLOG}; false; }}")
+
+    def start_recorder(self) -> None:
+        """Returns once it has attached to the signer. The exporter comes first."""
+        self.write("/etc/quicklog/record.conf", self.record or "")
+        self.start_exporter()
+        self.spawn("exec quicklog record", output="/tmp/record.out")
+        self.wait_for(
+            f"grep -q recorder=attached {CONTROL}/status && [ -d /proc/$(cat {RECORDER_PID})/fd ]"
+        )
+
+    def stop_recorder(self, signal: str = "TERM") -> None:
+        self.run(
+            f"pid=$(cat {RECORDER_PID}); kill -{signal} $pid\n"
+            "while [ -d /proc/$pid ]; do sleep 0.05; done"
+        )
 
     def start_exporter(self) -> None:
         """As quicklog-export.service, on a host with our settings as they are shipped.
@@ -134,7 +160,8 @@ class AuditedHost(Guest):
     def fetch_log(self) -> Path:
         """Copies the log's files, from a running guest or from its disk, to a new folder."""
         names = (self.folder / f"log-{number}" for number in itertools.count(1))
-        return self.fetch(LOG_FOLDER, next(name for name in names if not name.exists()))
+        folder = LOG_FOLDER if self.record is None else RECORD_FOLDER
+        return self.fetch(folder, next(name for name in names if not name.exists()))
 
     def verify(self, *options: str | Path) -> Report:
         """Does what an auditor does: asks for a seal, copies the log and verifies it."""

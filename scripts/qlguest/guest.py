@@ -70,6 +70,7 @@ class Guest:
             machine.programs,
             machine.modules,
             machine.product,
+            machine.suite,
         )
         if not machine.initrd and inputs != self._image_inputs:
             write_root_image(self.folder / "root.cpio", *inputs)

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from .builds import compile_program, product_folder, product_libraries
-from .packages import library_folders, output_of, unpack
-from .paths import FILES, REPOSITORY, triplet
+from .packages import in_suite, library_folders, output_of, unpack
+from .paths import FILES, REPOSITORY, SCRIPTS, triplet
 
 LOADERS = {"x86_64": "lib64/ld-linux-x86-64.so.2", "arm64": "lib/ld-linux-aarch64.so.1"}
 OWN_PROGRAMS = ("agent.c", "syslog-sink.c", "workload.c")
@@ -85,9 +85,14 @@ def write_root_image(
     programs: Iterable[Path],
     modules: Iterable[Path],
     product: bool,
+    suite: str = "",
 ) -> None:
-    names = ["busybox-static", "auditd", *packages]
-    image = RootImage(arch, library_folders(names, arch) + product_libraries(arch))
+    names = ["busybox-static", in_suite("auditd", suite), *packages]
+    if suite:
+        libraries = [Path(output_of(SCRIPTS / suite)) / "usr/lib" / triplet(arch)]
+    else:
+        libraries = library_folders(names, arch) + product_libraries(arch)
+    image = RootImage(arch, libraries)
     for name in names:
         image.add_package(name)
     image.add_library(PurePosixPath(LOADERS[arch]).name, LOADERS[arch])

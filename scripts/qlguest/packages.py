@@ -16,6 +16,11 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
+def in_suite(name: str, suite: str) -> str:
+    """The name by which `unpack` takes a package from another suite than this machine's."""
+    return f"{name}/{suite}" if suite else name
+
+
 @functools.cache
 def _download(name: str, arch: str) -> Path:
     return Path(output_of(SCRIPTS / "fetch-package", name, DEBIAN_ARCH[arch]))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .paths import GNU_ARCH, is_native
+from .paths import GNU_ARCH, SCRIPTS, is_native
 
 # Emulation on a busy machine is slow, and only a failure waits this long.
 TIMEOUT = 300.0
@@ -38,6 +38,8 @@ class Machine:
     packages: tuple[str, ...] = ()  # Debian packages to unpack into the root
     programs: tuple[Path, ...] = ()  # files for /usr/bin, with the libraries that they need
     modules: tuple[Path, ...] = ()  # loaded at boot, in this order
+    suite: str = ""  # "trixie" takes auditd 4 and the libraries from Debian 13
+    new_qemu: bool = False  # Debian 13's, for x86-64
     product: bool = True  # whether the root has quicklog and its plugin
     initrd: Path | None = None  # in place of the root image; it must lead to files/agent.c
 
@@ -68,7 +70,8 @@ def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[s
     parameters += [*machine.audit_parameters, *machine.parameters]
     place = str(folder).replace(",", ",,")
     return [
-        *("setpriv", "--pdeathsig", "KILL", f"qemu-system-{GNU_ARCH[machine.arch]}"),
+        *([str(SCRIPTS / "trixie")] if machine.new_qemu else ["setpriv", "--pdeathsig", "KILL"]),
+        f"qemu-system-{GNU_ARCH[machine.arch]}",
         *("-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"),
         *_processor_options(machine),
         *("-m", str(machine.memory_mib)),

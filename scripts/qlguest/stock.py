@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Debian's own kernel images, with the signer as a module. No kernel is built."""
+"""Debian's own kernel images, with the signer as a module. No kernel is built.
+
+A `version` is one of the names that scripts/debian-kernel takes.
+"""
 
 import functools
 import lzma

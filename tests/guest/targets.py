@@ -35,6 +35,9 @@ class Target:
     # Where a signed record can wait for the daemon.
     queues: tuple[str, ...] = ("audit_queue", "audit_retry_queue", "audit_hold_queue")
 
+    suite: str = ""  # of auditd and the libraries, if not this machine's
+    new_qemu: bool = False
+
     def __str__(self):
         return f"{self.version}-{self.arch}-{self.flavour}"
 
@@ -53,6 +56,7 @@ class Target:
         else:
             kernel = build_kernel(self.version, self.arch, self.flavour)
         programs = (*_modules(self), *programs)
+        options |= {"suite": self.suite, "new_qemu": self.new_qemu}
         return new_host(kernel, mode, arch=self.arch, programs=programs, **options)
 
 

@@ -104,8 +104,12 @@ static void log_from_timer(unsigned int count, enum hrtimer_mode mode)
 	struct timer_job job = { .left = count };
 
 	init_completion(&job.done);
+#ifdef HAS_HRTIMER_SETUP
+	hrtimer_setup_on_stack(&job.timer, on_timer, CLOCK_MONOTONIC, mode);
+#else
 	hrtimer_init_on_stack(&job.timer, CLOCK_MONOTONIC, mode);
 	job.timer.function = on_timer;
+#endif
 	hrtimer_start(&job.timer, 0, mode);
 	wait_for_completion_interruptible(&job.done);
 	hrtimer_cancel(&job.timer);

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+from guest.conftest import new_host  # noqa: F401
