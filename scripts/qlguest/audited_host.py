@@ -85,7 +85,7 @@ class AuditedHost(Guest):
         """Returns once it has attached to the signer. The exporter comes first."""
         self.write("/etc/quicklog/record.conf", self.record or "")
         self.start_exporter()
-        self.spawn("exec quicklog record", output="/tmp/record.out")
+        self.spawn("renice -4 $$ >/dev/null; exec quicklog record", output="/tmp/record.out")
         self.wait_for(
             f"grep -q recorder=attached {CONTROL}/status && [ -d /proc/$(cat {RECORDER_PID})/fd ]"
         )

@@ -11,6 +11,7 @@ from qlguest.audited_host import EXPORTED_SEAL, RECORD_FOLDER
 
 on_both = pytest.mark.parametrize("target", [DEFAULT, STOCK[0]], ids=str)
 alone_and_beside = pytest.mark.parametrize("beside", [False, True], ids=["alone", "beside"])
+LOAD = 12000  # events: more than the socket holds, and than the kernel holds for a daemon
 RECORDER = "$(cat /run/quicklog/record.pid)"
 
 
@@ -30,19 +31,19 @@ def problems(host):
 @on_both
 @alone_and_beside
 def test_intact_under_load_and_across_a_reboot_until_an_edit(new_host, target, beside):
-    host = recording_host(new_host, target, beside, "max_log_file = 1\n")
-    host.workload(3000)  # more than the kernel holds for a daemon
+    host = recording_host(new_host, target, beside, "max_log_file = 1\nnum_logs = 99\n")
+    host.workload(LOAD)
     assert "audit_lost" not in host.run("dmesg").stdout
     host.stop()
     host.start()
-    workload = host.start_workload()
+    host.spawn("for round in $(seq 20); do workload /srv/data/file 100; done; touch /tmp/done")
     for _ in range(2):
         host.stop_recorder()
         host.start_recorder()
-    events = host.stop_workload(workload)
+    host.wait_for("[ -e /tmp/done ]")
     report = host.verify()
     assert_intact(report)
-    assert count_events(authentic_lines(host, report)) == 3000 + events
+    assert count_events(authentic_lines(host, report)) == LOAD + 2000
     assert host.signer_status()["faults"] == "0"
     assert problems(host) == set()
     assert re.search(r"CapPrm:\s0+\n", host.run(f"cat /proc/{RECORDER}/status").stdout)
@@ -50,7 +51,7 @@ def test_intact_under_load_and_across_a_reboot_until_an_edit(new_host, target, b
     sizes = [file.stat().st_size for file in report.log.iterdir()]
     assert len(sizes) > 2 and max(sizes) <= 1 << 20
     if beside:
-        assert int(host.run("cat /var/log/audit/* | grep -c type=SYSCALL").stdout) > 3000
+        assert int(host.run("cat /var/log/audit/* | grep -c type=SYSCALL").stdout) > LOAD
 
     host.run(f"sed -i '100d' {RECORD_FOLDER}/audit.log.1")
     report = host.verify()
