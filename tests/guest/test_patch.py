@@ -36,7 +36,8 @@ exec {real} "$@"
 
 def extract(version, tree):
     tree.mkdir()
-    deb = output_of(SCRIPTS / "fetch-package", f"linux-source-{version}")
+    suite = "/trixie-backports" if version == "7.3" else ""
+    deb = output_of(SCRIPTS / "fetch-package", f"linux-source-{version}{suite}")
     output_of("bash", "-ec", EXTRACT, "extract", deb, version, tree, *PATCHED)
 
 
@@ -47,7 +48,7 @@ def contents(tree):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["6.12", "6.1"])
+@pytest.mark.parametrize("version", ["6.12", "6.1", "7.3"])
 def test_the_patch_and_the_script_give_one_tree(version, tmp_path):
     by_script, by_patch = tmp_path / "script", tmp_path / "patch"
     extract(version, by_script)

@@ -122,4 +122,4 @@ def test_refusals_name_the_next_step(new_host):
     host.start_recorder()
     assert "another `quicklog record`" in refusal()
     host.run("quicklog open")
-    assert_intact(host.verify("--partial"))
+    assert host.verify("--partial").verdict == "intact"  # stream 0 is in auditd's log
