@@ -88,6 +88,6 @@ def test_an_unopened_stream_outlasts_a_segments_keys(new_host, target):
 
     host.run("quicklog open")
     report = host.verify()
-    # Segment 0 was never sealed, so nothing proves the log's start.
-    assert (report.verdict, report.kinds) == ("incomplete", {"open-start"})
+    # Segment 0 was never sealed, so nothing proves the log's start, or those records.
+    assert (report.verdict, report.kinds) == ("incomplete", {"open-start", "unsealed"})
     assert authentic_contexts(host, report) == {"task": 10}
