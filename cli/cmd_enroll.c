@@ -6,16 +6,19 @@
 #include "common/core/secret.h"
 #include "common/format/key_file.h"
 #include "host/audit/enrol.h"
+#include "host/store/tee_link.h"
 
 struct job {
 	const struct cli_call *call;
 	const char *name;
 	struct ql_public_key auditor;
 	bool for_kernel;
+	bool in_tee;
 	bool is_done; /* the host was enrolled as asked already */
 	struct ql_store_move move;
 	struct ql_vault_plan vault;
 	struct ql_store_place place; /* before the enrolment, then after it */
+	struct ql_stored_enrolment old; /* as far as it could be read */
 	struct ql_stored_enrolment enrolment;
 };
 
@@ -42,6 +45,7 @@ static bool is_as_asked(struct job *job, struct ql_cursor_store *store, const st
 	return memcmp(old->auditor_id, auditor_id, sizeof(auditor_id)) == 0 &&
 	       (!name || strcmp(name, old->name) == 0) &&
 	       (!device || strcmp(device, job->place.device) == 0) &&
+	       job->in_tee == job->old.is_in_tee &&
 	       !cli_flag(job->call, job->place.is_tpm ? "no-tpm" : "tpm");
 }
 
@@ -52,6 +56,10 @@ static bool may_enrol(struct job *job, struct ql_cursor_store *store, struct ql_
 	enum ql_store_content content = store->describe(store, &old, error);
 	char id[QL_ID_TEXT_SIZE];
 
+	job->old = old;
+	/* Keys leave the TEE only when --no-tee says so. */
+	job->in_tee =
+		cli_flag(job->call, "tee") || (old.is_in_tee && !cli_flag(job->call, "no-tee"));
 	if (!job->for_kernel && old.host.name[0])
 		job->for_kernel = signs_open_stream(&old.host);
 	if (content == QL_STORE_EMPTY || cli_flag(job->call, "force"))
@@ -63,8 +71,23 @@ static bool may_enrol(struct job *job, struct ql_cursor_store *store, struct ql_
 	return job->is_done ||
 	       ql_fail(error,
 		       "`quicklog status` shows its line again. To replace it, add --force, and keep both lines in the hosts file",
-		       "this host is already enrolled, as %s:%s, with another key, name or TPM",
+		       "this host is already enrolled, as %s:%s, with another key, name, TPM or TEE",
 		       old.host.name, ql_id_text(id, old.host.id));
+}
+
+/* The kernel's signer needs its leaf in normal memory, where the TEE gives out none. */
+static bool may_use_tee(struct job *job, struct ql_error *error)
+{
+	struct ql_signer_status signer;
+
+	if (cli_flag(job->call, "tpm") || cli_value(job->call, "tpm-device"))
+		return ql_fail(error, "choose one. To leave the TEE, add --no-tee",
+			       "the keys cannot be in both the TEE and a TPM");
+	if (job->for_kernel && (job->place.is_tpm || ql_control_status(&signer, error)))
+		return ql_fail(error, "give the file logs a --state folder of their own",
+			       "this folder serves the kernel's signer, which cannot use the TEE");
+	job->for_kernel = false;
+	return true;
 }
 
 /* A cursor leaves the TPM only when --no-tpm says so. */
@@ -73,7 +96,9 @@ static bool choose_place(struct job *job, struct ql_cursor_store *store, struct 
 	const char *device = cli_value(job->call, "tpm-device");
 
 	ql_cursor_store_locate(store, &job->place);
-	if (!device && !cli_flag(job->call, "no-tpm") &&
+	if (job->in_tee && !may_use_tee(job, error))
+		return false;
+	if (!device && !job->in_tee && !cli_flag(job->call, "no-tpm") &&
 	    (job->place.is_tpm || cli_flag(job->call, "tpm")))
 		device = job->place.device[0] ? job->place.device : QL_TPM_DEVICE;
 	job->move.device = device;
@@ -109,7 +134,7 @@ static bool enrol(struct job *job, struct ql_error *error)
 		ok = choose_place(job, store, error) &&
 		     (!job->for_kernel || restart_stream(error)) &&
 		     ql_enrol(store, &job->vault, cli_value(job->call, "state"), job->name,
-			      &job->auditor, &job->enrolment, error);
+			      &job->auditor, job->in_tee, &job->enrolment, error);
 	ql_cursor_store_locate(store, &job->place);
 	ql_vault_plan_end(&job->vault);
 	store->close(store);
@@ -120,7 +145,7 @@ static void report(const struct job *job)
 {
 	struct ql_signer_status signer;
 	char line[QL_HOSTS_LINE_SIZE];
-	struct ql_error no_signer;
+	struct ql_error no_signer, leftover;
 
 	puts(ql_hosts_line_format(line, &job->enrolment.host));
 	fflush(stdout);
@@ -134,6 +159,11 @@ static void report(const struct job *job)
 	if (job->vault.move.has_leftover)
 		ql_error_print(stderr, "quicklog: the NV indices of the old file logs remain",
 			       &job->vault.move.leftover);
+	if (job->old.is_in_tee && !ql_tee_forget(&job->old.host, &leftover))
+		ql_error_print(stderr, "quicklog: the old enrolment may remain in the TEE",
+			       &leftover);
+	if (job->in_tee)
+		fputs("The keys of this folder's file logs are in the TEE.\n", stderr);
 	if (job->place.is_tpm)
 		fputs("The cursor for the kernel's streams is in the TPM, and so is the key to those of file logs.\n",
 		      stderr);
@@ -179,6 +209,8 @@ static int run(const struct cli_call *call)
 			job.name);
 	if (cli_flag(call, "no-tpm") && (cli_flag(call, "tpm") || cli_value(call, "tpm-device")))
 		return cli_usage_error(call, "--no-tpm excludes --tpm and --tpm-device");
+	if (cli_flag(call, "no-tee") && cli_flag(call, "tee"))
+		return cli_usage_error(call, "--no-tee excludes --tee");
 	ok = prepare(&job, &error) && enrol(&job, &error);
 	ql_wipe(&job.move.owner, sizeof(job.move.owner));
 	ql_wipe(&job.vault.move.owner, sizeof(job.vault.move.owner));
@@ -196,6 +228,8 @@ static const struct cli_option options[] = {
 	{ "tpm-owner-auth", "FILE",
 	  .help = "a file with the TPM owner's password, if there is one" },
 	{ "no-tpm", .help = "with --force: move from the TPM back to the disk" },
+	{ "tee", .help = "for file logs: make and keep all keys inside OP-TEE" },
+	{ "no-tee", .help = "with --force: enrol outside the TEE again" },
 	CLI_OPTION_STATE,
 	{ "kernel", .help = "with --state: the kernel's streams will be opened from DIR" },
 	{ 0 },

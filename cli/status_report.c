@@ -59,7 +59,7 @@ static void print_store(const struct ql_host_facts *facts)
 		row("cursor", "in the TPM %s, NV indices 0x%08" PRIx32 " and 0x%08" PRIx32,
 		    place->device, place->indices[0], place->indices[1]);
 	else if (facts->store == QL_STORE_ENROLLED)
-		row("cursor", "in a file");
+		row("cursor", facts->enrolment.is_in_tee ? "in the TEE" : "in a file");
 	if (facts->vault.device[0])
 		row("file logs",
 		    "under a key in the TPM, NV indices 0x%08" PRIx32 " and 0x%08" PRIx32,
@@ -187,7 +187,9 @@ static json_t *store_json(const struct ql_host_facts *facts)
 		return json_pack("{ss so so so}", "kind", "tpm", "device",
 				 text_or_null(place->device), "indices", indices_json(place),
 				 "file_log_indices", indices_json(&facts->vault));
-	return facts->store == QL_STORE_ENROLLED ? json_pack("{ss}", "kind", "file") : json_null();
+	return facts->store == QL_STORE_ENROLLED ?
+		       json_pack("{ss}", "kind", facts->enrolment.is_in_tee ? "tee" : "file") :
+		       json_null();
 }
 
 static json_t *export_json(const struct ql_host_facts *facts)

@@ -80,6 +80,10 @@ static void check_cursor(const struct ql_host_facts *facts, struct ql_diagnosis 
 		*ql_diagnosis_error(out, "cursor-unreadable") = facts->store_error;
 	else if (facts->is_foreign)
 		*ql_diagnosis_error(out, "cursor-foreign") = facts->store_error;
+	else if (facts->lacks_tee)
+		*ql_diagnosis_error(out, "no-tee") = facts->store_error;
+	if (facts->enrolment.is_in_tee)
+		return;
 
 	if (facts->place.lacks_spare)
 		ql_error_set(

@@ -5,6 +5,7 @@
 #include "common/core/secret.h"
 #include "common/format/roots.h"
 #include "host/file/tree.h"
+#include "host/store/tee_link.h"
 
 bool ql_auditor_key_check(const struct ql_public_key *auditor, struct ql_error *error)
 {
@@ -54,15 +55,26 @@ make_and_store(struct ql_cursor_store *store, struct ql_vault_plan *vault, const
 	return ok;
 }
 
+static bool make_in_tee(struct ql_cursor_store *store, struct ql_vault_plan *vault,
+			const char *folder, const char *name, struct ql_stored_enrolment *enrolment,
+			struct ql_error *error)
+{
+	static const struct ql_cursor none;
+
+	return ql_tee_enrol(enrolment, name, error) &&
+	       store->enrol(store, enrolment, &none, error) &&
+	       plant_log_tree(folder, vault, enrolment, NULL, error);
+}
+
 bool ql_enrol(struct ql_cursor_store *store, struct ql_vault_plan *vault, const char *folder,
-	      const char *name, const struct ql_public_key *auditor,
+	      const char *name, const struct ql_public_key *auditor, bool in_tee,
 	      struct ql_stored_enrolment *enrolment, struct ql_error *error)
 {
 	bool ok;
 
 	*enrolment = (struct ql_stored_enrolment){ .auditor = *auditor };
 	ql_machine_identify(&enrolment->machine);
-	ok = make_and_store(store, vault, folder, name, enrolment, error);
+	ok = (in_tee ? make_in_tee : make_and_store)(store, vault, folder, name, enrolment, error);
 	ql_secrets_wipe_traces();
 	return ok;
 }

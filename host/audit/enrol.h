@@ -10,7 +10,7 @@
  * for the default. name must be valid. Leaves no secret in memory.
  */
 bool ql_enrol(struct ql_cursor_store *store, struct ql_vault_plan *vault, const char *folder,
-	      const char *name, const struct ql_public_key *auditor,
+	      const char *name, const struct ql_public_key *auditor, bool in_tee,
 	      struct ql_stored_enrolment *enrolment, struct ql_error *error);
 
 /* Refuses a key of small order, with which anyone could derive the root. */

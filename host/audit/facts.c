@@ -11,6 +11,7 @@
 #include "common/base/system_path.h"
 #include "host/file/log_state.h"
 #include "host/file/vault.h"
+#include "host/store/tee_link.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define EFI_ATTRIBUTE_BYTES 4
@@ -28,6 +29,9 @@ static void read_store(struct ql_host_facts *facts, const char *folder)
 	store->close(store);
 	facts->is_foreign = facts->store == QL_STORE_ENROLLED &&
 			    !ql_enrolment_is_ours(&facts->enrolment, &facts->store_error);
+	if (facts->store == QL_STORE_ENROLLED && facts->enrolment.is_in_tee &&
+	    !ql_tee_holds(&facts->enrolment.host, &facts->store_error))
+		facts->lacks_tee = true;
 	ql_vault_locate(folder, &facts->vault);
 	facts->medium = ql_cursor_file_medium(folder);
 }
@@ -104,6 +108,8 @@ static bool signs_only_files(const struct ql_host_facts *facts)
 	const enum ql_signer_state signer = facts->signer.state;
 	char path[PATH_MAX];
 
+	if (facts->store == QL_STORE_ENROLLED && facts->enrolment.is_in_tee)
+		return true;
 	if (facts->store != QL_STORE_ENROLLED || !facts->file_logs || signer >= QL_SIGNER_DISABLED)
 		return false;
 	return facts->state_folder ||

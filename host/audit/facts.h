@@ -16,6 +16,7 @@ struct ql_host_facts {
 	enum ql_store_content store;
 	struct ql_stored_enrolment enrolment;
 	bool is_foreign;
+	bool lacks_tee;
 	struct ql_error store_error; /* unless it is enrolled, and on this machine */
 	struct ql_store_place place;
 	struct ql_store_place vault; /* of the key to the file logs' keys */

@@ -42,20 +42,26 @@ void ql_log_batch_cut(struct ql_log_batch *batch, const uint8_t *bytes, size_t s
 	}
 }
 
-bool ql_log_batch_encrypt(struct ql_log_batch *batch, const struct ql_backend *backend,
-			  struct ql_block *chain)
+bool ql_log_batch_encrypt(struct ql_log_batch *batch, struct ql_log_stream *stream,
+			  struct ql_error *error)
 {
+	const struct ql_log_delegate *delegate = stream->keys->delegate;
 	uint8_t *line = batch->lines;
 	bool ok = true;
 
+	if (delegate && batch->count &&
+	    !delegate->encrypt(stream->keys, batch->records, batch->count, line, batch->size,
+			       error))
+		return false;
 	for (size_t i = 0; ok && i < batch->count; i++) {
 		struct ql_record *record = &batch->records[i];
 
-		ok = ql_cipher_encrypt(batch->cipher, backend, chain, record, line);
+		ok = delegate || ql_cipher_encrypt(batch->cipher, stream->backend,
+						   &stream->chains.cipher, record, line);
 		record->text = line;
 		record->length = (uint32_t)QL_CIPHER_LINE_BYTES(record->length);
 		line += record->length;
 	}
-	ql_cipher_forget(batch->cipher, backend);
-	return ok;
+	ql_cipher_forget(batch->cipher, stream->backend);
+	return ok || ql_fail(error, "check OpenSSL's configuration", "cannot encrypt a record");
 }

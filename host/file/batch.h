@@ -4,6 +4,7 @@
 #define QL_HOST_FILE_BATCH_H
 
 #include "common/format/file/cipher.h"
+#include "host/file/stream.h"
 
 #define QL_LOG_BATCH_RECORDS 1024U
 #define QL_LOG_BATCH_LINES_BYTES (256U << 10)
@@ -24,8 +25,8 @@ void ql_log_batch_free(struct ql_log_batch *batch);
 /* Takes at most that many records from bytes, and no more than fill room when they are stored. */
 void ql_log_batch_cut(struct ql_log_batch *batch, const uint8_t *bytes, size_t size, size_t most,
 		      size_t room);
-/* Replaces each record by its line, under the chain's next key. Leaves no key behind. */
-bool ql_log_batch_encrypt(struct ql_log_batch *batch, const struct ql_backend *backend,
-			  struct ql_block *chain);
+/* Replaces each record by its line, under the stream's next key. Leaves no key behind. */
+bool ql_log_batch_encrypt(struct ql_log_batch *batch, struct ql_log_stream *stream,
+			  struct ql_error *error);
 
 #endif

@@ -74,24 +74,36 @@ static __attribute__((noinline)) bool sign_each(struct ql_log_stream *stream,
 	return true;
 }
 
+static bool have_signed(struct ql_log_stream *stream, const struct ql_record *records, size_t count,
+			struct ql_error *error)
+{
+	for (size_t done = 0, step; done < count; done += step) {
+		step = fill(stream, error) ?
+			       stream->keys->delegate->sign(stream->keys, records + done,
+							    count - done, error) :
+			       0;
+		if (!step)
+			return false;
+		stream->chains.left -= (uint32_t)step;
+		stream->records += (uint32_t)step;
+	}
+	return true;
+}
+
 bool ql_log_stream_sign(struct ql_log_stream *stream, const struct ql_record *records, size_t count,
 			struct ql_error *error)
 {
-	bool ok = sign_each(stream, records, count, error);
+	bool ok = (stream->keys->delegate ? have_signed : sign_each)(stream, records, count, error);
 
 	wipe_traces(stream);
 	return ok;
 }
 
-static __attribute__((noinline)) size_t finish_seal(struct ql_log_stream *stream,
-						    struct ql_log_seal *seal, char *text,
-						    struct ql_error *error)
+static size_t sign_seal(struct ql_log_stream *stream, struct ql_log_seal *seal, char *text)
 {
 	struct ql_block key;
 	size_t length;
 
-	if (!fill(stream, error))
-		return 0;
 	seal->base.sum = stream->chains.sum;
 	seal->piece = seal->ratchet ? stream->chains.first_piece : 0;
 	length = ql_log_seal_format(text, seal, ql_time_of_day());
@@ -99,10 +111,26 @@ static __attribute__((noinline)) size_t finish_seal(struct ql_log_stream *stream
 	stream->backend->mac(&key, QL_LOG_SEAL_TYPE, (const uint8_t *)text, length,
 			     &seal->base.mac);
 	ql_wipe(&key, sizeof(key));
+	return length + ql_seal_format_mac(text + length, &seal->base.mac);
+}
+
+static __attribute__((noinline)) size_t finish_seal(struct ql_log_stream *stream,
+						    struct ql_log_seal *seal, char *text,
+						    struct ql_error *error)
+{
+	const struct ql_log_delegate *delegate = stream->keys->delegate;
+	size_t length;
+
+	if (!fill(stream, error))
+		return 0;
+	length = delegate ? delegate->seal(stream->keys, seal, ql_time_of_day(), text, error) :
+			    sign_seal(stream, seal, text);
+	if (!length)
+		return 0;
 	ql_wipe(&stream->chains, sizeof(stream->chains));
 	stream->segment++;
 	stream->records = 0;
-	return length + ql_seal_format_mac(text + length, &seal->base.mac);
+	return length;
 }
 
 size_t ql_log_stream_seal(struct ql_log_stream *stream, enum ql_why why, const char *nonce,

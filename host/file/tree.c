@@ -12,6 +12,7 @@
 #include "common/base/secrets.h"
 #include "common/core/secret.h"
 #include "common/format/file/name_tree.h"
+#include "host/file/tee_keys.h"
 #include "host/file/tree_keys.h"
 #include "host/store/cursor_file.h"
 
@@ -81,12 +82,14 @@ static bool store_cursor(const struct ql_log_state *log_state,
 			 struct ql_error *error)
 {
 	struct ql_cursor_store *store = open_store(log_state, QL_STORE_CREATE, error);
-	struct ql_cursor cursor;
+	/* The TEE counts the streams itself. Here, 1 only says that the birth is over. */
+	struct ql_cursor cursor = { .next = 1 };
 	bool ok;
 
 	if (!store)
 		return false;
-	ql_cursor_seek(&ql_backend_portable, root, 0, &cursor);
+	if (!enrolment->is_in_tee)
+		ql_cursor_seek(&ql_backend_portable, root, 0, &cursor);
 	ok = store->enrol(store, enrolment, &cursor, error);
 	ql_wipe(&cursor, sizeof(cursor));
 	store->close(store);
@@ -130,7 +133,8 @@ static bool plant_in_files(int names, const struct ql_log_state *parent,
 {
 	struct ql_name_slots slots = { .fd = names };
 	struct ql_block root;
-	bool ok = ((ql_names_plant(&slots, host_root) && ql_names_spend(&slots, QL_PARENT_LOG) &&
+	bool ok = (enrolment->is_in_tee ||
+		   (ql_names_plant(&slots, host_root) && ql_names_spend(&slots, QL_PARENT_LOG) &&
 		    ql_log_root(host_root, QL_PARENT_LOG, &root)) ||
 		   names_failed(parent, error)) &&
 		  store_cursor(parent, enrolment, &root, error);
@@ -194,7 +198,8 @@ static struct ql_log_keys *next_stream(const struct ql_log_state *log_state, str
 	if (!store)
 		return NULL;
 	if (store->describe(store, &enrolment, error) == QL_STORE_ENROLLED)
-		keys = ql_tree_keys_open(store, &enrolment, error);
+		keys = enrolment.is_in_tee ? ql_tee_keys_open(&enrolment, log_state->name, error) :
+					     ql_tree_keys_open(store, &enrolment, error);
 	store->close(store);
 	return keys;
 }
@@ -250,7 +255,8 @@ static bool bear(int names, const struct ql_log_state *log_state, struct ql_erro
 	if (!ql_log_state_of_parent(&parent, log_state->state, error) ||
 	    describe(&parent, &enrolment, error) != QL_STORE_ENROLLED)
 		return false;
-	switch (derive_root(names, log_state, &root, error)) {
+	switch (enrolment.is_in_tee ? QL_NAME_UNBORN :
+				      derive_root(names, log_state, &root, error)) {
 	case QL_NAME_UNBORN:
 		ok = announce(&parent, log_state->name, error) &&
 		     store_cursor(log_state, &enrolment, &root, error);

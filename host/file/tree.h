@@ -7,7 +7,7 @@
 #include "host/file/vault.h"
 #include "host/file/writer.h"
 
-/* For enrolment. Erases an earlier enrolment's tree. state is NULL for the default. */
+/* For enrolment. Erases an earlier enrolment's tree. state is NULL for the default, and host_root if the enrolment is in a TEE. */
 bool ql_log_tree_plant(const char *state, struct ql_vault_plan *vault,
 		       const struct ql_stored_enrolment *enrolment,
 		       const struct ql_block *host_root, struct ql_error *error);

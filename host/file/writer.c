@@ -256,8 +256,7 @@ static bool prepare_batch(struct ql_log_writer *writer, const uint8_t *bytes, si
 		return true;
 	/* Until the records are signed, the two chains are out of step. */
 	writer->must_end_segment = true;
-	return ql_log_batch_encrypt(&writer->batch, stream->backend, &stream->chains.cipher) ||
-	       ql_fail(error, "check OpenSSL's configuration", "cannot encrypt a record");
+	return ql_log_batch_encrypt(&writer->batch, stream, error);
 }
 
 /* Where the bytes that were just written start. */

@@ -24,6 +24,7 @@
 #define MAGIC "quicklog-cursor\n"
 #define VERSION_WITH_CURSOR 1
 #define VERSION_WITH_REFERENCE 2
+#define VERSION_IN_TEE 3
 #define SECTOR_BYTES 512
 #define LOCK_SECONDS 30
 #define ZFS_MAGIC 0x2fc12fc1
@@ -74,7 +75,7 @@ static bool check_sector(const struct sector *sector, ssize_t size, const char *
 	if (size != SECTOR_BYTES || !has_magic || !compute_checksum(sector, sum) ||
 	    !ql_equal(sum, sector->checksum, sizeof(sum)))
 		return ql_fail(error, HINT_DAMAGED, "the cursor %s is damaged", path);
-	if (le64toh(sector->version) != VERSION_WITH_CURSOR && !has_reference(sector))
+	if (!sector->version || le64toh(sector->version) > VERSION_IN_TEE)
 		return ql_fail(error, "install the release of quicklog that wrote it",
 			       "the cursor %s is of a newer format", path);
 	if (!ql_name_is_valid(sector->name, strnlen(sector->name, sizeof(sector->name))) ||
@@ -134,6 +135,7 @@ static enum ql_store_content describe(struct ql_cursor_store *store,
 		enrolment->auditor = sector.auditor;
 		enrolment->machine = sector.machine;
 		enrolment->next_stream = le64toh(sector.next);
+		enrolment->is_in_tee = le64toh(sector.version) == VERSION_IN_TEE;
 	}
 	ql_wipe(&sector, sizeof(sector));
 	return content;
@@ -156,6 +158,8 @@ static bool save_enrolment(const struct cursor_file *file,
 	memcpy(sector.name, enrolment->host.name, strlen(enrolment->host.name));
 	if (reference)
 		sector.reference = *reference;
+	else if (enrolment->is_in_tee)
+		sector.version = htole64(VERSION_IN_TEE);
 	ok = save(file, &sector, cursor, error);
 	ql_wipe(&sector, sizeof(sector));
 	return ok;
@@ -212,6 +216,11 @@ static bool advance(const struct cursor_file *file, const struct ql_backend *bac
 	memcpy(cursor.levels, sector->levels, sizeof(cursor.levels));
 	if (has_reference(sector))
 		ok = ql_fail(error, NULL, "the cursor of %s is in a TPM", file->path);
+	else if (le64toh(sector->version) == VERSION_IN_TEE)
+		ok = ql_fail(
+			error,
+			"enrol the kernel without --tee, and the file logs in another --state folder",
+			"the keys of %s are in the TEE, which signs only file logs", file->path);
 	else if (ql_cursor_take(backend, &cursor, leaf))
 		ok = save(file, sector, &cursor, error);
 	else

@@ -14,6 +14,7 @@ struct ql_stored_enrolment {
 	struct ql_public_key auditor;
 	struct ql_machine machine;
 	uint64_t next_stream;
+	bool is_in_tee; /* then no cursor is stored here, and only file logs can be signed */
 };
 
 enum ql_store_content { QL_STORE_EMPTY, QL_STORE_ENROLLED, QL_STORE_UNREADABLE };

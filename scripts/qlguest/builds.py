@@ -67,11 +67,8 @@ def product_libraries(arch: str) -> list[Path]:
     return library_folders(packages, arch)
 
 
-@functools.cache
-def product_folder(arch: str = "x86_64") -> Path:
-    """Returns the folder of quicklog and its plugin, cross-compiling them if need be."""
-    if is_native(arch):
-        return BUILD
+def cross_build(arch: str, *programs: str, **more: str) -> Path:
+    """Makes those of the Makefile's programs for another architecture, and returns their folder."""
     includes = [unpack(headers, arch) / "usr/include" for _, _, headers in PRODUCT_LIBRARIES]
     folders = product_libraries(arch)
     libraries = [f"-L{folder} -Wl,-rpath-link,{folder}" for folder in folders]
@@ -83,7 +80,14 @@ def product_folder(arch: str = "x86_64") -> Path:
         "CPPFLAGS": " ".join(f"-isystem {i} -isystem {i / triplet(arch)}" for i in includes),
         "QL_LIBS": " ".join(libraries),
     }
+    for name, value in more.items():
+        variables[name] = f"{variables.get(name, '')} {value}"
     settings = (f"{name}={value}" for name, value in variables.items())
-    programs = (BUILD / arch / name for name in ("quicklog", "quicklog-plugin"))
-    output_of("make", "-s", "-C", REPOSITORY, *settings, *programs)
+    output_of("make", "-s", "-C", REPOSITORY, *settings, *(BUILD / arch / p for p in programs))
     return BUILD / arch
+
+
+@functools.cache
+def product_folder(arch: str = "x86_64") -> Path:
+    """Returns the folder of quicklog and its plugin, cross-compiling them if need be."""
+    return BUILD if is_native(arch) else cross_build(arch, "quicklog", "quicklog-plugin")

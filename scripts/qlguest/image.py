@@ -37,6 +37,10 @@ class RootImage:
             self._entries.setdefault(str(parent), (stat.S_IFDIR | 0o755, b""))
         self._entries[name] = (mode, content)
 
+    def search(self, folder: Path) -> None:
+        """Looks for libraries there too."""
+        self._libraries.append(folder)
+
     def add_file(self, name: str, source: Path, permissions: int = 0o755) -> None:
         """Adds a file and, if it is a program, the libraries that it needs."""
         content = source.read_bytes()
@@ -100,6 +104,7 @@ def write_root_image(
     image.add_file("init", FILES / "init")
     own = [compile_program(FILES / source, arch) for source in OWN_PROGRAMS]
     for program in (*own, *programs):
+        image.search(program.parent)
         image.add_file(f"usr/bin/{program.name}", program)
     for number, module in enumerate(modules):
         image.add_file(f"lib/boot-modules/{number:02}/{module.name}", module, 0o644)

@@ -63,7 +63,8 @@ def library_folders(packages: Iterable[str], arch: str) -> list[Path]:
     """Returns folders that hold the shared libraries of these packages, and those they need."""
     names = list(packages)
     for name in names:
-        names += [each for each in _needed_libraries(name, arch) if each not in names]
+        if "/" not in name:  # another suite's libraries are named by the caller
+            names += [each for each in _needed_libraries(name, arch) if each not in names]
     roots = [Path("/")] if is_native(arch) else []
     roots += [unpack(name, arch) for name in names]
     folders = [root / lib / triplet(arch) for root in roots for lib in ("lib", "usr/lib")]

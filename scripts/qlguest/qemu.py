@@ -41,6 +41,7 @@ class Machine:
     suite: str = ""  # "trixie" takes auditd 4 and the libraries from Debian 13
     new_qemu: bool = False  # Debian 13's, for x86-64
     product: bool = True  # whether the root has quicklog and its plugin
+    boots_itself: bool = False  # firmware finds the kernel, so `kernel` and `initrd` go unused
     initrd: Path | None = None  # in place of the root image; it must lead to files/agent.c
 
 
@@ -68,6 +69,12 @@ def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[s
     # A loaded build machine can make the timer check fail, and the kernel panic.
     parameters = [f"console={console}", "panic=-1", "no_timer_check", "loglevel=5"]
     parameters += [*machine.audit_parameters, *machine.parameters]
+    kernel = (
+        "-kernel",
+        str(machine.kernel),
+        "-initrd",
+        str(machine.initrd or folder / "root.cpio"),
+    )
     place = str(folder).replace(",", ",,")
     return [
         *([str(SCRIPTS / "trixie")] if machine.new_qemu else ["setpriv", "--pdeathsig", "KILL"]),
@@ -75,8 +82,7 @@ def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[s
         *("-nodefaults", "-display", "none", "-nic", "none", "-no-reboot"),
         *_processor_options(machine),
         *("-m", str(machine.memory_mib)),
-        *("-kernel", str(machine.kernel), "-initrd", str(machine.initrd or folder / "root.cpio")),
-        *("-append", " ".join(parameters)),
+        *(() if machine.boots_itself else (*kernel, "-append", " ".join(parameters))),
         *("-chardev", f"file,id=console,path={place}/console.log,append=on"),
         *("-serial", "chardev:console"),
         *("-drive", f"file={place}/disk.img,format=raw,if=none,id=disk,cache=unsafe"),

@@ -1,11 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-/* Where a log's keys come from: the key tree, or a keystream. Signer and verifier share this. */
+/* Where a log's keys come from: the key tree, a keystream or a TEE. Signer and verifier share this. */
 #ifndef QL_COMMON_FORMAT_FILE_CHAIN_H
 #define QL_COMMON_FORMAT_FILE_CHAIN_H
 
 #include "common/base/error.h"
 #include "common/core/backend.h"
 #include "common/core/seal.h"
+
+struct ql_log_keys;
+struct ql_log_seal;
+
+/* What a supply that gives out no secret does in the signer's stead. */
+struct ql_log_delegate {
+	/* Signs one or more of the records. Returns how many, or 0. */
+	size_t (*sign)(struct ql_log_keys *keys, const struct ql_record *records, size_t count,
+		       struct ql_error *error);
+	/* Writes their lines, which take `size` bytes. */
+	bool (*encrypt)(struct ql_log_keys *keys, const struct ql_record *records, size_t count,
+			uint8_t *lines, size_t size, struct ql_error *error);
+	/* Returns the length of the whole seal, or 0. */
+	size_t (*seal)(struct ql_log_keys *keys, const struct ql_log_seal *seal,
+		       uint64_t milliseconds, char *text, struct ql_error *error);
+};
 
 /*
  * One stream's supply of pieces. A piece is 16 secret bytes that start a chain. Each segment
@@ -24,6 +40,7 @@ struct ql_log_keys {
 	void (*sealed)(struct ql_log_keys *keys, uint64_t piece);
 	/* Erases and frees the supply. */
 	void (*close)(struct ql_log_keys *keys);
+	const struct ql_log_delegate *delegate; /* NULL if the pieces are the real ones */
 };
 
 /* The keys of one segment. All zero is a segment that has not taken its first piece. */
