@@ -27,7 +27,7 @@ from qlguest import (
     stock_drivers,
     stock_kernel,
 )
-from qlguest.audited_host import EXPORTED_SEAL, LOG_FOLDER, PLUGIN_SETTINGS
+from qlguest.audited_host import EXPORTED_SEAL, LOG_FOLDER, PLUGIN_SETTINGS, RECORD_FOLDER
 from qlguest.packages import output_of
 from qlguest.paths import SCRIPTS
 from results import Figure, Results, Table, Target
@@ -49,6 +49,7 @@ class Setup:
     flavour: str  # of scripts/build-kernel, or "debian" for Debian's own image
     tags: int | None = None  # None where nothing signs
     as_plugin: bool = False
+    records: bool = False  # `quicklog record` runs in auditd's place
 
     @property
     def baseline(self) -> "Setup":
@@ -63,6 +64,10 @@ TAGS = Setup("QuickLog: tags=1", "default", 1)
 PLUGIN = Setup("the patch, exporting as a plugin", "default", 32, as_plugin=True)
 DEBIAN = Setup("Debian's image before QuickLog", "debian")
 MODULE = Setup("the module", "debian", 32)
+RECORDERS = (
+    Setup("the patch, `record` for auditd", "default", 32, records=True),
+    Setup("the module, `record` for auditd", "debian", 32, records=True),
+)
 SETUPS = (STOCK, UNSIGNED, PATCH, AGGREGATE, TAGS, DEBIAN, MODULE)
 
 
@@ -113,13 +118,18 @@ def running(
     ):
         host.boot()
         # The log stays in memory: while a guest waits for its disk, its clock jumps.
-        host.run(f"mount -t tmpfs -o mode=700,size=700m log {LOG_FOLDER}")
+        folder = RECORD_FOLDER if setup.records else LOG_FOLDER
+        host.run(f"mkdir -p {folder}; mount -t tmpfs -o mode=700,size=700m log {folder}")
         host.configure()
         if setup.tags is None:
             host.run(f"rm {PLUGIN_SETTINGS}")
         elif setup.as_plugin:
             host.use_plugin()
-        host.start_auditd()
+        if setup.records:
+            host.record = "max_log_file = 500\n"
+            host.start_recorder()
+        else:
+            host.start_auditd()
         if setup.tags is not None:
             host.enroll()
             host.run("quicklog open")
@@ -162,7 +172,7 @@ def compare(name: str, title: str, unit: str, runs: Mapping[Setup, Figures]) -> 
 def run_openat() -> Results:
     runs: dict[Setup, Figures] = defaultdict(dict)
     for log_format in ("RAW", "ENRICHED"):
-        for setup in (*SETUPS, PLUGIN):
+        for setup in (*SETUPS, PLUGIN, *(RECORDERS if log_format == "RAW" else ())):
             with running(setup, log_format) as host:
                 figures = figures_of(measure(host, "openat", 2048))
             runs[setup].setdefault("the caller", figures["the caller"])
@@ -176,6 +186,10 @@ def run_openat() -> Results:
         Target("the same, the caller alone", patch["the caller"].median, at_most=0.6),
         Target("the module, all processes", module["all, RAW"].median, at_most=1),
         Target("signing and exporting alone, all processes", signing["all, RAW"].median),
+    ]
+    targets += [
+        Target(f"{s.name}, all processes", tables[1].rows[s.name]["all, RAW"].median, at_most=0.6)
+        for s in RECORDERS
     ]
     return Results(tables, targets)
 

@@ -27,6 +27,9 @@ HOST_FILES += 755:$(BUILD)/quicklog-plugin:$(SBINDIR)/quicklog-plugin \
 	$(foreach unit,$(wildcard packaging/systemd/*.service),644:$(unit):$(UNITDIR)/$(notdir $(unit)))
 HOST_SETTINGS += 644:auditd-plugin/quicklog.conf:$(SYSCONFDIR)/audit/plugins.d/quicklog.conf \
 	644:packaging/grub.cfg:$(SYSCONFDIR)/default/grub.d/quicklog.cfg
+# initramfs-tools and dracut read only these places.
+INITRAMFS_FILES = 644:packaging/initramfs/modules:/usr/share/initramfs-tools/modules.d/quicklog \
+	644:packaging/initramfs/dracut.conf:/usr/lib/dracut/dracut.conf.d/50-quicklog.conf
 
 field = $(word $(1),$(subst :, ,$(2)))
 destination = '$(DESTDIR)$(call field,3,$(1))'
@@ -60,6 +63,7 @@ install-dkms: ## put the module's source where DKMS finds it
 	install -d '$(DESTDIR)$(DKMSDIR)'
 	scripts/export-module '$(DESTDIR)$(DKMSDIR)'
 	$(FILL_IN) packaging/dkms.conf >'$(DESTDIR)$(DKMSDIR)/dkms.conf'
+	$(call install_each,$(INITRAMFS_FILES))
 
 uninstall: ## undo `make install`; logs, keys and /var/lib/quicklog stay
 	rm -f $(foreach file,$(AUDITOR_FILES) $(HOST_FILES) $(HOST_SETTINGS),$(call destination,$(file)))
