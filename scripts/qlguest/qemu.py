@@ -86,7 +86,8 @@ def _command(machine: Machine, folder: Path, agent: int, monitor: int) -> list[s
         *("-chardev", f"file,id=console,path={place}/console.log,append=on"),
         *("-serial", "chardev:console"),
         *("-drive", f"file={place}/disk.img,format=raw,if=none,id=disk,cache=unsafe"),
-        *("-device", "virtio-blk-pci,drive=disk"),
+        # Firmware shows a boot loader only the disks that it may boot from.
+        *("-device", "virtio-blk-pci,drive=disk" + ",bootindex=9" * machine.boots_itself),
         *("-chardev", f"socket,id=agent,fd={agent}"),
         *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent"),
         *("-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor,mode=control"),

@@ -84,6 +84,8 @@ def test_a_stall_holds_tasks_for_15_seconds_and_the_next_stall_as_long(new_host,
 @on_x86
 def test_a_daemon_that_reads_now_and_then_gets_no_new_15_seconds(new_host, target):
     host = start(new_host, target)
+    # Else the scheduler decides how many records auditd reads, each of which earns it time.
+    host.run("renice -20 -p 1; renice 19 -p $(ls /proc/$(cat /run/auditd.pid)/task)")
     trickle = "while sleep 5; do kill -CONT $auditd; usleep 200; kill -STOP $auditd; done"
     assert 14 <= seconds_of_work(host, trickle) <= 22
 
