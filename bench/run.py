@@ -19,6 +19,7 @@ import micro_tables
 import mount
 import public
 import system
+import tee
 from plots import plot
 from qlguest.paths import BUILD
 from results import Results, markdown
@@ -35,6 +36,7 @@ PARTS: dict[str, Callable[[], Results]] = {
     "fleet": fleet.run,
     "check": check.run,
     "file-logs": file_logs.run,
+    "tee": tee.run,
     "mount": mount.run,
     "public": public.run,
 }

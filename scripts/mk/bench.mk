@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-# Any of: micro files baseline many-files openat syscalls applications in-kernel fleet check file-logs mount public. Empty means all.
+# Any of: micro files baseline many-files openat syscalls applications in-kernel fleet check file-logs tee mount public. Empty means all.
 PARTS ?=
 # For the part "baseline": the build folder of another version.
 export BASELINE ?=

@@ -184,6 +184,9 @@ def test_secure_boot_explains_a_missing_module(host):
     assert problems(host) == {"no-signer", "not-enrolled"}
     host.write(SECURE_BOOT, bytes([6, 0, 0, 0, 1]))
     assert problems(host) == {"no-signer", "not-enrolled", "secure-boot"}
+    assert "mokutil --import /var/lib/dkms/mok.pub" in host.run("status").stdout
+    host.write("var/lib/shim-signed/mok/MOK.der", "Ubuntu's")
+    assert "mokutil --import /var/lib/shim-signed/mok/MOK.der" in host.run("status").stdout
 
 
 def test_an_odd_folder_name_stays_text(host):

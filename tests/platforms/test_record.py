@@ -2,12 +2,16 @@
 """`quicklog record` in auditd's place: alone, and beside a daemon that holds the audit socket."""
 
 import json
+import os
 import re
+import subprocess
 
 import pytest
+from cli.collect.conftest import SSH, Call
 from guest.support import assert_intact, authentic_lines, count_events, verify_with_later_records
 from guest.targets import DEFAULT, STOCK
 from qlguest.audited_host import EXPORTED_SEAL, RECORD_FOLDER
+from qlguest.paths import BUILD
 
 on_both = pytest.mark.parametrize("target", [DEFAULT, STOCK[0]], ids=str)
 alone_and_beside = pytest.mark.parametrize("beside", [False, True], ids=["alone", "beside"])
@@ -100,6 +104,29 @@ def test_a_kill_counts_and_a_full_disk_only_delays(new_host, target):
     host.stop_recorder("KILL")
     assert host.signer_status()["faults"] == "1"
     assert problems(host) == {"no-recorder"}
+
+
+def test_collect_fetches_its_log_and_rescues_a_replaced_one(new_host, tmp_path):
+    def collect_and_audit():
+        environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "BEFORE_REPLY": ""}
+        call = Call([BUILD / "quicklog", "collect", "--archive", archive, "guest"], environment)
+        call.finish(host.run("quicklog serve", call.request, check=False).output)
+        command = host.auditor.command("audit", archive, "--state", tmp_path / "state")
+        return subprocess.run(command, capture_output=True, text=True)
+
+    (tmp_path / "ssh").write_text(SSH)
+    (tmp_path / "ssh").chmod(0o755)
+    archive = tmp_path / "archive"
+    host = recording_host(new_host, DEFAULT, settings="max_log_file = 1\n")
+    host.workload(2000)
+    assert collect_and_audit().returncode == 0
+
+    host.run("auditctl -m evidence; quicklog seal")
+    host.run(f"sed -i /evidence/d {RECORD_FOLDER}/audit.log")
+    assert problems(host) == {"log-replaced"}
+    done = collect_and_audit()
+    assert done.returncode != 0 and "replaced" in done.stdout
+    assert any(b"evidence" in file.read_bytes() for file in archive.glob("guest/audit.log*"))
 
 
 def test_refusals_name_the_next_step(new_host):
