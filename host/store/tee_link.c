@@ -2,6 +2,7 @@
 #include "host/store/tee_link.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -33,6 +34,10 @@ static int spawn(const char *program, int socket, pid_t *child)
 	failure = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
 	if (!failure)
 		failure = posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
+	/* A mount in the background lets go of its caller's pipe, and so must its helper. */
+	if (!failure)
+		failure = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null",
+							   O_WRONLY, 0);
 	if (!failure)
 		failure = posix_spawn(child, program, &actions, NULL, arguments, environment);
 	posix_spawn_file_actions_destroy(&actions);

@@ -60,11 +60,21 @@ static struct ql_tee_answer invoke(const struct ql_tee_request *request)
 	return answer;
 }
 
+/* The answer to the first request. That is still taken, so that its sender gets to read this. */
+static int refuse(int answers, const struct ql_tee_answer *reason)
+{
+	uint8_t unheard[64];
+
+	if (ql_write_all(answers, reason, sizeof(*reason)))
+		while (receive(unheard, sizeof(unheard)))
+			continue;
+	return EXIT_FAILURE;
+}
+
 int main(void)
 {
-	static uint8_t unheard[QL_TEE_REQUEST_MAX];
 	struct ql_tee_request request;
-	struct ql_tee_answer refusal;
+	struct ql_tee_answer answer;
 	struct ql_error error;
 	/* libteec prints its complaints on the standard output. */
 	const int answers = dup(STDOUT_FILENO);
@@ -75,15 +85,13 @@ int main(void)
 	signal(SIGTERM, SIG_IGN);
 	if (answers < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !ql_secrets_protect(&error))
 		return EXIT_FAILURE;
-	refusal = open_session();
+	answer = open_session();
+	if (answer.result || !in.buffer)
+		return refuse(answers, &answer);
 	while (receive(&request, sizeof(request))) {
-		struct ql_tee_answer answer = refusal;
-
-		if (request.size > QL_TEE_REQUEST_MAX ||
-		    !receive(refusal.result ? unheard : in.buffer, request.size))
+		if (request.size > QL_TEE_REQUEST_MAX || !receive(in.buffer, request.size))
 			return EXIT_FAILURE;
-		if (!refusal.result)
-			answer = invoke(&request);
+		answer = invoke(&request);
 		if (!ql_write_all(answers, &answer, sizeof(answer)) ||
 		    !ql_write_all(answers, out.buffer, answer.size))
 			return EXIT_FAILURE;

@@ -120,7 +120,7 @@ def test_cpus_come_and_go_under_load(new_host, target):
 
 @pytest.mark.parametrize("target", [DEFAULT, slow(OLDER), slow(ARM64)], ids=str)
 def test_the_kunit_suites_pass(new_host, target):
-    host = target.host(new_host, parameters=("kunit.enable=1",))
+    host = target.host(new_host, parameters=("kunit.enable=1", "kunit.autorun=1"))
     host.boot()
     messages = host.run("dmesg").stdout
     assert not re.search(r"\bnot ok\b", messages), messages

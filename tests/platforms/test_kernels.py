@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from guest import test_erasure, test_race
+from guest import test_contexts, test_erasure, test_race
 from guest.support import assert_intact, authentic_lines, count_events
 from guest.targets import Target, load_context_logger, log_from_all
 from guest.test_erasure import GROUPS, dumps  # noqa: F401
@@ -31,6 +31,7 @@ def check_every_kind_is_signed(host, target):
     host.workload(300)
     host.run("auditctl -m hello; auditctl -b 9000; echo 1000 >/proc/self/loginuid")
     host.run("auditctl -a always,exit -F arch=b64 -S execve -k run; /bin/true " + "x" * 20000)
+    host.run("auditctl -D -k run")
     load_context_logger(host)
     log_from_all(host, target.contexts, 50)
     host.seal()  # with the module, a restart loses what auditd has not read
@@ -83,11 +84,7 @@ def test_vaes_leaves_no_key(new_host, dumps):  # noqa: F811
 
 
 def test_the_newest_patched_kernel_passes_its_kunit_suites(new_host):
-    host = NEWEST_PATCHED.host(new_host, parameters=("kunit.enable=1",))
-    host.boot()
-    results = host.run("dmesg | grep -E '(^|\\] )(not )?ok [0-9]+ '").stdout
-    assert "not ok" not in results
-    assert "quicklog" in results and "audit" in results
+    test_contexts.test_the_kunit_suites_pass(new_host, NEWEST_PATCHED)
 
 
 def test_a_module_whose_hook_misses_records_refuses_to_load(new_host):

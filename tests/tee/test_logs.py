@@ -2,9 +2,11 @@
 """Logs that were signed in the TEE have the usual format, and a TEE that is gone is an error."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
+from qlguest.paths import REPOSITORY
 from qlguest.tee import STORAGE
 from reference.files import RECORD_MAX
 
@@ -72,6 +74,19 @@ def test_the_mount_and_the_library_use_it_too(device):
     copy = device.fetch("/var/sealed", device.folder / "sealed")
     report = device.auditor.verify(copy, "--partial", "--mount", "sealed")
     assert report.verdict == "intact" and report.verified
+
+
+def test_the_sample_still_opens(device):
+    sample = REPOSITORY / "tests/samples/tee-v1"
+    device.run("tar -x -C /var", subprocess.check_output(["tar", "-c", "-C", sample, "."]))
+    shutil.copyfile(sample / "hosts", device.auditor.hosts)
+    shutil.copyfile(REPOSITORY / "tests/cases/auditor.key", device.auditor.key)
+    device.sign("a.log", b"later\n")
+    device.sign("b.log", b"newborn\n")
+    nonce, copy = device.seal(), device.copy_logs()
+    for log, text in (("a.log", b"sample\nlater\n"), ("b.log", b"newborn\n")):
+        assert device.auditor.verify(copy / log, "--nonce", nonce).verdict == "intact"
+        assert cat(device, copy / log, "--nonce", nonce) == text
 
 
 def test_a_deleted_state_folder_cannot_start_a_log_again(device):
