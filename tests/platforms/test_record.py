@@ -81,8 +81,8 @@ def test_an_overflow_is_lost_and_not_tampered(new_host, target):
     host.seal()
     host.run(f"kill -STOP {RECORDER}")
     assert problems(host) == {"auditd-stopped"}
-    while host.signer_status()["faults"] == "0":
-        host.workload(3000)
+    host.workload(LOAD)
+    assert host.signer_status()["faults"] != "0"
     host.run(f"kill -CONT {RECORDER}")
     # Until its socket is empty, the kernel gives it nothing more, not even a seal.
     host.wait_for("quicklog seal --wait 2")
