@@ -19,8 +19,11 @@
 
 #include "core/recorder.h"
 
-/* Some 30 segments of usual records: a recorder's death must be reported within 64 seals. */
-#define SOCKET_ROOM (16 << 20)
+/*
+ * A recorder's death must be reported within 64 seals, and those that wait in its socket cannot
+ * do that. So the socket holds some 30 segments, and never more than 32 MiB.
+ */
+#define ROOM_FOR_SEGMENTS(size) (min(size, 1024U) * (16 << 10))
 
 static DEFINE_MUTEX(recorder_lock);
 static struct socket *kept;
@@ -46,7 +49,7 @@ static int keep_socket(int fd)
 		return err;
 	}
 	/* Asking for that much would take CAP_NET_ADMIN. */
-	sock_set_rcvbuf(sk, SOCKET_ROOM);
+	sock_set_rcvbuf(sk, ROOM_FOR_SEGMENTS(quicklog_params.segment_size));
 	kept = socket;
 	return 0;
 }

@@ -172,9 +172,6 @@ if [ "$1" -eq 0 ]; then
 	systemctl --quiet disable %{units} quicklog-public.service || :
 fi
 
-%pre dkms
-[ ! -d /var/lib/dkms/quicklog/%{version} ] || dkms remove quicklog/%{version} --all || :
-
 # An upgrade leaves the loaded module, and its stream, alone until the next boot.
 %posttrans dkms
 for headers in /lib/modules/*/build; do
@@ -187,8 +184,9 @@ if [ -d /run/systemd/system ] && [ ! -d /sys/kernel/security/quicklog ]; then
 	modprobe quicklog || echo "quicklog-dkms: the module is not loaded; see 'quicklog status'" >&2
 fi
 
+# In an upgrade too: the new package's module is installed after this.
 %preun dkms
-[ "$1" -ne 0 ] || dkms remove quicklog/%{version} --all || :
+dkms remove quicklog/%{version} --all || :
 
 %post selinux
 semodule --priority 200 --install /usr/share/selinux/packages/quicklog.pp || :
