@@ -175,4 +175,4 @@ def test_power_cuts_are_never_tampered(new_host, mode, cuts):
     host.start()
     report = verify_with_later_records(host)
     assert (report.verdict, report.status) == ("incomplete", 3), report
-    assert report.kinds <= {"unclosed", "missing-stream", "unsealed"}, report
+    assert report.kinds <= {"unclosed", "missing-stream", "unsealed", "lost"}, report

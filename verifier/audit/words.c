@@ -29,6 +29,10 @@ static const struct ql_explanation auditd_discarded = {
 static const struct ql_explanation crash_hole = {
 	"crash-hole", "A crash or power cut left a hole in the file before a seal."
 };
+static const struct ql_explanation unsynced_rotation = {
+	"crash-hole",
+	"The power failed just after a rotation, before the old file's end was on the disk."
+};
 static const struct ql_explanation full_disk = {
 	"full-disk",
 	"The disk was full, and auditd discarded or tore records while no exporter ran to state that."
@@ -136,6 +140,12 @@ static void fit_advice(struct ql_advice *advice, const struct ql_result *result,
 
 	if (hole && hole->is_described)
 		fit_to_hole(advice, hole, finding);
+	if (finding->was_unsynced)
+		*advice = (struct ql_advice){
+			{ &unsynced_rotation },
+			1,
+			"Confirm the crash from another source: an intruder can stage one too."
+		};
 	if (finding->was_discarded)
 		*advice = (struct ql_advice){
 			{ &auditd_discarded },

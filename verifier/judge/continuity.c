@@ -7,7 +7,7 @@
 #include "verifier/result/ledger.h"
 #include "verifier/result/timeline.h"
 
-/* Damage that waits to see whether a fault, or a discard by auditd, is reported within reach. */
+/* Damage that waits to see whether a fault, a discard by auditd or a crash follows within reach. */
 struct ql_suspicion {
 	struct ql_suspicion *next;
 	struct ql_damage damage;
@@ -15,6 +15,7 @@ struct ql_suspicion {
 	uint64_t segment;
 	uint64_t seals; /* the host's, when it was found */
 	bool only_lacks_lines;
+	bool follows_rotation; /* the seal before it is in another file */
 };
 
 /* One seal being added. */
@@ -105,16 +106,17 @@ static void settle(const struct ql_continuity *continuity, struct ql_suspicion *
 		   bool is_excused)
 {
 	struct ql_finding *finding = &suspicion->damage.finding;
+	const bool is_absent = finding->was_discarded || finding->was_unsynced;
 
 	/* Segments that turned up later were moved, and that has a finding of its own. */
 	if (finding->cause == QL_CAUSE_SKIPPED_SEGMENTS &&
 	    ql_ranges_overlap(&suspicion->stream->sealed, finding->expected, finding->found) ==
 		    finding->found - finding->expected)
 		return;
-	if (is_excused && suspicion->damage.has_wrong_trailer && !finding->was_discarded) {
+	if (is_excused && suspicion->damage.has_wrong_trailer && !is_absent) {
 		finding->kind = QL_ALTERED;
 		finding->cause = QL_CAUSE_TRAILER;
-	} else if (is_excused || finding->was_discarded) {
+	} else if (is_excused || is_absent) {
 		finding->kind = QL_LOST;
 		finding->stamps_are_grouped = false;
 	}
@@ -155,6 +157,24 @@ static void hear_statements(struct step *step)
 				is_stated(each, &step->segment->statements[i]);
 }
 
+/*
+ * auditd does not sync the file that it rotates, so a power cut just after that can keep the new
+ * file and lose the old one's end. An intruder gains nothing by posing as this: with a faked crash,
+ * all of the stream's end could be cut. But a seal leaves the host only once the log is synced, so
+ * one that did, from the damaged segment on, shows that it was no accident.
+ */
+static void hear_of_crash(const struct step *step, const struct ql_stream *stream)
+{
+	const struct ql_sighting *answer = &step->history->answer;
+
+	for (struct ql_suspicion *each = step->history->suspicions; each; each = each->next)
+		each->damage.finding.was_unsynced |=
+			each->stream == stream && each->only_lacks_lines &&
+			each->follows_rotation &&
+			ql_attested_from(stream, each->segment) == stream->attested_count &&
+			(answer->stream != stream || answer->segment < each->segment);
+}
+
 static void suspect(struct step *step, struct ql_damage damage, bool only_lacks_lines)
 {
 	struct ql_history *history = step->history;
@@ -164,6 +184,8 @@ static void suspect(struct step *step, struct ql_damage damage, bool only_lacks_
 		.seals = step->host->seals,
 		.segment = step->seal->segment,
 		.only_lacks_lines = only_lacks_lines,
+		.follows_rotation = history->latest.stream && history->latest.place.input != QL_NONE &&
+			history->latest.place.input != step->seal->place.input,
 	}, *kept = step->is_excused ? NULL : malloc(sizeof(*kept));
 
 	if (!kept) {
@@ -264,6 +286,7 @@ static void leave_stream(struct step *step)
 
 	ql_timeline_gap(step->result, step->host, &gap);
 	if (!before->closes) {
+		hear_of_crash(step, before->stream);
 		finding = finding_since(step, QL_UNCLOSED, QL_CAUSE_NO_CLOSE, before);
 		finding.position = gap.before;
 		finding.other = gap.after;

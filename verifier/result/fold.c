@@ -17,6 +17,7 @@ static bool is_removal(enum ql_cause cause)
 static bool goes_on_from(const struct ql_finding *next, const struct ql_finding *listed)
 {
 	if (next->waiver != listed->waiver || next->was_discarded != listed->was_discarded ||
+	    next->was_unsynced != listed->was_unsynced ||
 	    ql_kind_class(next->kind) != ql_kind_class(listed->kind))
 		return false;
 	if (next->is_sequel && is_removal(listed->cause))

@@ -207,6 +207,7 @@ struct ql_finding {
 	uint64_t found;
 	char *text; /* untrusted; see the causes. May be NULL */
 	bool has_nul_bytes; /* its lines hold a run of NULs, as a power cut leaves */
+	bool was_unsynced; /* lost, because a crash followed the rotation of its file */
 	bool was_discarded; /* lost, because the host has stated that auditd discarded records there */
 	bool stamps_are_grouped; /* the lines look sorted by event, as ausearch prints them */
 	struct ql_named_record *records;
