@@ -22,7 +22,8 @@ NOTE = "Counted in an emulated guest. A real switch of worlds also costs cache a
 
 
 def _instructions(guest: TeeGuest, state: str, options: str, source: str) -> float:
-    sign = f"quicklog sign --state /tmp/{state} {options} /tmp/{state}.log"
+    log = "secret.log" if "--encrypt" in options else "plain.log"
+    sign = f"quicklog sign --state /tmp/{state} {options} /tmp/{state}-logs/{log}"
     return float(guest.run(f"stopwatch /dev/null {sign} <{source}").stdout)
 
 
@@ -32,11 +33,11 @@ def _compare(guest: TeeGuest, options: str, source: str) -> dict[str, Figure]:
 
 def _check(guest: TeeGuest, auditor: Auditor, state: str) -> None:
     nonce = "5a" * 16
-    guest.run(f"quicklog seal --state /tmp/{state} --nonce {nonce}; mkdir /tmp/copy-{state}")
-    guest.run(f"mv /tmp/{state}.log* /tmp/copy-{state}")
-    copy = guest.fetch(f"/tmp/copy-{state}", guest.folder / state)
-    if auditor.verify(copy / f"{state}.log", "--nonce", nonce).verdict != "intact":
-        raise RuntimeError(f"the {state} signer's log is not intact")
+    guest.run(f"quicklog seal --state /tmp/{state} --nonce {nonce}")
+    for log in guest.fetch(f"/tmp/{state}-logs", guest.folder / state).glob("*.log"):
+        report = auditor.verify(log, "--host", state, "--nonce", nonce)
+        if report.verdict != "intact":
+            raise RuntimeError(f"the {state} signer's log is not intact: {report}")
 
 
 def run() -> Results:
@@ -56,7 +57,7 @@ def run() -> Results:
         guest.write("/tmp/auditor.pub", auditor.public_key.read_bytes())
         for state, option in STATES.items():
             enrol = f"quicklog enroll --state /tmp/{state} --name {state} {option} /tmp/auditor.pub"
-            auditor.trust(guest.run(enrol).stdout)
+            auditor.trust(guest.run(f"mkdir /tmp/{state}-logs; {enrol}").stdout)
             _instructions(guest, state, "", "/dev/null")
         start = _compare(guest, "", "/dev/null")
         cases = [(f"batches of {n:,}", f"--segment {n}") for n in BATCHES]
