@@ -23,7 +23,7 @@
 static const char help[] =
 	"Usage: quicklog-plugin [OPTION]...\n"
 	"\n"
-	"Exports each seal that auditd's log holds on the disk: to a file, to syslog and\n"
+	"Exports each seal that the audit log holds on the disk: to a file, to syslog and\n"
 	"to " OUTBOX_FOLDER ". It runs as a service, or as a plugin of auditd.\n"
 	"\n"
 	"Options:\n"

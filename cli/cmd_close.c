@@ -65,7 +65,7 @@ const struct cli_command cli_close = {
 	.name = "close",
 	.summary = "end the stream with a last seal, and erase its keys",
 	.description =
-		"Ends the stream, waits until auditd's log holds its last seal on the disk, and\n"
+		"Ends the stream, waits until the audit log holds its last seal on the disk, and\n"
 		"prints that seal. Later records are unprotected until the next open, so use\n"
 		"--reopen unless the host is about to shut down, hibernate or kexec.\n",
 	.options = options,

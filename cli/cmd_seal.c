@@ -54,7 +54,7 @@ const struct cli_command cli_seal = {
 	.operands = "[LOGFILE]...",
 	.max_operands = CLI_ANY_NUMBER,
 	.description =
-		"Seals the records so far, waits until auditd's log holds the seal on the disk,\n"
+		"Seals the records so far, waits until the audit log holds the seal on the disk,\n"
 		"and prints it. Copy the log afterwards: with the same --nonce, `quicklog verify`\n"
 		"then proves that its end was not cut off.\n"
 		"\n"

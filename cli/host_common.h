@@ -31,7 +31,7 @@ bool cli_open_stream(struct ql_cursor_store *store, const struct ql_stored_enrol
 /* --wait. Prints a usage error if it returns false. */
 bool cli_wait_seconds(const struct cli_call *call, uint64_t *seconds);
 
-/* Prints the seal, and waits until auditd's log holds it. Returns the exit status. */
+/* Prints the seal, and waits until the audit log holds it. Returns the exit status. */
 int cli_deliver_seal(const struct cli_call *call, const struct ql_seal_text *seal,
 		     uint64_t seconds);
 

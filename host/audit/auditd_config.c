@@ -104,6 +104,11 @@ bool ql_host_records(void)
 	return access(ql_system_path(path, QL_RECORD_CONFIG), F_OK) == 0;
 }
 
+const char *ql_writer_name(bool is_recorder)
+{
+	return is_recorder ? "`quicklog record`" : "auditd";
+}
+
 char *ql_auditd_config_path(char out[PATH_MAX])
 {
 	return ql_system_path(out, ql_host_records() ? QL_RECORD_CONFIG : QL_AUDITD_CONFIG);

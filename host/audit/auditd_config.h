@@ -50,6 +50,8 @@ struct ql_auditd_config {
 };
 
 bool ql_host_records(void);
+/* The log's writer, as a message names it. */
+const char *ql_writer_name(bool is_recorder);
 /* The file that ql_auditd_config_read() reads. Returns out. */
 char *ql_auditd_config_path(char out[PATH_MAX]);
 /* What cannot be read has its default. */

@@ -58,7 +58,7 @@ static void check_actions(const struct ql_auditd_config *auditd, struct ql_diagn
 
 static const char *writer(const struct ql_host_facts *facts)
 {
-	return facts->auditd.is_recorder ? "`quicklog record`" : "auditd";
+	return ql_writer_name(facts->auditd.is_recorder);
 }
 
 static void check_process(const struct ql_host_facts *facts, struct ql_diagnosis *out)
@@ -77,8 +77,8 @@ static void check_process(const struct ql_host_facts *facts, struct ql_diagnosis
 		ql_replacement_describe(facts->auditd.log_file, &process->file, text);
 		ql_error_hint(
 			text,
-			"do not restart auditd, rotate or reboot, which can destroy the original. It is still at %.200s: run `quicklog collect`, which rescues it, or copy it off this host",
-			process->original);
+			"do not restart %s, rotate or reboot, which can destroy the original. It is still at %.200s: run `quicklog collect`, which rescues it, or copy it off this host",
+			writer(facts), process->original);
 	} else if (process->state == QL_AUDITD_UNRELOADED) {
 		text = ql_diagnosis_error(out, "log-file-changed");
 		ql_error_set(text, NULL, "log_file names %s, but %s still writes to another file",

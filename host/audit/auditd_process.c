@@ -176,11 +176,16 @@ void ql_auditd_inspect(struct ql_auditd_process *auditd, const char *log_path)
 void ql_replacement_describe(const char *log_path, const struct stat *original,
 			     struct ql_error *error)
 {
+	const char *writer = ql_writer_name(ql_host_records());
+
 	ql_error_set(
+		error, NULL,
+		"%s was replaced, moved or removed, and %s still writes to the original (inode %ju)",
+		log_path, writer, (uintmax_t)original->st_ino);
+	ql_error_hint(
 		error,
-		"do not restart auditd, rotate or reboot, which can destroy the original. `quicklog collect` rescues it, and `quicklog status` says where it is",
-		"%s was replaced, moved or removed, and auditd still writes to the original (inode %ju)",
-		log_path, (uintmax_t)original->st_ino);
+		"do not restart %s, rotate or reboot, which can destroy the original. `quicklog collect` rescues it, and `quicklog status` says where it is",
+		writer);
 }
 
 bool ql_replacement_state(const struct stat *original, struct ql_error *error)

@@ -231,7 +231,7 @@ static void check_plugin(const struct ql_host_facts *facts, struct ql_diagnosis 
 	else if (export_is_behind(facts))
 		ql_error_set(
 			ql_diagnosis_warning(out, "plugin-behind"),
-			"check the free space for auditd's log, and the plugin's messages in syslog",
+			"check the free space for the audit log, and the plugin's messages in syslog",
 			"quicklog-plugin has exported none of the newest seals");
 }
 

@@ -124,6 +124,8 @@ def test_collect_fetches_its_log_and_rescues_a_replaced_one(new_host, tmp_path):
     host.run("auditctl -m evidence; quicklog seal")
     host.run(f"sed -i /evidence/d {RECORD_FOLDER}/audit.log")
     assert problems(host) == {"log-replaced"}
+    advice = " ".join(host.run("quicklog status", check=False).stdout.split())
+    assert "do not restart `quicklog record`" in advice
     done = collect_and_audit()
     assert done.returncode != 0 and "replaced" in done.stdout
     assert any(b"evidence" in file.read_bytes() for file in archive.glob("guest/audit.log*"))

@@ -46,7 +46,7 @@ static void take_note(struct ql_job *job, enum ql_note_kind kind, const struct q
 	job->was_collected = true;
 	if (kind == QL_NOTE_REPLACED) {
 		finding = ql_concern_new(QL_REPLACED, name, note->text,
-					 "Its log was replaced while auditd wrote to it: %s",
+					 "Its log was replaced while it was being written: %s",
 					 note->text);
 		finding.is_lasting = true;
 		ql_findings_put(&job->notes, finding);

@@ -26,7 +26,7 @@ static const struct {
 	[QL_UNREACHABLE] = { "unreachable", QL_INCOMPLETE,
 			     "Find out why the host is away: an intruder can shut the collector out too. If it is gone for good, retire it with `quicklog audit retire`." },
 	[QL_UNANSWERED] = { "unanswered", QL_INCOMPLETE,
-			    "Run `quicklog status` on the host, and do not restart auditd before you have: it may hold the only whole copy of the log." },
+			    "Run `quicklog status` on the host, and do not restart auditd or quicklog-record before you have: it may hold the only whole copy of the log." },
 	[QL_REPLACED] = { "replaced", QL_INCOMPLETE,
 			  "Compare the host's present log with the archive, which has the original: what differs is what somebody wanted gone." },
 	[QL_PRUNED] = { "pruned", QL_INCOMPLETE,
