@@ -71,3 +71,17 @@ def test_the_annotated_log(quicklog, repository, tmp_path, change, status):
     (tmp_path / "audit.log").write_text("".join(change(re.findall(r"(?m)^type=.*\n", page))))
     words = re.search(r"(?m)^quicklog (verify .*) audit.log$", page)[1].split()
     assert quicklog(*words, tmp_path / "audit.log", cwd=repository).returncode == status
+
+
+@pytest.mark.parametrize(
+    ("version", "complaint"),
+    [("6.1", "does not exist"), ("6.12", "does not exist"), ("6.2", "no kernel 6.2")],
+)
+def test_the_kernel_packager_takes_the_versions_that_it_offers(
+    repository, tmp_path, version, complaint
+):
+    """The missing configuration stops it right after that check, before an hour's build."""
+    script = repository / "scripts/build-kernel-deb"
+    command = [script, "--version", version, "--config", tmp_path / "missing"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1 and complaint in result.stderr
